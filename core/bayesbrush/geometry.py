@@ -1,0 +1,48 @@
+"""Rectangles of pixels."""
+
+from typing import NamedTuple
+
+
+class Window(NamedTuple):
+    """Rows `top` to `bottom` and columns `left` to `right`, the ends excluded."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    @property
+    def area(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    def strided_shape(self, step: int) -> tuple[int, int]:
+        return -(-self.shape[0] // step), -(-self.shape[1] // step)
+
+    def slices(self, step: int = 1) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom, step), slice(self.left, self.right, step)
+
+    def grown(self, margin: int) -> "Window":
+        return Window(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
+
+    def clipped(self, bounds: "Window") -> "Window":
+        top, left = max(self.top, bounds.top), max(self.left, bounds.left)
+        return Window(top, left, max(top, min(self.bottom, bounds.bottom)), max(left, min(self.right, bounds.right)))
+
+    def within(self, outer: "Window") -> "Window":
+        """The same rectangle, counted from the corner of `outer`."""
+        return Window(self.top - outer.top, self.left - outer.left, self.bottom - outer.top, self.right - outer.left)
+
+    def tiles(self, size: int, bounds: "Window | None" = None) -> list["Window"]:
+        """The cells of a grid anchored at the origin that touch this window, in reading order.
+
+        They are cut to `bounds`, or else to the window itself.
+        """
+        return [
+            Window(top, left, top + size, left + size).clipped(bounds or self)
+            for top in range(self.top // size * size, self.bottom, size)
+            for left in range(self.left // size * size, self.right, size)
+        ]
