@@ -1,0 +1,1 @@
+"""From likelihoods to actions: priors, smoothing and the loss matrix."""

@@ -1,0 +1,1 @@
+"""What a model sees of a pixel. Each kind of feature names its columns and its halo."""
