@@ -1,0 +1,132 @@
+"""A project: images and their labels, classes, losses and settings."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from bayesbrush.arrays import Array
+from bayesbrush.decision.loss import LossMatrix
+from bayesbrush.errors import BayesBrushError
+from bayesbrush.ids import REJECT, SOMETHING_ELSE
+from bayesbrush.image import PixelSize
+from bayesbrush.layout import Layout
+from bayesbrush.project.labels import Labels
+from bayesbrush.samples import Samples
+from bayesbrush.settings import Settings
+
+LONGEST_NAME = 200
+UNANSWERED, SKIPPED = 0, 255
+
+
+@dataclass(frozen=True)
+class Category:
+    """A class, or an action that the user added."""
+
+    id: int
+    name: str
+    colour: str
+    visible: bool = True
+    background: bool = False  # left out of the shares of area
+
+    def __post_init__(self) -> None:
+        if not self.name.strip() or len(self.name) > LONGEST_NAME:
+            raise BayesBrushError(f"A name must have from 1 to {LONGEST_NAME} characters.")
+        if not re.fullmatch("#[0-9a-fA-F]{6}", self.colour):
+            raise BayesBrushError(f"A colour must look like #1a2b3c, not {self.colour!r}.")
+
+
+REJECT_CATEGORY = Category(REJECT, "Reject", "#000000")
+SOMETHING_ELSE_CATEGORY = Category(SOMETHING_ELSE, "Something else", "#000000")
+
+
+@dataclass(frozen=True, eq=False)
+class MapCheck:
+    """Random points for checking a map, and the user's answers. They never train the model."""
+
+    indices: Array  # flat, in the order they are asked
+    strata: Array  # the action mapped at each point when it was drawn
+    answers: Array  # a class id, UNANSWERED or SKIPPED
+    mapped_counts: Array  # pixels by action id, in that map
+    map_signature: str
+
+
+@dataclass(frozen=True)
+class ProjectImage:
+    id: int
+    path: Path
+    digest: str
+    size: tuple[int, int]  # height, width
+    labels: Labels
+    plane: dict[str, int] = field(default_factory=dict)
+    pixel_size: PixelSize | None = None
+    check: MapCheck | None = None
+
+    @property
+    def name(self) -> str:
+        return " ".join([self.path.name, *(f"{axis}{index + 1}" for axis, index in self.plane.items())])
+
+
+@dataclass(frozen=True)
+class Display:
+    """How images are shown. It never affects the model."""
+
+    bands: tuple[int, ...] | None = None  # one or three, counted from 0
+    clip: float | None = None  # the percent saturated at each end; None picks by bit depth
+    gamma: float = 1.0
+
+
+@dataclass(frozen=True)
+class Project:
+    layout: Layout | None = None
+    classes: tuple[Category, ...] = ()
+    added_actions: tuple[Category, ...] = ()
+    loss: LossMatrix = field(default_factory=lambda: LossMatrix.zero_one(()))
+    settings: Settings = field(default_factory=Settings)
+    images: tuple[ProjectImage, ...] = ()
+    loose: Samples | None = None  # samples with no position
+    test: Samples | None = None  # a table that is scored and never trained on
+    display: Display = field(default_factory=Display)
+
+    @cached_property
+    def categories(self) -> dict[int, Category]:
+        """Everything that can name a row or a column of the loss matrix, by id."""
+        listed = (*self.classes, *self.added_actions, REJECT_CATEGORY, SOMETHING_ELSE_CATEGORY)
+        return {category.id: category for category in listed}
+
+    @property
+    def class_ids(self) -> tuple[int, ...]:
+        return tuple(category.id for category in self.classes)
+
+    @property
+    def sample_sources(self) -> tuple[object, ...]:
+        """Equal between two snapshots exactly when their samples are the same."""
+        return self.loose, *((entry.id, entry.labels) for entry in self.images if len(entry.labels))
+
+    @cached_property
+    def sample_counts(self) -> Array:
+        """Labelled pixels and table rows, by class id."""
+        loose = np.bincount(self.loose.class_ids if self.loose else np.empty(0, int), minlength=256)
+        return np.asarray(loose + sum(entry.labels.counts for entry in self.images))
+
+    def names(self, ids: tuple[int, ...]) -> list[str]:
+        return [self.categories[category_id].name for category_id in ids]
+
+    def image(self, image_id: int | None) -> ProjectImage | None:
+        return next((entry for entry in self.images if entry.id == image_id), None)
+
+    def find(self, name: str) -> Category | None:
+        wanted = comparable(name)
+        return next((entry for entry in self.categories.values() if comparable(entry.name) == wanted), None)
+
+    def samples(self) -> Samples:
+        parts = [entry.labels.samples(entry.id, entry.size[1]) for entry in self.images]
+        nothing = Samples.without_position(np.empty((0, len(self.layout.names) if self.layout else 0)), np.empty(0))
+        return Samples.joined([*parts, self.loose or nothing])
+
+
+def comparable(name: str) -> str:
+    """Names that differ only in letter case or spacing are one name."""
+    return " ".join(name.split()).casefold()

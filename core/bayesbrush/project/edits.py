@@ -1,0 +1,191 @@
+"""Every change to a project, as a function from one snapshot to the next."""
+
+import colorsys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayesbrush.arrays import Array
+from bayesbrush.decision.loss import for_classes
+from bayesbrush.errors import BayesBrushError
+from bayesbrush.ids import ADDED_ACTION_IDS, CLASS_IDS, SOMETHING_ELSE
+from bayesbrush.image import Image
+from bayesbrush.layout import TABLE_DEPTH, Layout
+from bayesbrush.project.document import UNANSWERED, Category, Display, Project, ProjectImage
+from bayesbrush.project.labels import Labels
+from bayesbrush.samples import NO_IMAGE, Samples
+
+# Okabe and Ito's colours without black, which means Reject, then some of Paul Tol's.
+_SAFE_COLOURS = (
+    *("#009e73", "#e69f00", "#56b4e9", "#cc79a7", "#f0e442", "#0072b2", "#d55e00"),
+    *("#332288", "#882255", "#999933", "#44aa99", "#dddddd"),
+)
+
+
+def add_class(project: Project, name: str | None = None, class_id: int | None = None, colour: str | None = None) -> Project:
+    class_id = class_id or free_id(project, CLASS_IDS)
+    category = _new_category(project, class_id, name or _free_name(project, "Class", class_id), colour)
+    return _aligned(replace(project, classes=_sorted(*project.classes, category)))
+
+
+def add_action(project: Project, name: str | None = None) -> Project:
+    action_id = free_id(project, ADDED_ACTION_IDS)
+    category = _new_category(project, action_id, name or _free_name(project, "Action", 1), None)
+    return _aligned(replace(project, added_actions=_sorted(*project.added_actions, category)))
+
+
+def change_category(project: Project, category_id: int, **changes: Any) -> Project:
+    if "name" in changes:
+        changes["name"] = _unique_name(project, changes["name"], category_id)
+
+    def changed(categories: tuple[Category, ...]) -> tuple[Category, ...]:
+        return tuple(replace(entry, **changes) if entry.id == category_id else entry for entry in categories)
+
+    return replace(project, classes=changed(project.classes), added_actions=changed(project.added_actions))
+
+
+def delete_category(project: Project, category_id: int) -> Project:
+    """Remove a class with its samples, or an added action."""
+
+    def others(samples: Samples | None) -> Samples | None:
+        if samples is None or category_id not in samples.classes:
+            return samples
+        return samples[samples.class_ids != category_id] or None
+
+    def cleared(entry: ProjectImage) -> ProjectImage:
+        if entry.labels.counts[category_id]:
+            entry = replace(entry, labels=entry.labels[entry.labels.class_ids != category_id])
+        if check := entry.check:
+            answers = np.where(check.answers == category_id, UNANSWERED, check.answers)
+            # Points drawn from a stratum that no longer exists cannot be weighted.
+            entry = replace(entry, check=None if check.mapped_counts[category_id] else replace(check, answers=answers))
+        return entry
+
+    return _aligned(
+        replace(
+            project,
+            classes=tuple(entry for entry in project.classes if entry.id != category_id),
+            added_actions=tuple(entry for entry in project.added_actions if entry.id != category_id),
+            images=tuple(map(cleared, project.images)),
+            loose=others(project.loose),
+            test=others(project.test),
+        )
+    )
+
+
+def change_settings(project: Project, **changes: Any) -> Project:
+    if {"channels", "colour_space"} & {name for name, value in changes.items() if value != getattr(project.settings, name)}:
+        # These are points in the old feature space.
+        changes = {"start_means": {}, "prior_mean": None, "prior_scatter": None, "prior_nu": None} | changes
+    return _aligned(replace(project, settings=replace(project.settings, **changes)))
+
+
+def add_image(project: Project, image: Image, path: Path, digest: str, plane: dict[str, int] | None = None) -> Project:
+    project = with_layout(project, image.layout, path.name)
+    image_id = max((entry.id for entry in project.images), default=0) + 1
+    size, pixel_size = image.shape[:2], image.metadata.pixel_size
+    entry = ProjectImage(image_id, path.absolute(), digest, size, Labels.none(image), plane or {}, pixel_size)
+    return replace(project, images=(*project.images, entry))
+
+
+def with_layout(project: Project, layout: Layout, subject: str) -> Project:
+    """Admit numbers from a new source, or refuse them if they cannot share a classifier with the rest."""
+    if project.layout is None or not (project.images or project.loose or project.test):
+        if project.layout is not None and len(project.layout.names) != len(layout.names):
+            project = replace(change_settings(project, channels=None, colour_space="rgb"), display=Display())
+        return replace(project, layout=layout)
+    project.layout.require_match(layout, subject)
+    return replace(project, layout=layout) if project.layout.depth == TABLE_DEPTH != layout.depth else project
+
+
+def remove_image(project: Project, image_id: int) -> Project:
+    return replace(project, images=tuple(entry for entry in project.images if entry.id != image_id))
+
+
+def change_image(project: Project, image_id: int, **changes: Any) -> Project:
+    images = tuple(replace(entry, **changes) if entry.id == image_id else entry for entry in project.images)
+    return replace(project, images=images)
+
+
+def paint(project: Project, image_id: int, labels: Labels) -> Project:
+    # The image or the class may have gone while a large file was read for the stroke's values.
+    entry, labels = project.image(image_id), labels[np.isin(labels.class_ids, project.class_ids)]
+    if entry is None or not len(labels):
+        return project
+    return change_image(project, image_id, labels=entry.labels.overlaid(labels))
+
+
+def erase(project: Project, image_id: int, indices: Array) -> Project:
+    entry = project.image(image_id)
+    return change_image(project, image_id, labels=entry.labels.without(indices)) if entry else project
+
+
+def add_loose(project: Project, samples: Samples, as_test: bool = False) -> Project:
+    before = project.test if as_test else project.loose
+    joined = Samples.joined([before, samples] if before else [samples])
+    joined = Samples.without_position(joined.values.astype(np.float64), joined.class_ids)
+    return replace(project, test=joined or None) if as_test else replace(project, loose=joined or None)
+
+
+def delete_samples(project: Project, samples: Samples, rows: Sequence[int] | Array) -> Project:
+    """Remove rows of `project.samples()`."""
+    doomed = np.zeros(len(samples), bool)
+    doomed[rows] = True
+    for entry in project.images:
+        chosen = samples[doomed & (samples.image_ids == entry.id)]
+        project = erase(project, entry.id, chosen.y * entry.size[1] + chosen.x)
+    if project.loose and (loose := doomed[samples.image_ids == NO_IMAGE]).any():
+        project = add_loose(replace(project, loose=None), project.loose[~loose])
+    return project
+
+
+def free_id(project: Project, ids: range) -> int:
+    used = [category_id for category_id in project.categories if category_id in ids]
+    free = [candidate for candidate in ids if candidate not in used]
+    if not free:
+        kind = "classes" if ids == CLASS_IDS else "added actions"
+        raise BayesBrushError(f"A project holds at most {len(ids)} {kind}.")
+    return next((candidate for candidate in free if candidate > max(used, default=0)), free[0])
+
+
+def _new_category(project: Project, category_id: int, name: str, colour: str | None) -> Category:
+    if colour is None:
+        used = {category.colour for category in project.categories.values()}
+        spare = colorsys.hsv_to_rgb(category_id * 0.618034 % 1, 0.65, 0.95 - 0.2 * (category_id % 3))
+        fallback = "#" + bytes(round(255 * part) for part in spare).hex()
+        colour = next((safe for safe in _SAFE_COLOURS if safe not in used), fallback)
+    return Category(category_id, _unique_name(project, name, category_id), colour)
+
+
+def _unique_name(project: Project, name: str, category_id: int) -> str:
+    if (twin := project.find(name)) and twin.id != category_id:
+        raise BayesBrushError(f"The name “{twin.name}” is already in use.")
+    return " ".join(name.split())
+
+
+def _free_name(project: Project, stem: str, number: int) -> str:
+    while project.find(f"{stem} {number}"):
+        number += 1
+    return f"{stem} {number}"
+
+
+def _sorted(*categories: Category) -> tuple[Category, ...]:
+    return tuple(sorted(categories, key=lambda category: category.id))
+
+
+def _aligned(project: Project) -> Project:
+    """Make the loss matrix and the per-class settings follow the classes."""
+    settings, class_ids = project.settings, project.class_ids
+    for name in ("components", "priors", "start_means"):
+        if isinstance(by_class := getattr(settings, name), dict):
+            kept: Any = {key: value for key, value in by_class.items() if key in class_ids}
+            if name == "priors":
+                typical = sum(kept.values()) / max(len(kept), 1)
+                kept = {key: kept.get(key, typical) for key in class_ids} if typical else "equal"
+            settings = replace(settings, **{name: kept})
+    columns = (*class_ids, SOMETHING_ELSE) if settings.something_else else class_ids
+    loss = for_classes(project.loss, columns, [action.id for action in project.added_actions])
+    return replace(project, loss=loss, settings=settings)

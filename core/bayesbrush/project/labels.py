@@ -1,0 +1,133 @@
+"""The labelled pixels of one image, held sparsely."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from bayesbrush.arrays import Array, rank_within, scrambled
+from bayesbrush.errors import BayesBrushError
+from bayesbrush.geometry import Window
+from bayesbrush.ids import CLASS_IDS
+from bayesbrush.image import Image
+from bayesbrush.samples import Samples
+
+MOST_LABELLED_PIXELS = 50_000_000
+SAMPLES_PER_FILL = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    indices: Array  # flat and ascending, so the order of painting leaves no trace
+    class_ids: Array
+    values: Array  # (n, C), kept so that the samples outlive the image file
+    filled: Array  # which pixels came from a fill or a polygon
+
+    @classmethod
+    def none(cls, image: Image) -> "Labels":
+        return cls.read(image, np.empty(0, np.int64), 0)
+
+    @classmethod
+    def read(cls, image: Image, indices: Array, class_ids: Array | int, filled: bool = False) -> "Labels":
+        """Labels at ascending flat indices, less the pixels that hold no data."""
+        if len(indices) > MOST_LABELLED_PIXELS:
+            raise BayesBrushError(f"{len(indices):,} pixels are labelled, and the limit is {MOST_LABELLED_PIXELS:,}.")
+        values, valid = image.values_at(indices)
+        ids = np.broadcast_to(class_ids, indices.shape).astype(np.uint8)
+        return cls(indices.astype(np.int64), ids, values, np.full(len(indices), filled))[valid]
+
+    @classmethod
+    def from_map(cls, image: Image, label_map: Array) -> "Labels":
+        require_same_size(image, label_map.shape)
+        indices = np.flatnonzero(label_map)
+        return cls.read(image, indices, checked_class_ids(label_map.ravel()[indices]))
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, chosen: Array) -> "Labels":
+        return Labels(*(getattr(self, item.name)[chosen] for item in fields(self)))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(self, item.name).nbytes for item in fields(self))
+
+    def without(self, indices: Array) -> "Labels":
+        at = np.searchsorted(self.indices, indices)
+        inside = at < len(self)
+        hits = at[inside][self.indices[at[inside]] == indices[inside]]
+        if not len(hits):
+            return self
+        kept = np.ones(len(self), bool)
+        kept[hits] = False
+        return self[kept]
+
+    def overlaid(self, new: "Labels") -> "Labels":
+        old = self.without(new.indices)
+        if not len(old):
+            return new
+        at = np.searchsorted(old.indices, new.indices)
+        pairs = ((getattr(old, item.name), getattr(new, item.name)) for item in fields(self))
+        return Labels(*(np.insert(a.astype(np.result_type(a, b), copy=False), at, b, axis=0) for a, b in pairs))
+
+    def raster(self, window: Window, width: int, step: int = 1) -> Array:
+        """The class id of each `step` × `step` cell of a window. One labelled pixel is enough to mark its cell."""
+        first, last = np.searchsorted(self.indices, [window.top * width, window.bottom * width])
+        y, x = np.divmod(self.indices[first:last], width)
+        inside = (x >= window.left) & (x < window.right)
+        cells = np.zeros(window.strided_shape(step), np.uint8)
+        cells[(y[inside] - window.top) // step, (x[inside] - window.left) // step] = self.class_ids[first:last][inside]
+        return cells
+
+    @cached_property
+    def counts(self) -> Array:
+        """Labelled pixels by class id."""
+        return np.bincount(self.class_ids, minlength=256)
+
+    def samples(self, image_id: int, width: int) -> Samples:
+        """Every painted pixel, and of each filled region a fixed scatter, so that one fill drowns no strokes."""
+        y, x = np.divmod(self.indices, width)
+        strokes = self._connected_regions(y * (width + 1) + x, width + 1)
+        samples = Samples(self.values, self.class_ids, strokes, np.full(len(self), image_id), x, y)
+        if self.filled.sum() <= SAMPLES_PER_FILL:
+            return samples
+        kept = ~self.filled
+        ranks = rank_within(strokes[self.filled], scrambled(self.indices[self.filled], seed=0))
+        kept[self.filled] = ranks < SAMPLES_PER_FILL
+        return samples[kept]
+
+    def _connected_regions(self, places: Array, row_length: int) -> Array:
+        """A number for each 8-connected region of one class. `places` leave a gap after each row."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        if not len(self):
+            return np.empty(0, np.int64)
+        starts = np.ones(len(self), bool)
+        starts[1:] = (np.diff(places) != 1) | (np.diff(self.class_ids) != 0)
+        runs, firsts = np.cumsum(starts) - 1, np.flatnonzero(starts)
+        # Two runs that touch do so at the first pixel of one of them.
+        offsets = np.array([row + column for row in (-row_length, row_length) for column in (-1, 0, 1)])
+        wanted = places[firsts] + offsets[:, None]
+        at = np.minimum(np.searchsorted(places, wanted), len(self) - 1)
+        touching = (places[at] == wanted) & (self.class_ids[at] == self.class_ids[firsts])
+        links = coo_array((np.ones(touching.sum()), (touching.nonzero()[1], runs[at[touching]])), (len(firsts),) * 2)
+        return np.asarray(connected_components(links, directed=False)[1][runs], np.int64)
+
+
+def require_same_size(image: Image, shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise BayesBrushError(f"Labels must have shape (H, W), not {shape}.")
+    if shape != image.shape[:2]:
+        raise BayesBrushError(
+            f"The labels are {shape[1]} × {shape[0]} pixels, but the image's size is "
+            f"{image.shape[1]} × {image.shape[0]}."
+        )
+
+
+def checked_class_ids(labels: Array) -> Array:
+    if labels.dtype.kind not in "uifb":
+        raise BayesBrushError("Class labels must be whole numbers from 1 to 239, not text.")
+    if len(wrong := np.setdiff1d(labels, CLASS_IDS)):
+        raise BayesBrushError(f"Class labels must be whole numbers from 1 to 239, and one is {wrong[0]:g}.")
+    return labels.astype(np.uint8)
