@@ -32,13 +32,17 @@ class NormalWishart:
 
     def predictive(self, scale: Array) -> Mixture:
         dof = self.nu + 1 - len(self.mean)
-        return Mixture.single(self.mean, floored(self.scatter * (1 + self.beta) / (dof * self.beta), scale), dof)
+        return Mixture.single(
+            self.mean, floored(self.scatter * (1 + self.beta) / (dof * self.beta), scale), dof
+        )
 
 
 def make_prior(classes: Sequence[Array], scale: Array, settings: Settings) -> NormalWishart:
     """The prior shared by all classes. What the user left open is scaled to the data."""
     size = len(scale)
-    mean = np.concatenate(classes).mean(axis=0) if settings.prior_mean is None else np.array(settings.prior_mean)
+    mean = (
+        np.concatenate(classes).mean(axis=0) if settings.prior_mean is None else np.array(settings.prior_mean)
+    )
     if len(mean) not in (1, size):
         raise BayesBrushError(f"prior_mean needs {size} numbers, one for each feature in use.")
     nu = size + 2.0 if settings.prior_nu is None else settings.prior_nu
@@ -47,7 +51,11 @@ def make_prior(classes: Sequence[Array], scale: Array, settings: Settings) -> No
     scatter = np.array(settings.prior_scatter or [ASSUMED_VARIANCE * scale**2])
     if scatter.shape in ((1, 1), (1, size)):
         scatter = scatter * np.eye(size)
-    if scatter.shape != (size, size) or not np.allclose(scatter, scatter.T) or np.linalg.eigvalsh(scatter / np.outer(scale, scale))[0] <= 0:
+    if (
+        scatter.shape != (size, size)
+        or not np.allclose(scatter, scatter.T)
+        or np.linalg.eigvalsh(scatter / np.outer(scale, scale))[0] <= 0
+    ):
         raise BayesBrushError(
             f"prior_scatter must be one positive number, {size} of them, or a positive-definite {size} × {size} matrix."
         )

@@ -35,7 +35,9 @@ class Grid:
     first_column: int = 1
 
     def fault(self, row: Row, column: int, problem: str) -> BayesBrushError:
-        return BayesBrushError(f"{self.source}, row {row.number}, column {column + self.first_column}: {problem}.")
+        return BayesBrushError(
+            f"{self.source}, row {row.number}, column {column + self.first_column}: {problem}."
+        )
 
     def number(self, row: Row, column: int) -> float:
         cell = row.cells[column] if column < len(row.cells) else ""
@@ -45,7 +47,9 @@ class Grid:
             raise self.fault(row, column, f"“{cell[:40]}” is not a number" if cell else "the cell is empty")
         if (grouped := _GROUPED.fullmatch(cell)) and grouped[1] != self._decimal_mark:
             raise self.fault(
-                row, column, f"“{cell}” could be a decimal or have a thousands separator; save the table without those"
+                row,
+                column,
+                f"“{cell}” could be a decimal or have a thousands separator; save the table without those",
             )
         value = parse_number(cell)
         if not math.isfinite(value):
@@ -95,7 +99,12 @@ def parse_grid(text: str, source: str) -> Grid:
     if not rows:
         raise BayesBrushError(f"{source} is empty.")
     margin = min(next(n for n, cell in enumerate(row.cells) if cell) for row in rows)
-    return Grid(source, [Row(row.number, row.cells[margin:]) for row in rows] if margin else rows, separator, margin + 1)
+    return Grid(
+        source,
+        [Row(row.number, row.cells[margin:]) for row in rows] if margin else rows,
+        separator,
+        margin + 1,
+    )
 
 
 def _rows(lines: list[str], separator: str) -> list[Row]:
@@ -116,9 +125,16 @@ def _separator(lines: list[str]) -> str:
     """Tabs and semicolons, where they split most lines, mean it. Commas and spaces also occur inside cells."""
     unquoted = [re.sub(r'"[^"]*"', "_", line) for line in lines]
     for separator in "\t;":
-        if 2 * sum(separator in line for line in unquoted) >= len(lines) - 1 > 0 or (lines and all(separator in line for line in unquoted)):
+        if 2 * sum(separator in line for line in unquoted) >= len(lines) - 1 > 0 or (
+            lines and all(separator in line for line in unquoted)
+        ):
             return separator
-    numbers = Counter({mark: sum(is_number(cell.strip(' "\n')) for line in lines for cell in line.split(mark)) for mark in ", "})
+    numbers = Counter(
+        {
+            mark: sum(is_number(cell.strip(' "\n')) for line in lines for cell in line.split(mark))
+            for mark in ", "
+        }
+    )
     return "," if numbers[","] >= numbers[" "] and any("," in line for line in lines) else " "
 
 
@@ -131,7 +147,10 @@ def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
     """CSV that Excel opens as UTF-8, with an apostrophe before any text that it would run as a formula."""
     text = io.StringIO()
     csv.writer(text).writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell for cell in row]
+        [
+            f"'{cell}" if isinstance(cell, str) and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
+            for cell in row
+        ]
         for row in rows
     )
     write_text(path, text.getvalue(), "utf-8-sig")

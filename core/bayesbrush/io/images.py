@@ -14,7 +14,21 @@ from bayesbrush.io.pixels import require_decodable, upright
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".svs")
 IMAGE_SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".pgm", ".ppm", ".pbm", ".pnm", ".npy", ".heic", ".heif"),
+    *(
+        ".png",
+        ".jpg",
+        ".jpeg",
+        ".bmp",
+        ".webp",
+        ".gif",
+        ".pgm",
+        ".ppm",
+        ".pbm",
+        ".pnm",
+        ".npy",
+        ".heic",
+        ".heif",
+    ),
     *TIFF_SUFFIXES,
 )
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "PPM")
@@ -76,7 +90,11 @@ def _open_photo(path: Path, start: bytes, as_labels: bool) -> Image:
         else:
             mode = ("L" if photo.mode in ("1", "L", "LA") else "RGB") + "A" * photo.has_transparency_data
             pixels = np.asarray(photo if photo.mode in (mode, "F") else photo.convert(mode))
-        notes = ("Only the first frame of the animation is used.",) if getattr(photo, "is_animated", False) and photo.format != "MPO" else ()
+        notes = (
+            ("Only the first frame of the animation is used.",)
+            if getattr(photo, "is_animated", False) and photo.format != "MPO"
+            else ()
+        )
     return _with_alpha_as_mask(upright(pixels, exif.get(_ORIENTATION_TAG)), Metadata(notes=notes))
 
 
@@ -91,7 +109,7 @@ def _open_heif(path: Path) -> Image:
         import pillow_heif
     except ImportError as error:
         raise BayesBrushError(
-            f"{path.name} is a HEIC photo, which needs the heic extra: run pip install \".[heic]\" in the "
+            f'{path.name} is a HEIC photo, which needs the heic extra: run pip install ".[heic]" in the '
             "BayesBrush folder."
         ) from error
     photo = pillow_heif.open_heif(path, convert_hdr_to_8bit=False)

@@ -40,7 +40,9 @@ def open_tiff(path: Path, plane: dict[str, int], as_labels: bool) -> Image:
         return image
     require_decodable(path, *image.shape[:2], pixel_bytes)
     pixels, valid = image.read(image.bounds)
-    return ArrayImage(upright(pixels, orientation), None if valid is None else upright(valid, orientation), image.metadata)
+    return ArrayImage(
+        upright(pixels, orientation), None if valid is None else upright(valid, orientation), image.metadata
+    )
 
 
 class TiffImage(Image):
@@ -54,13 +56,19 @@ class TiffImage(Image):
                 f"{LONGEST_SIDE:,} a side."
             )
         if key.photometric > _YCBCR or (key.photometric == _YCBCR and key.compression not in _JPEG):
-            raise ValueError(f"its colour model, {getattr(key.photometric, 'name', 'unknown')}, is not supported, so save it as RGB")
+            raise ValueError(
+                f"its colour model, {getattr(key.photometric, 'name', 'unknown')}, is not supported, so save it as RGB"
+            )
         if key.samplesperpixel > MOST_CHANNELS:
             raise ValueError(f"it claims {key.samplesperpixel:,} channels")
         self._path = path
         self._photometric = key.photometric
         self._white = 1.0 if key.dtype.kind == "f" else 2 ** np.max(key.bitspersample).item() - 1
-        self._palette = _palette(key.colormap) if key.photometric == _PALETTE and not as_labels and not tiff.is_imagej else None
+        self._palette = (
+            _palette(key.colormap)
+            if key.photometric == _PALETTE and not as_labels and not tiff.is_imagej
+            else None
+        )
         first_extra = key.samplesperpixel - len(key.extrasamples)
         self._alphas = [first_extra + n for n, kind in enumerate(key.extrasamples) if kind in _ALPHA_KINDS]
         self._no_data = no_data_value(key)
@@ -68,7 +76,9 @@ class TiffImage(Image):
         masks = (other.keyframe for other in tiff.series[1:] if other.keyframe.photometric == _MASK)
         self._mask = next((PageReader(mask) for mask in masks if mask.shaped[2:4] == key.shaped[2:4]), None)
 
-        corner = self._interpret(np.zeros((1, 1, key.samplesperpixel * len(self._levels[0])), key.dtype)).pixels
+        corner = self._interpret(
+            np.zeros((1, 1, key.samplesperpixel * len(self._levels[0])), key.dtype)
+        ).pixels
         metadata = describe_tiff(tiff, corner.shape[2], plane_axes(series), self._mask is not None)
         if self._palette is not None:
             metadata = replace(metadata, bits=None)
@@ -110,7 +120,9 @@ class TiffImage(Image):
         if self._no_data is not None:
             marked = samples == self._no_data
             # 0, or any 8-bit value, can be a true reading in one band; a value like -9999 cannot.
-            missing = marked.all(axis=2) if self._no_data == 0 or samples.itemsize == 1 else marked.any(axis=2)
+            missing = (
+                marked.all(axis=2) if self._no_data == 0 or samples.itemsize == 1 else marked.any(axis=2)
+            )
             valid = ~missing if valid is None else valid & ~missing
         if self._palette is not None:
             samples = self._palette[samples[..., 0]]
@@ -152,7 +164,9 @@ def _pages_of(series: Any, plane: dict[str, int], path: Path) -> list[PageReader
     axes, choices = _page_axes(series), plane_axes(series)
     for name, index in plane.items():
         if not 0 <= index < choices.get(name, 1):
-            raise BayesBrushError(f"{path.name} has {choices.get(name, 1)} along {name}, so it has no {name}{index + 1}.")
+            raise BayesBrushError(
+                f"{path.name} has {choices.get(name, 1)} along {name}, so it has no {name}{index + 1}."
+            )
     if np.prod([size for name, size in axes.items() if name[0] == "C"]) > MOST_CHANNELS:
         raise ValueError(f"it claims more than {MOST_CHANNELS:,} channels")
     picks = [range(size) if name[0] == "C" else [plane.get(name, 0)] for name, size in axes.items()]

@@ -25,7 +25,9 @@ _SAFE_COLOURS = (
 )
 
 
-def add_class(project: Project, name: str | None = None, class_id: int | None = None, colour: str | None = None) -> Project:
+def add_class(
+    project: Project, name: str | None = None, class_id: int | None = None, colour: str | None = None
+) -> Project:
     class_id = class_id or free_id(project, CLASS_IDS)
     category = _new_category(project, class_id, name or _free_name(project, "Class", class_id), colour)
     return _aligned(replace(project, classes=_sorted(*project.classes, category)))
@@ -61,7 +63,9 @@ def delete_category(project: Project, category_id: int) -> Project:
         if check := entry.check:
             answers = np.where(check.answers == category_id, UNANSWERED, check.answers)
             # Points drawn from a stratum that no longer exists cannot be weighted.
-            entry = replace(entry, check=None if check.mapped_counts[category_id] else replace(check, answers=answers))
+            entry = replace(
+                entry, check=None if check.mapped_counts[category_id] else replace(check, answers=answers)
+            )
         return entry
 
     return _aligned(
@@ -77,13 +81,17 @@ def delete_category(project: Project, category_id: int) -> Project:
 
 
 def change_settings(project: Project, **changes: Any) -> Project:
-    if {"channels", "colour_space"} & {name for name, value in changes.items() if value != getattr(project.settings, name)}:
+    if {"channels", "colour_space"} & {
+        name for name, value in changes.items() if value != getattr(project.settings, name)
+    }:
         # These are points in the old feature space.
         changes = {"start_means": {}, "prior_mean": None, "prior_scatter": None, "prior_nu": None} | changes
     return _aligned(replace(project, settings=replace(project.settings, **changes)))
 
 
-def add_image(project: Project, image: Image, path: Path, digest: str, plane: dict[str, int] | None = None) -> Project:
+def add_image(
+    project: Project, image: Image, path: Path, digest: str, plane: dict[str, int] | None = None
+) -> Project:
     project = with_layout(project, image.layout, path.name)
     image_id = max((entry.id for entry in project.images), default=0) + 1
     size, pixel_size = image.shape[:2], image.metadata.pixel_size
