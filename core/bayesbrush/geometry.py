@@ -30,15 +30,11 @@ class Window(NamedTuple):
 
     def clipped(self, bounds: "Window") -> "Window":
         top, left = max(self.top, bounds.top), max(self.left, bounds.left)
-        return Window(
-            top, left, max(top, min(self.bottom, bounds.bottom)), max(left, min(self.right, bounds.right))
-        )
+        return Window(top, left, max(top, min(self.bottom, bounds.bottom)), max(left, min(self.right, bounds.right)))
 
     def within(self, outer: "Window") -> "Window":
         """The same rectangle, counted from the corner of `outer`."""
-        return Window(
-            self.top - outer.top, self.left - outer.left, self.bottom - outer.top, self.right - outer.left
-        )
+        return Window(self.top - outer.top, self.left - outer.left, self.bottom - outer.top, self.right - outer.left)
 
     def tiles(self, size: int, bounds: "Window | None" = None) -> list["Window"]:
         """The cells of a grid anchored at the origin that touch this window, in reading order.

@@ -27,9 +27,7 @@ class Block(NamedTuple):
 
     def columns(self) -> Array:
         """(C, n): the pixels that hold data."""
-        return (
-            self.pixels.reshape(-1, self.pixels.shape[2]) if self.valid is None else self.pixels[self.valid]
-        ).T
+        return (self.pixels.reshape(-1, self.pixels.shape[2]) if self.valid is None else self.pixels[self.valid]).T
 
 
 @dataclass(frozen=True)

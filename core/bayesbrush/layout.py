@@ -22,11 +22,7 @@ class Layout:
     @property
     def bits(self) -> int | None:
         """The bit depth, where it fixes the scale: for integers of up to 16 bits."""
-        return (
-            int(self.depth.removeprefix("signed ").removesuffix("-bit"))
-            if self.depth.endswith("-bit")
-            else None
-        )
+        return int(self.depth.removeprefix("signed ").removesuffix("-bit")) if self.depth.endswith("-bit") else None
 
     @property
     def white(self) -> float:
@@ -46,9 +42,7 @@ class Layout:
         names, other_names = ([name.casefold() for name in layout.names] for layout in (self, other))
         if len(names) != len(other_names) or (self.named and other.named and names != other_names):
             problem = "channels"
-        elif self.depth != other.depth and (
-            (self.bits and other.bits) or (judge_range and self._far_from(other))
-        ):
+        elif self.depth != other.depth and ((self.bits and other.bits) or (judge_range and self._far_from(other))):
             problem = "value scales"
         else:
             return

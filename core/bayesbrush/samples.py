@@ -29,9 +29,7 @@ class Samples:
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) == 1:
             return parts[0]
-        columns = {
-            item.name: np.concatenate([getattr(part, item.name) for part in parts]) for item in fields(cls)
-        }
+        columns = {item.name: np.concatenate([getattr(part, item.name) for part in parts]) for item in fields(cls)}
         firsts = np.cumsum([0, *(int(part.strokes.max()) + 1 for part in parts[:-1])])
         columns["strokes"] += np.repeat(firsts, [len(part) for part in parts])
         return cls(**columns)

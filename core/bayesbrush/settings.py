@@ -66,14 +66,10 @@ class Settings:
             if not self.channels or len(set(self.channels)) < len(self.channels):
                 raise BayesBrushError("channels must name at least one channel, and none twice.")
             if not all(isinstance(channel, Integral) and channel >= 1 for channel in self.channels):
-                raise BayesBrushError(
-                    f"channels are whole numbers counted from 1, not {list(self.channels)}."
-                )
+                raise BayesBrushError(f"channels are whole numbers counted from 1, not {list(self.channels)}.")
         if isinstance(self.priors, str):
             _require_choice("priors", self.priors, PRIOR_RULES)
-        elif not all(0 <= prior < math.inf for prior in self.priors.values()) or not sum(
-            self.priors.values()
-        ):
+        elif not all(0 <= prior < math.inf for prior in self.priors.values()) or not sum(self.priors.values()):
             raise BayesBrushError("priors must be numbers that are not negative, and not all zero.")
 
     def components_for(self, class_id: int) -> int | None:

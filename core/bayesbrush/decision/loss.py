@@ -18,15 +18,11 @@ class LossMatrix:
     ids 240, 241, ... unless `action_ids` gives the id of every row.
     """
 
-    def __init__(
-        self, class_ids: Sequence[int], costs: ArrayLike, action_ids: Sequence[int] | None = None
-    ) -> None:
+    def __init__(self, class_ids: Sequence[int], costs: ArrayLike, action_ids: Sequence[int] | None = None) -> None:
         self.class_ids = tuple(int(class_id) for class_id in class_ids)
         own_actions = tuple(class_id for class_id in self.class_ids if class_id != SOMETHING_ELSE)
         if list(self.class_ids) != sorted(set(self.class_ids)) or not set(own_actions) <= set(CLASS_IDS):
-            raise BayesBrushError(
-                f"Class ids must ascend, from 1 to 239, and these are {list(self.class_ids)}."
-            )
+            raise BayesBrushError(f"Class ids must ascend, from 1 to 239, and these are {list(self.class_ids)}.")
         try:
             self.costs = np.array(costs, np.float64)
         except (TypeError, ValueError) as error:
@@ -42,15 +38,11 @@ class LossMatrix:
         if not (np.abs(self.costs) <= LARGEST_COST).all():
             raise BayesBrushError(f"Every cost must be a finite number, no larger than {LARGEST_COST:g}.")
         added = (
-            ADDED_ACTION_IDS[:added_count]
-            if action_ids is None
-            else sorted(set(action_ids) & set(ADDED_ACTION_IDS))
+            ADDED_ACTION_IDS[:added_count] if action_ids is None else sorted(set(action_ids) & set(ADDED_ACTION_IDS))
         )
         self.action_ids = (*own_actions, *map(int, added), REJECT)
         if len(added) != added_count or (action_ids is not None and tuple(action_ids) != self.action_ids):
-            raise BayesBrushError(
-                "action_ids must list the classes, then added actions from 240 to 254, then 255."
-            )
+            raise BayesBrushError("action_ids must list the classes, then added actions from 240 to 254, then 255.")
 
     @classmethod
     def zero_one(cls, class_ids: Sequence[int], reject_cost: float = 1.0) -> "LossMatrix":

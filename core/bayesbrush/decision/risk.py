@@ -28,9 +28,7 @@ def least_risk(posteriors: Array, loss: LossMatrix) -> Array:
     """(K, ...) posteriors to the expected loss of the action taken."""
     costs = loss.costs.astype(np.float32)
     flat = posteriors.reshape(len(posteriors), -1)
-    return in_chunks(lambda chunk: (costs @ chunk).min(axis=0), flat, 2 * len(costs)).reshape(
-        posteriors.shape[1:]
-    )
+    return in_chunks(lambda chunk: (costs @ chunk).min(axis=0), flat, 2 * len(costs)).reshape(posteriors.shape[1:])
 
 
 def hopeless_actions(loss: LossMatrix) -> list[int]:

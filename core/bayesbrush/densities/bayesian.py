@@ -32,17 +32,13 @@ class NormalWishart:
 
     def predictive(self, scale: Array) -> Mixture:
         dof = self.nu + 1 - len(self.mean)
-        return Mixture.single(
-            self.mean, floored(self.scatter * (1 + self.beta) / (dof * self.beta), scale), dof
-        )
+        return Mixture.single(self.mean, floored(self.scatter * (1 + self.beta) / (dof * self.beta), scale), dof)
 
 
 def make_prior(classes: Sequence[Array], scale: Array, settings: Settings) -> NormalWishart:
     """The prior shared by all classes. What the user left open is scaled to the data."""
     size = len(scale)
-    mean = (
-        np.concatenate(classes).mean(axis=0) if settings.prior_mean is None else np.array(settings.prior_mean)
-    )
+    mean = np.concatenate(classes).mean(axis=0) if settings.prior_mean is None else np.array(settings.prior_mean)
     if len(mean) not in (1, size):
         raise BayesBrushError(f"prior_mean needs {size} numbers, one for each feature in use.")
     nu = size + 2.0 if settings.prior_nu is None else settings.prior_nu

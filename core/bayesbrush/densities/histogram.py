@@ -30,29 +30,21 @@ class Histograms:
     def _log_densities(self) -> Array:
         """(K, cells + 1). The last column is for outside the grid, where no class has evidence."""
         counts = self.counts.reshape(len(self.counts), -1)
-        shares = (1 - _PSEUDO_SHARE) * counts / counts.sum(
-            axis=1, keepdims=True
-        ) + _PSEUDO_SHARE / counts.shape[1]
+        shares = (1 - _PSEUDO_SHARE) * counts / counts.sum(axis=1, keepdims=True) + _PSEUDO_SHARE / counts.shape[1]
         log_cell_volume = np.log((self.high - self.low) / self.counts.shape[1]).sum()
         outside = np.full((len(counts), 1), np.log(shares.min()) - 25)
         return np.asarray(np.hstack([np.log(shares), outside]) - log_cell_volume, np.float32)
 
     def log_density(self, features: Array) -> Array:
-        return np.asarray(
-            self._log_densities.take(_cells(features, self.low, self.high, self.counts.shape[1]), axis=1)
-        )
+        return np.asarray(self._log_densities.take(_cells(features, self.low, self.high, self.counts.shape[1]), axis=1))
 
 
 def fit_histograms(classes: Sequence[Array], scale: Array, bins: int) -> Histograms:
     size = len(scale)
     if size > MOST_FEATURES:
-        raise BayesBrushError(
-            f"A histogram cannot fill {size} dimensions; choose {MOST_FEATURES} channels or fewer."
-        )
+        raise BayesBrushError(f"A histogram cannot fill {size} dimensions; choose {MOST_FEATURES} channels or fewer.")
     if len(classes) * bins**size > _MOST_CELLS:
-        raise BayesBrushError(
-            f"{bins} bins on each of {size} axes make too many cells; choose fewer bins or channels."
-        )
+        raise BayesBrushError(f"{bins} bins on each of {size} axes make too many cells; choose fewer bins or channels.")
     samples = np.concatenate(classes)
     low, high = samples.min(axis=0), samples.max(axis=0)
     margin = np.where(high > low, 0, scale / 2)

@@ -30,9 +30,7 @@ class PixelFeatures:
     def __post_init__(self) -> None:
         count = len(self.layout.names)
         if self.colour_space != "rgb" and count != 3:
-            raise BayesBrushError(
-                f"The {self.colour_space} colour space needs 3 channels, and there are {count}."
-            )
+            raise BayesBrushError(f"The {self.colour_space} colour space needs 3 channels, and there are {count}.")
         if self.channels and max(self.channels) > count:
             raise BayesBrushError(f"Channel {max(self.channels)} was chosen, but there are only {count}.")
 
@@ -54,9 +52,7 @@ class PixelFeatures:
         """(C, n) channel values to (D, n) features."""
         if self.colour_space != "rgb":
             convert = _lab if self.colour_space == "lab" else _hsv
-            values = convert(
-                np.divide(values, self.layout.white, dtype=np.float64).astype(np.float32, order="C")
-            )
+            values = convert(np.divide(values, self.layout.white, dtype=np.float64).astype(np.float32, order="C"))
         return values if self.channels is None else values[self._rows]
 
 
@@ -80,6 +76,4 @@ def _hsv(rgb: Array) -> Array:
         np.where(value == green, 2 + (blue - red) / safe, 4 + (red - green) / safe),
     )
     hue = sixths * (np.pi / 3)
-    return np.stack(
-        [np.cos(hue) * coloured, np.sin(hue) * coloured, chroma / np.where(value > 0, value, 1), value]
-    )
+    return np.stack([np.cos(hue) * coloured, np.sin(hue) * coloured, chroma / np.where(value > 0, value, 1), value])

@@ -59,9 +59,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except FileNotFoundError as error:
         raise BayesBrushError(f"{path} does not exist.") from error
     except Exception as error:
-        cause = (
-            getattr(error, "strerror", None) or " ".join(str(error).split()).rstrip(".") or "it is damaged"
-        )
+        cause = getattr(error, "strerror", None) or " ".join(str(error).split()).rstrip(".") or "it is damaged"
         raise BayesBrushError(f"{path.name} could not be read as {kind}: {cause[:200]}.") from error
 
 

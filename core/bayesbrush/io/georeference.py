@@ -41,9 +41,7 @@ def with_sidecars(metadata: Metadata, path: Path) -> Metadata:
             # Its other contents, such as band statistics, would be false of a class map.
             kept = ElementTree.Element("PAMDataset")
             kept.extend(
-                item
-                for item in ElementTree.parse(aux).getroot()
-                if item.tag in ("SRS", "GeoTransform", "GCPList")
+                item for item in ElementTree.parse(aux).getroot() if item.tag in ("SRS", "GeoTransform", "GCPList")
             )
             if len(kept):
                 sidecars["aux"] = ElementTree.tostring(kept, "unicode")

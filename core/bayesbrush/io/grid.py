@@ -35,9 +35,7 @@ class Grid:
     first_column: int = 1
 
     def fault(self, row: Row, column: int, problem: str) -> BayesBrushError:
-        return BayesBrushError(
-            f"{self.source}, row {row.number}, column {column + self.first_column}: {problem}."
-        )
+        return BayesBrushError(f"{self.source}, row {row.number}, column {column + self.first_column}: {problem}.")
 
     def number(self, row: Row, column: int) -> float:
         cell = row.cells[column] if column < len(row.cells) else ""
@@ -130,10 +128,7 @@ def _separator(lines: list[str]) -> str:
         ):
             return separator
     numbers = Counter(
-        {
-            mark: sum(is_number(cell.strip(' "\n')) for line in lines for cell in line.split(mark))
-            for mark in ", "
-        }
+        {mark: sum(is_number(cell.strip(' "\n')) for line in lines for cell in line.split(mark)) for mark in ", "}
     )
     return "," if numbers[","] >= numbers[" "] and any("," in line for line in lines) else " "
 
@@ -147,10 +142,7 @@ def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
     """CSV that Excel opens as UTF-8, with an apostrophe before any text that it would run as a formula."""
     text = io.StringIO()
     csv.writer(text).writerows(
-        [
-            f"'{cell}" if isinstance(cell, str) and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
-            for cell in row
-        ]
+        [f"'{cell}" if isinstance(cell, str) and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell for cell in row]
         for row in rows
     )
     write_text(path, text.getvalue(), "utf-8-sig")

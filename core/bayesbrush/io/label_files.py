@@ -24,9 +24,7 @@ def read_labels(path: Path, size: tuple[int, int], zero_is_class: bool = False) 
         return _read_labkit(path, size)
     image = open_image(path, as_labels=True)
     if image.shape[2] not in (1, 3) or image.metadata.plane_axes:
-        raise BayesBrushError(
-            f"{path.name} is not a label image: it has more than one plane of ids or colours."
-        )
+        raise BayesBrushError(f"{path.name} is not a label image: it has more than one plane of ids or colours.")
     indices, codes = _labelled_pixels(path, image, zero_is_class)
     found, members = np.unique(codes, return_inverse=True)
     if len(found) > len(CLASS_IDS):
@@ -37,9 +35,7 @@ def read_labels(path: Path, size: tuple[int, int], zero_is_class: bool = False) 
     if image.shape[2] == 3:
         colours = [(code - _COLOUR_FLAG).to_bytes(3) for code in found.tolist()]
         if any(len(set(colour)) > 1 for colour in colours):
-            return LabelImport(
-                image.shape[:2], indices, members, [ForeignClass(colour="#" + c.hex()) for c in colours]
-            )
+            return LabelImport(image.shape[:2], indices, members, [ForeignClass(colour="#" + c.hex()) for c in colours])
         found = found & 255
     if len(wrong := found[(found < 0) | (found != np.floor(found))]):
         raise BayesBrushError(f"{path.name} is not a label image: {wrong[0]:g} is not a class number.")
@@ -60,9 +56,7 @@ def _labelled_pixels(path: Path, image: Image, zero_is_class: bool) -> tuple[Arr
         labelled = np.ones(block.pixels.shape[:2], bool) if zero_is_class else block.pixels.any(axis=2)
         found = np.flatnonzero(labelled if block.valid is None else labelled & block.valid)
         if (count := count + len(found)) > MOST_LABELLED_PIXELS:
-            raise BayesBrushError(
-                f"{path.name} labels more than {MOST_LABELLED_PIXELS:,} pixels, which is the limit."
-            )
+            raise BayesBrushError(f"{path.name} labels more than {MOST_LABELLED_PIXELS:,} pixels, which is the limit.")
         indices.append(found + top * width)
         codes.append(_codes(block, found))
     return np.concatenate(indices), np.concatenate(codes)
@@ -95,10 +89,7 @@ def _read_labkit(path: Path, size: tuple[int, int]) -> LabelImport:
         extent = (np.array(labeling.interval.max) - origin + 1).tolist()
         if len(extent) < 2 or max(extent[2:], default=1) > 1:
             raise ValueError("only two-dimensional labelings can be imported")
-        groups = [
-            np.array(points, np.int64).reshape(-1, len(extent)) - origin
-            for points in labeling.labels.values()
-        ]
+        groups = [np.array(points, np.int64).reshape(-1, len(extent)) - origin for points in labeling.labels.values()]
         points = np.concatenate([np.empty((0, len(extent)), np.int64), *groups])
         if ((points < 0) | (points >= extent)).any():
             raise ValueError("a point lies outside its interval")
@@ -108,7 +99,5 @@ def _read_labkit(path: Path, size: tuple[int, int]) -> LabelImport:
     members = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     # Labkit lets labels overlap; the first listed wins.
     indices, first = np.unique(y * width + x, return_index=True)
-    classes = [
-        ForeignClass(name, colour=labeling.colors.get(name, "").lower() or None) for name in labeling.labels
-    ]
+    classes = [ForeignClass(name, colour=labeling.colors.get(name, "").lower() or None) for name in labeling.labels]
     return LabelImport((height, width), indices, members[first], classes)

@@ -39,9 +39,7 @@ def paste_loss(project: Project, text: str, top: int, left: int) -> Project:
         raise BayesBrushError(
             f"The pasted block is {len(grid.rows)} × {width}, but only {len(actions)} × {len(classes)} cells fit from here."
         )
-    changes = {
-        (actions[r], classes[c]): _cost(grid, row, c) for r, row in enumerate(grid.rows) for c in range(width)
-    }
+    changes = {(actions[r], classes[c]): _cost(grid, row, c) for r, row in enumerate(grid.rows) for c in range(width)}
     return replace(project, loss=with_costs(project.loss, changes))
 
 
@@ -66,9 +64,7 @@ def _with_named_table(project: Project, grid: Grid) -> Project:
             raise grid.fault(row, 0, "Something else is a column only; Reject is its action")
         named[key] = row
     if absent := [class_id for class_id in _sampled(project) if class_id not in named]:
-        raise BayesBrushError(
-            f"{grid.source} has no row for the class “{project.categories[absent[0]].name}”."
-        )
+        raise BayesBrushError(f"{grid.source} has no row for the class “{project.categories[absent[0]].name}”.")
     for action in project.added_actions:
         if action.id not in named:
             project = edits.delete_category(project, action.id)
@@ -87,9 +83,7 @@ def _with_named_table(project: Project, grid: Grid) -> Project:
 
 def _columns_and_rows(project: Project, grid: Grid) -> tuple[list[int], list[Row]]:
     """The class id of each column, and the rows under the header."""
-    width = (
-        len(grid.rows[-1].cells) if len(grid.rows[-1].cells) > 1 else max(len(row.cells) for row in grid.rows)
-    )
+    width = len(grid.rows[-1].cells) if len(grid.rows[-1].cells) > 1 else max(len(row.cells) for row in grid.rows)
 
     def classes_named(row: Row) -> int:
         return len({_id_of(project, cell) for cell in row.cells} & set(project.loss.class_ids))
@@ -98,21 +92,15 @@ def _columns_and_rows(project: Project, grid: Grid) -> tuple[list[int], list[Row
     candidates = [row for row in grid.rows if len(row.cells) >= max(width - 1, enough)] or grid.rows
     header = next((row for row in candidates[:3] if classes_named(row) >= enough), candidates[0])
     rows = [
-        row
-        for row in grid.rows
-        if row.number > header.number and not (len(row.cells) == 1 and row.cells[0][0] == "#")
+        row for row in grid.rows if row.number > header.number and not (len(row.cells) == 1 and row.cells[0][0] == "#")
     ]
     # A table split by spaces has no way to show an empty corner.
-    corner = (
-        0 if rows and len(header.cells) == len(rows[0].cells) - 1 and _id_of(project, header.cells[0]) else 1
-    )
+    corner = 0 if rows and len(header.cells) == len(rows[0].cells) - 1 and _id_of(project, header.cells[0]) else 1
     columns: list[int] = []
     for column, cell in enumerate(header.cells[corner:], corner):
         class_id = _id_of(project, cell)
         if class_id == REJECT:
-            raise grid.fault(
-                header, column, "Reject must be a row: rows are actions, and columns are true classes"
-            )
+            raise grid.fault(header, column, "Reject must be a row: rows are actions, and columns are true classes")
         if class_id is None or class_id not in project.loss.class_ids:
             known = ", ".join(project.names(project.loss.class_ids))
             raise grid.fault(header, column, f"“{cell[:40]}” is not one of the classes ({known})")
@@ -120,9 +108,7 @@ def _columns_and_rows(project: Project, grid: Grid) -> tuple[list[int], list[Row
             raise grid.fault(header, column, f"“{cell}” already has a column")
         columns.append(class_id)
     if absent := [class_id for class_id in _sampled(project) if class_id not in columns]:
-        raise BayesBrushError(
-            f"{grid.source} has no column for the class “{project.categories[absent[0]].name}”."
-        )
+        raise BayesBrushError(f"{grid.source} has no column for the class “{project.categories[absent[0]].name}”.")
     if not rows or not columns:
         raise BayesBrushError(f"{grid.source} needs a header of class names, then a row for each action.")
     return columns, rows
@@ -130,9 +116,7 @@ def _columns_and_rows(project: Project, grid: Grid) -> tuple[list[int], list[Row
 
 def _sampled(project: Project) -> list[int]:
     """The classes that a table must cover. One with no samples decides nothing."""
-    return [class_id for class_id in project.class_ids if project.sample_counts[class_id]] or list(
-        project.class_ids
-    )
+    return [class_id for class_id in project.class_ids if project.sample_counts[class_id]] or list(project.class_ids)
 
 
 def _id_of(project: Project, cell: str) -> int | None:

@@ -55,27 +55,19 @@ def _row_per_sample(grid: Grid) -> SampleTable:
     header, rows = _header_and_rows(grid)
     width = len(header.cells) if header else Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     names = [comparable(cell) for cell in header.cells] if header else []
-    class_column = next(
-        (names.index(name) for name in (*_CLASS_HEADERS, _ID_HEADER) if name in names), width - 1
-    )
-    place_columns = (
-        [names.index(name) for name in _PLACE_HEADERS] if set(_PLACE_HEADERS) <= set(names) else []
-    )
+    class_column = next((names.index(name) for name in (*_CLASS_HEADERS, _ID_HEADER) if name in names), width - 1)
+    place_columns = [names.index(name) for name in _PLACE_HEADERS] if set(_PLACE_HEADERS) <= set(names) else []
     id_column = names.index(_ID_HEADER) if _ID_HEADER in names else class_column
     # pandas and R write the row number first, under an empty header.
     numbering = [0] if names[:1] == [""] else []
     columns = [n for n in range(width) if n not in (class_column, id_column, *place_columns, *numbering)]
     if not columns:
-        raise BayesBrushError(
-            f"{grid.source} needs at least one column of numbers, then a column of classes."
-        )
+        raise BayesBrushError(f"{grid.source} needs at least one column of numbers, then a column of classes.")
     rows = [row for row in rows if header is None or row.cells != header.cells]
     values, members, classes = np.empty((len(rows), len(columns))), [], _Classes(grid)
     for at, row in enumerate(rows):
         if len(row.cells) > width:
-            raise grid.fault(
-                row, width, f"there are {len(row.cells)} cells, but the table has {width} columns"
-            )
+            raise grid.fault(row, width, f"there are {len(row.cells)} cells, but the table has {width} columns")
         values[at] = [grid.number(row, column) for column in columns]
         members.append(classes.place_of(row, class_column, id_column))
     table = SampleTable(
@@ -97,9 +89,7 @@ def _row_per_sample(grid: Grid) -> SampleTable:
 
 def _header_and_rows(grid: Grid) -> tuple[Row | None, list[Row]]:
     """Titles are passed over, but never a row that may be a mistyped sample."""
-    rows = [
-        row for row in grid.rows if not row.cells[0].startswith("#") or any(map(is_number, row.cells[1:]))
-    ]
+    rows = [row for row in grid.rows if not row.cells[0].startswith("#") or any(map(is_number, row.cells[1:]))]
     width = Counter(len(row.cells) for row in rows[:400]).most_common(1)[0][0] if rows else 0
 
     def names_class_column(row: Row) -> bool:
@@ -183,17 +173,10 @@ def _plantcv_sections(text: str, source: str) -> SampleTable | None:
     start = next((at for at, (_, line) in enumerate(lines) if _TRIPLE.match(line)), 0)
     headings = sum(line.startswith("#") for _, line in lines[start:])
     all_triples = all(
-        re.fullmatch(rf"(?:{_TRIPLE.pattern}[\s;\"]*)+", line)
-        for _, line in lines[start : start + 3]
-        if line[0] != "#"
+        re.fullmatch(rf"(?:{_TRIPLE.pattern}[\s;\"]*)+", line) for _, line in lines[start : start + 3] if line[0] != "#"
     )
     names_columns = start > 0 and re.search("[\t,;]", lines[start - 1][1])
-    if (
-        start == 0
-        or not lines[start - 1][1].startswith("#")
-        or not all_triples
-        or (names_columns and not headings)
-    ):
+    if start == 0 or not lines[start - 1][1].startswith("#") or not all_triples or (names_columns and not headings):
         return None
     found, name = [], ""
     for number, line in lines[start - 1 :]:
@@ -210,9 +193,7 @@ def _from_triples(source: str, found: list[tuple[str, str, int, int]]) -> Sample
     values, members, classes = [], [], dict[str, ForeignClass]()
     for name, cell, row, column in found:
         if not (triple := _TRIPLE.fullmatch(cell)):
-            raise BayesBrushError(
-                f"{source}, row {row}, column {column}: “{cell[:40]}” is not three numbers, R,G,B."
-            )
+            raise BayesBrushError(f"{source}, row {row}, column {column}: “{cell[:40]}” is not three numbers, R,G,B.")
         values.append([float(part) for part in triple.groups()])
         classes.setdefault(comparable(name), ForeignClass(name))
         members.append(list(classes).index(comparable(name)))
@@ -241,9 +222,7 @@ def write_samples(path: Path, project: Project) -> None:
         columns = samples.image_ids, samples.x, samples.y, samples.values, samples.class_ids
         for image_id, x, y, values, class_id in zip(*(column.tolist() for column in columns), strict=True):
             place = [names[image_id], x, y] if image_id in names else ["", "", ""]
-            shortest = [
-                int(value) if value == int(value) and abs(value) < 1e15 else value for value in values
-            ]
+            shortest = [int(value) if value == int(value) and abs(value) < 1e15 else value for value in values]
             yield [*place, *shortest, class_id, project.categories[class_id].name]
 
     channel_names = project.layout.names

@@ -65,9 +65,7 @@ class TiffImage(Image):
         self._photometric = key.photometric
         self._white = 1.0 if key.dtype.kind == "f" else 2 ** np.max(key.bitspersample).item() - 1
         self._palette = (
-            _palette(key.colormap)
-            if key.photometric == _PALETTE and not as_labels and not tiff.is_imagej
-            else None
+            _palette(key.colormap) if key.photometric == _PALETTE and not as_labels and not tiff.is_imagej else None
         )
         first_extra = key.samplesperpixel - len(key.extrasamples)
         self._alphas = [first_extra + n for n, kind in enumerate(key.extrasamples) if kind in _ALPHA_KINDS]
@@ -76,9 +74,7 @@ class TiffImage(Image):
         masks = (other.keyframe for other in tiff.series[1:] if other.keyframe.photometric == _MASK)
         self._mask = next((PageReader(mask) for mask in masks if mask.shaped[2:4] == key.shaped[2:4]), None)
 
-        corner = self._interpret(
-            np.zeros((1, 1, key.samplesperpixel * len(self._levels[0])), key.dtype)
-        ).pixels
+        corner = self._interpret(np.zeros((1, 1, key.samplesperpixel * len(self._levels[0])), key.dtype)).pixels
         metadata = describe_tiff(tiff, corner.shape[2], plane_axes(series), self._mask is not None)
         if self._palette is not None:
             metadata = replace(metadata, bits=None)
@@ -120,9 +116,7 @@ class TiffImage(Image):
         if self._no_data is not None:
             marked = samples == self._no_data
             # 0, or any 8-bit value, can be a true reading in one band; a value like -9999 cannot.
-            missing = (
-                marked.all(axis=2) if self._no_data == 0 or samples.itemsize == 1 else marked.any(axis=2)
-            )
+            missing = marked.all(axis=2) if self._no_data == 0 or samples.itemsize == 1 else marked.any(axis=2)
             valid = ~missing if valid is None else valid & ~missing
         if self._palette is not None:
             samples = self._palette[samples[..., 0]]

@@ -37,9 +37,7 @@ class PageReader:
         if self._data_offset is not None:
             end = self._data_offset + self._planes * self.height * self.width * pixel_bytes
         else:
-            self._segment = (
-                (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, self.width)
-            )
+            self._segment = (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, self.width)
             require_decodable(self._path, *self._segment, pixel_bytes)
             self._grid = -(-self.height // self._segment[0]), -(-self.width // self._segment[1])
             self._offsets, self._lengths = page.dataoffsets, page.databytecounts
@@ -63,9 +61,7 @@ class PageReader:
     def _read_rows(self, file: Any, plane: int, window: Window, step: int, out: Array) -> None:
         pixel_bytes = self._samples * self.dtype.itemsize
         for row, y in enumerate(range(window.top, window.bottom, step)):
-            file.seek(
-                self._data_offset + ((plane * self.height + y) * self.width + window.left) * pixel_bytes
-            )
+            file.seek(self._data_offset + ((plane * self.height + y) * self.width + window.left) * pixel_bytes)
             line = np.frombuffer(file.read(window.shape[1] * pixel_bytes), self._stored_dtype)
             out[row] = line.reshape(-1, self._samples)[::step]
 
@@ -83,9 +79,7 @@ class PageReader:
                 return np.full((*self._segment, self._samples), self._fill, self.dtype)
             file.seek(self._offsets[index])
             data = file.read(self._lengths[index])
-            return np.asarray(
-                self._decode(data, index, jpegtables=self._tables, jpegheader=self._jpeg_header)[0][0]
-            )
+            return np.asarray(self._decode(data, index, jpegtables=self._tables, jpegheader=self._jpeg_header)[0][0])
 
         return _decoded.get((self._token, index), decode)
 

@@ -123,9 +123,7 @@ class Project:
 
     def samples(self) -> Samples:
         parts = [entry.labels.samples(entry.id, entry.size[1]) for entry in self.images]
-        nothing = Samples.without_position(
-            np.empty((0, len(self.layout.names) if self.layout else 0)), np.empty(0)
-        )
+        nothing = Samples.without_position(np.empty((0, len(self.layout.names) if self.layout else 0)), np.empty(0))
         return Samples.joined([*parts, self.loose or nothing])
 
 

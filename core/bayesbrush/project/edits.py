@@ -63,9 +63,7 @@ def delete_category(project: Project, category_id: int) -> Project:
         if check := entry.check:
             answers = np.where(check.answers == category_id, UNANSWERED, check.answers)
             # Points drawn from a stratum that no longer exists cannot be weighted.
-            entry = replace(
-                entry, check=None if check.mapped_counts[category_id] else replace(check, answers=answers)
-            )
+            entry = replace(entry, check=None if check.mapped_counts[category_id] else replace(check, answers=answers))
         return entry
 
     return _aligned(
@@ -89,9 +87,7 @@ def change_settings(project: Project, **changes: Any) -> Project:
     return _aligned(replace(project, settings=replace(project.settings, **changes)))
 
 
-def add_image(
-    project: Project, image: Image, path: Path, digest: str, plane: dict[str, int] | None = None
-) -> Project:
+def add_image(project: Project, image: Image, path: Path, digest: str, plane: dict[str, int] | None = None) -> Project:
     project = with_layout(project, image.layout, path.name)
     image_id = max((entry.id for entry in project.images), default=0) + 1
     size, pixel_size = image.shape[:2], image.metadata.pixel_size

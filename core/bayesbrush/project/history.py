@@ -43,9 +43,7 @@ class History:
             return
         merges = gesture is not None and self._at > 0 and self._steps[self._at].gesture is gesture
         self._steps[self._at + (not merges) :] = [_Step(name, project, gesture)]
-        while len(self._steps) > _MOST_STEPS or (
-            len(self._steps) > _FEWEST_STEPS and self._bytes() > _MOST_BYTES
-        ):
+        while len(self._steps) > _MOST_STEPS or (len(self._steps) > _FEWEST_STEPS and self._bytes() > _MOST_BYTES):
             del self._steps[0]
         self._at = len(self._steps) - 1
 
@@ -56,7 +54,4 @@ class History:
         self._at = min(self._at + 1, len(self._steps) - 1)
 
     def _bytes(self) -> int:
-        return sum(
-            labels.nbytes
-            for labels in {entry.labels for step in self._steps for entry in step.project.images}
-        )
+        return sum(labels.nbytes for labels in {entry.labels for step in self._steps for entry in step.project.images})

@@ -50,9 +50,7 @@ def import_labels(project: Project, image_id: int, image: Image, found: LabelImp
     return edits.paint(project, image_id, Labels.read(image, found.indices, ids[found.members]))
 
 
-def import_table(
-    project: Project, table: SampleTable, images: dict[int, Image], as_test: bool = False
-) -> Project:
+def import_table(project: Project, table: SampleTable, images: dict[int, Image], as_test: bool = False) -> Project:
     """Rows exported from an image that is open return to their pixels; the rest have no position."""
     table = conformed(project, table)
     project = edits.with_layout(project, table_layout(table.values, table.feature_names), table.source)
@@ -62,15 +60,11 @@ def import_table(
         if table.places is None or as_test or entry.id not in images:
             continue
         (names, x, y), (height, width) = table.places, entry.size
-        rows = np.flatnonzero(
-            loose & (names == entry.name) & (x >= 0) & (x < width) & (y >= 0) & (y < height)
-        )
+        rows = np.flatnonzero(loose & (names == entry.name) & (x >= 0) & (x < width) & (y >= 0) & (y < height))
         indices, first = np.unique(y[rows] * width + x[rows], return_index=True)
         rows = rows[first]
         same = np.isclose(images[entry.id].values_at(indices)[0], table.values[rows], 1e-6, 0).all(axis=1)
-        project = edits.paint(
-            project, entry.id, Labels.read(images[entry.id], indices[same], class_ids[rows[same]])
-        )
+        project = edits.paint(project, entry.id, Labels.read(images[entry.id], indices[same], class_ids[rows[same]]))
         loose[rows[same]] = False
     if not loose.any():
         return project
@@ -86,13 +80,9 @@ def conformed(project: Project, table: SampleTable) -> SampleTable:
     if sorted(ours) == sorted(theirs) and len(set(ours)) == len(ours):
         order = [theirs.index(name) for name in ours]
         columns = table.column_numbers[order] if table.column_numbers.ndim == 1 else table.column_numbers
-        table = replace(
-            table, values=table.values[:, order], feature_names=layout.names, column_numbers=columns
-        )
+        table = replace(table, values=table.values[:, order], feature_names=layout.names, column_numbers=columns)
     if layout.bits:
-        require_within(
-            table, -layout.white - 1 if layout.depth.startswith("signed") else 0, layout.white, layout.depth
-        )
+        require_within(table, -layout.white - 1 if layout.depth.startswith("signed") else 0, layout.white, layout.depth)
     return table
 
 
@@ -105,9 +95,7 @@ def require_within(table: SampleTable, low: float, high: float, depth: str) -> N
         )
 
 
-def match_classes(
-    project: Project, classes: list[ForeignClass], create: bool = True
-) -> tuple[Project, Array]:
+def match_classes(project: Project, classes: list[ForeignClass], create: bool = True) -> tuple[Project, Array]:
     """The project's id for each foreign class. Classes it lacks are added, under their own ids where those are free."""
     ids = np.zeros(len(classes), np.uint8)
     for place in sorted(range(len(classes)), key=lambda place: classes[place].id not in CLASS_IDS):

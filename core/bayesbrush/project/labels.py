@@ -31,9 +31,7 @@ class Labels:
     def read(cls, image: Image, indices: Array, class_ids: Array | int, filled: bool = False) -> "Labels":
         """Labels at ascending flat indices, less the pixels that hold no data."""
         if len(indices) > MOST_LABELLED_PIXELS:
-            raise BayesBrushError(
-                f"{len(indices):,} pixels are labelled, and the limit is {MOST_LABELLED_PIXELS:,}."
-            )
+            raise BayesBrushError(f"{len(indices):,} pixels are labelled, and the limit is {MOST_LABELLED_PIXELS:,}.")
         values, valid = image.values_at(indices)
         ids = np.broadcast_to(class_ids, indices.shape).astype(np.uint8)
         return cls(indices.astype(np.int64), ids, values, np.full(len(indices), filled))[valid]
@@ -70,9 +68,7 @@ class Labels:
             return new
         at = np.searchsorted(old.indices, new.indices)
         pairs = ((getattr(old, item.name), getattr(new, item.name)) for item in fields(self))
-        return Labels(
-            *(np.insert(a.astype(np.result_type(a, b), copy=False), at, b, axis=0) for a, b in pairs)
-        )
+        return Labels(*(np.insert(a.astype(np.result_type(a, b), copy=False), at, b, axis=0) for a, b in pairs))
 
     def raster(self, window: Window, width: int, step: int = 1) -> Array:
         """The class id of each `step` × `step` cell of a window. One labelled pixel is enough to mark its cell."""
@@ -80,9 +76,7 @@ class Labels:
         y, x = np.divmod(self.indices[first:last], width)
         inside = (x >= window.left) & (x < window.right)
         cells = np.zeros(window.strided_shape(step), np.uint8)
-        cells[(y[inside] - window.top) // step, (x[inside] - window.left) // step] = self.class_ids[
-            first:last
-        ][inside]
+        cells[(y[inside] - window.top) // step, (x[inside] - window.left) // step] = self.class_ids[first:last][inside]
         return cells
 
     @cached_property
@@ -117,9 +111,7 @@ class Labels:
         wanted = places[firsts] + offsets[:, None]
         at = np.minimum(np.searchsorted(places, wanted), len(self) - 1)
         touching = (places[at] == wanted) & (self.class_ids[at] == self.class_ids[firsts])
-        links = coo_array(
-            (np.ones(touching.sum()), (touching.nonzero()[1], runs[at[touching]])), (len(firsts),) * 2
-        )
+        links = coo_array((np.ones(touching.sum()), (touching.nonzero()[1], runs[at[touching]])), (len(firsts),) * 2)
         return np.asarray(connected_components(links, directed=False)[1][runs], np.int64)
 
 

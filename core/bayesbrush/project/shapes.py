@@ -48,9 +48,7 @@ def polygon(corners: Sequence[Point], bounds: Window) -> Array:
     (left, top), (right, bottom) = np.floor(points.min(axis=0)), np.ceil(points.max(axis=0))
     box = Window(int(top), int(left), int(bottom), int(right)).clipped(bounds)
     if box.area > LARGEST_POLYGON:
-        raise BayesBrushError(
-            f"A polygon may span {LARGEST_POLYGON / 1e6:.0f} megapixels; draw a smaller one."
-        )
+        raise BayesBrushError(f"A polygon may span {LARGEST_POLYGON / 1e6:.0f} megapixels; draw a smaller one.")
     crossings = np.zeros((box.shape[0], box.shape[1] + 1), bool)
     centres = np.arange(box.top, box.bottom) + 0.5
     for (x0, y0), (x1, y1) in zip(points, np.roll(points, -1, axis=0), strict=True):
