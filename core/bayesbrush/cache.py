@@ -1,9 +1,9 @@
-"""A cache limited by bytes. Keys hold whatever a value depends on, so nothing is ever invalidated."""
+"""Caches. Keys hold whatever a value depends on, so nothing is ever invalidated."""
 
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 
@@ -27,14 +27,32 @@ class ByteCache:
                 found: Value = self._entries[key]
                 return found
         value = compute()
+        self.put(key, value)
+        return value
+
+    def put(self, key: Hashable, value: object) -> None:
         with self._lock:
-            if key not in self._entries:
-                self._entries[key] = value
-                self._size += _bytes_in(value)
+            if key in self._entries:
+                self._size -= _bytes_in(self._entries.pop(key))
+            self._entries[key] = value
+            self._size += _bytes_in(value)
             while self._size > self._limit:
                 self._size -= _bytes_in(self._entries.popitem(last=False)[1])
-        return value
+
+
+class Memo(Generic[Value]):
+    """The last value computed, under a key that need only compare equal. A second caller waits for the first."""
+
+    def __init__(self) -> None:
+        self._entry: tuple[object, Value] | None = None
+        self._lock = threading.Lock()
+
+    def get(self, key: object, compute: Callable[[], Value]) -> Value:
+        with self._lock:
+            if self._entry is None or self._entry[0] != key:
+                self._entry = key, compute()
+            return self._entry[1]
 
 
 def _bytes_in(value: object) -> int:
-    return sum(map(_bytes_in, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 0)
+    return sum(map(_bytes_in, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 8)

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# Every path cuts an image on this one grid, so all of them round alike and give the same pixels.
+CELL = 512
+
 
 class Window(NamedTuple):
     """Rows `top` to `bottom` and columns `left` to `right`, the ends excluded."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from bayesbrush.arrays import Array
 from bayesbrush.errors import BayesBrushError
-from bayesbrush.geometry import Window
+from bayesbrush.geometry import CELL, Window
 from bayesbrush.layout import Layout, default_channel_names, depth_of
 
 MOST_CHANNELS = 2048
@@ -79,7 +79,7 @@ class Image:
 
     def probe_windows(self) -> tuple[list[Window], int]:
         """A fixed, even subsample, as windows and a step. Large images are read in patches, not whole."""
-        windows = self.bounds.tiles(512)
+        windows = self.bounds.tiles(CELL)
         if self.bounds.area > _PROBE_WHOLE_UP_TO:
             centres = (np.arange(_PROBE_GRID) + 0.5) / _PROBE_GRID
             windows = [
@@ -115,7 +115,7 @@ class Image:
                 valid[members] = block.valid[rows, columns]
         return values, valid
 
-    def cells(self, indices: Array, size: int = 512) -> list[tuple[Array, Window, Array, Array]]:
+    def cells(self, indices: Array, size: int = CELL) -> list[tuple[Array, Window, Array, Array]]:
         """Flat indices by grid cell: which they are, their bounding box, and their rows and columns in it."""
         rows, columns = np.divmod(indices, self.shape[1])
         cell = rows // size * self.shape[1] + columns // size

@@ -1,0 +1,121 @@
+"""A model applied to one image, a tile at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesbrush.arrays import Array, in_chunks
+from bayesbrush.decision.loss import LossMatrix
+from bayesbrush.decision.priors import estimate_priors
+from bayesbrush.decision.risk import decide, least_risk
+from bayesbrush.decision.smoothing import smooth
+from bayesbrush.engine.colour_table import ColourTable
+from bayesbrush.features.store import FeatureStore
+from bayesbrush.geometry import CELL, Window
+from bayesbrush.image import Block, Image
+from bayesbrush.model import Model
+from bayesbrush.threads import parallel_map, single_threaded_blas, with_progress
+
+_STRIP_PIXELS = 2**17
+
+
+class Posteriors(NamedTuple):
+    planes: Array  # (K, h, w) float32; zero where there is no data
+    valid: Array | None
+
+    def actions(self, loss: LossMatrix) -> Array:
+        return _masked(decide(self.planes, loss), self.valid)
+
+    def risk(self, loss: LossMatrix) -> Array:
+        return least_risk(self.planes, loss)
+
+
+class Predictor:
+    def __init__(
+        self,
+        model: Model,
+        image: Image,
+        store: FeatureStore | None = None,
+        table: ColourTable | None = None,
+        priors: Array | None = None,
+    ) -> None:
+        """`table` is one that an earlier predictor made for the same model, and `priors` what one found for this image."""
+        self.model, self.image, self.store = model, image, store or FeatureStore()
+        if priors is None and model.priors_from_image:
+            with single_threaded_blas:
+                priors = estimate_priors(model.log_likelihoods(self.store.probe(image, model.space)))
+        self.priors = model.priors if priors is None else priors
+        self.table = None
+        if ColourTable.suits(model, image):
+            self.table = table if table and np.array_equal(table.priors, self.priors) else ColourTable(model, self.priors)
+
+    def posteriors(self, tile: Window, step: int = 1) -> Posteriors:
+        """Of a cell of the grid, or with a step, of several. A per-pixel model takes any window."""
+        if self.model.per_pixel:
+            return self.pixel_posteriors(self.image.read(tile, step))
+        patch = self.store.patch(self.image, self.model.space, tile, step)
+        flat = self.model.posteriors(patch.features.reshape(len(patch.features), -1), self.priors)
+        planes = flat.reshape(-1, *patch.features.shape[1:])
+        if self.model.smoothing and patch.guide is not None:
+            planes = smooth(planes, patch.guide, patch.valid, self.model.smoothing, step)
+        (top, left, _, _), (height, width) = tile.within(patch.region), tile.strided_shape(step)
+        where = slice(top // step, top // step + height), slice(left // step, left // step + width)
+        valid = None if patch.valid is None else patch.valid[where]
+        return Posteriors(_masked(np.ascontiguousarray(planes[:, *where]), valid), valid)
+
+    def pixel_posteriors(self, block: Block) -> Posteriors:
+        """From each pixel's own values: the answer of a per-pixel model, and a quick preview of any other."""
+        flat = self.model.pixel_posteriors(block.columns(), self.priors)
+        if block.valid is None:
+            return Posteriors(flat.reshape(-1, *block.pixels.shape[:2]), None)
+        planes = np.zeros((len(flat), *block.valid.shape), np.float32)
+        planes[:, block.valid] = flat
+        return Posteriors(planes, block.valid)
+
+    def actions(self, tile: Window, loss: LossMatrix) -> Array:
+        model = self.model
+        if not model.per_pixel:
+            return self.posteriors(tile).actions(loss)
+        block = self.image.read(tile)
+        if self.table:
+            return _masked(self.table.classify(block.pixels, loss), block.valid)
+        if block.valid is not None:
+            return self.pixel_posteriors(block).actions(loss)
+
+        def decide_chunk(values: Array) -> Array:
+            return decide(model.chunk_posteriors(model.space.of_values(values), self.priors), loss)
+
+        return in_chunks(decide_chunk, block.columns(), model.pixel_rows_used).reshape(tile.shape)
+
+    def windows(self) -> list[Window]:
+        """A cover of the image. Where any will do, strips, since they are contiguous in memory."""
+        height, width = self.image.shape[:2]
+        if not (self.model.per_pixel and self.image.in_memory):
+            return self.image.bounds.tiles(CELL)
+        rows = max(1, _STRIP_PIXELS // width)
+        return [Window(top, 0, min(top + rows, height), width) for top in range(0, height, rows)]
+
+    def whole_map(self, loss: LossMatrix) -> Array:
+        actions, windows = np.empty(self.image.shape[:2], np.uint8), self.windows()
+        if self.table:
+            self.table.prepare(loss)
+
+        def fill(window: Window) -> None:
+            actions[window.slices()] = self.actions(window, loss)
+
+        list(with_progress(parallel_map(fill, windows), len(windows)))
+        return actions
+
+    def whole_posteriors(self) -> Array:
+        """(H, W, K)."""
+        posteriors = np.empty((*self.image.shape[:2], len(self.model.outcome_ids)), np.float32)
+
+        def fill(window: Window) -> None:
+            posteriors[window.slices()] = self.posteriors(window).planes.transpose(1, 2, 0)
+
+        list(parallel_map(fill, self.windows()))
+        return posteriors
+
+
+def _masked(values: Array, valid: Array | None) -> Array:
+    return values if valid is None else np.asarray(values * valid)

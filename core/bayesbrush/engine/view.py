@@ -1,0 +1,49 @@
+"""The tiles that a screen shows: as many pixels as it has, however large the image is."""
+
+import math
+from typing import NamedTuple
+
+from bayesbrush.engine.predictor import Posteriors, Predictor
+from bayesbrush.geometry import CELL, Window
+
+# Context costs full resolution, so a view over more than this keeps its preview until it is zoomed in.
+_MOST_PIXELS_REFINED = 64_000_000
+_FINEST_SAMPLING = 0.8  # samples to a screen pixel
+
+
+class ViewTile(NamedTuple):
+    window: Window
+    step: int
+
+
+def step_for(zoom: float) -> int:
+    """The least of 1, 2, 3, 4, 6, 8, 12, ... that gives about one sample to a screen pixel."""
+    wanted = _FINEST_SAMPLING / zoom
+    if wanted <= 2:
+        return math.ceil(wanted)
+    power: int = 2 ** math.ceil(math.log2(wanted))
+    return power * 3 // 4 if power * 3 // 4 >= wanted else power
+
+
+def view_tiles(visible: Window, bounds: Window, zoom: float) -> list[ViewTile]:
+    """From the centre out."""
+    step, visible = step_for(zoom), visible.clipped(bounds)
+    windows = visible.tiles(CELL * (step if step % 2 else step // 2), bounds) if visible.area else []
+    middle = visible.top + visible.bottom, visible.left + visible.right
+    windows.sort(key=lambda window: math.dist(middle, (window.top + window.bottom, window.left + window.right)))
+    return [ViewTile(window, step) for window in windows]
+
+
+def can_refine(tiles: list[ViewTile]) -> bool:
+    return sum(tile.window.area for tile in tiles) <= _MOST_PIXELS_REFINED
+
+
+def is_quick(predictor: Predictor, tile: ViewTile) -> bool:
+    """Whether the full answer needs no new features."""
+    return predictor.model.per_pixel or predictor.store.has_patch(predictor.image, predictor.model.space, *tile)
+
+
+def tile_posteriors(predictor: Predictor, tile: ViewTile, preview: bool) -> Posteriors:
+    if preview or predictor.model.per_pixel:
+        return predictor.pixel_posteriors(predictor.store.block(predictor.image, *tile))
+    return predictor.posteriors(*tile)

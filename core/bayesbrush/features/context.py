@@ -1,0 +1,86 @@
+"""What surrounds a pixel: blurred colour, curvature and texture at several scales."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesbrush.arrays import Array
+from bayesbrush.features.blur import blur, centre, radius_of
+
+# The deepest chain: a blur at σ = 1, a second difference, then a blur at σ = 16.
+HALO = radius_of(1) + 1 + radius_of(16)
+_ENERGY_FLOOR = 1e-4
+_TYPICAL_CURVATURE = 0.03
+_TEXTURE_NAMES = (
+    *(f"{which} curvature σ{sigma}" for sigma in (1, 2, 4) for which in ("most", "least")),
+    *(f"{which} edge energy {scale}" for scale in ("σ1", "σ4", "σ2 over σ4") for which in ("most", "least")),
+    *(f"mean {which} curvature σ{sigma}" for sigma in (4, 16) for which in ("most", "least")),
+    "roughness σ6",
+)
+
+
+def context_names(channel_names: tuple[str, ...]) -> tuple[str, ...]:
+    return (*channel_names, *(f"{name} σ4" for name in channel_names), *_TEXTURE_NAMES)
+
+
+def context_features(channels: Array, grey: Array) -> Array:
+    """(R, H, W) channels and their grey, with HALO to spare on every side, to (D, h, w). The channels come first."""
+    shape = grey.shape[0] - 2 * HALO, grey.shape[1] - 2 * HALO
+    features = np.empty((2 * len(channels) + len(_TEXTURE_NAMES), *shape), np.float32)
+    row = 0
+    for planes in _groups(channels, grey, shape):
+        features[row : row + len(planes)] = centre(planes, shape)
+        row += len(planes)
+    return features
+
+
+def _groups(channels: Array, grey: Array, shape: tuple[int, int]) -> Iterator[Array]:
+    def blurred(planes: Array, sigma: float, spare: int = 0) -> Array:
+        return blur(centre(planes, shape, radius_of(sigma) + spare), sigma)
+
+    yield channels
+    yield blurred(channels, 4)
+    fine, medium = blur(grey, 1), blurred(grey, 2, radius_of(4) + 1)
+    curvature = _curvatures(fine)
+    yield curvature
+    yield _curvatures(centre(medium, shape, 1))
+    yield _curvatures(blurred(grey, 4, 1))
+    sharp = _slope_products(centre(grey, shape, radius_of(4) + 1))
+    for products, window, floor in ((sharp, 1, 1), (sharp, 4, 1), (_slope_products(medium), 4, 1 / 4)):
+        energy = np.abs(_eigenvalues(*blurred(products, window)))
+        energy += floor * _ENERGY_FLOOR
+        yield np.log(energy, out=energy)
+    squashed = np.arcsinh(curvature / _TYPICAL_CURVATURE)
+    yield blurred(squashed, 4)
+    yield blurred(squashed, 16)
+    detail = centre(grey, shape, radius_of(6)) - centre(fine, shape, radius_of(6))
+    yield blurred(np.log(detail * detail + _ENERGY_FLOOR)[None], 6)
+
+
+def _curvatures(plane: Array) -> Array:
+    """The Hessian's eigenvalues, one pixel smaller on every side."""
+    twice = 2 * plane[1:-1, 1:-1]
+    slope = plane[2:] - plane[:-2]
+    down, across = plane[2:, 1:-1] + plane[:-2, 1:-1] - twice, plane[1:-1, 2:] + plane[1:-1, :-2] - twice
+    return _eigenvalues(down, across, (slope[:, 2:] - slope[:, :-2]) * 0.25)
+
+
+def _slope_products(plane: Array) -> Array:
+    down, across = (plane[2:, 1:-1] - plane[:-2, 1:-1]) * 0.5, (plane[1:-1, 2:] - plane[1:-1, :-2]) * 0.5
+    products = np.empty((3, *down.shape), np.float32)
+    for out, (first, second) in zip(products, ((down, down), (across, across), (down, across)), strict=True):
+        np.multiply(first, second, out=out)
+    return products
+
+
+def _eigenvalues(first: Array, second: Array, cross: Array) -> Array:
+    """Of [[first, cross], [cross, second]], the larger first."""
+    mean = (first + second) * 0.5
+    gap = first - mean
+    gap *= gap
+    gap += cross * cross
+    np.sqrt(gap, out=gap)
+    values = np.empty((2, *mean.shape), np.float32)
+    np.add(mean, gap, out=values[0])
+    np.subtract(mean, gap, out=values[1])
+    return values

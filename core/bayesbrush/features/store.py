@@ -1,0 +1,91 @@
+"""Features on the one grid that fitting, the view and export share. They never depend on strokes, so they keep."""
+
+import numpy as np
+
+from bayesbrush.arrays import Array
+from bayesbrush.cache import ByteCache
+from bayesbrush.decision.smoothing import REACH
+from bayesbrush.features.patches import FeatureSpace, Patch
+from bayesbrush.geometry import CELL, Window
+from bayesbrush.image import Block, Image
+from bayesbrush.threads import checkpoint, parallel_map
+
+
+class FeatureStore:
+    def __init__(self, limit: int = 0) -> None:
+        self._patches = ByteCache(limit)
+        self._points = ByteCache(limit // 8)
+
+    def block(self, image: Image, window: Window, step: int) -> Block:
+        if image.in_memory:
+            return image.read(window, step)
+        return self._points.get((image.token, window, step), lambda: image.read(window, step))
+
+    def has_patch(self, image: Image, space: FeatureSpace, tile: Window, step: int) -> bool:
+        return (image.token, space.key, tile, step) in self._patches
+
+    def patch(self, image: Image, space: FeatureSpace, tile: Window, step: int = 1) -> Patch:
+        """A tile and the margin that smoothing sees. With a step the tile is several cells, computed in full and then strided."""
+        region = tile.grown(REACH // step * step).clipped(image.bounds)
+        return self._patches.get(
+            (image.token, space.key, tile, step),
+            lambda: space.patch(image, region) if step == 1 else self._strided(image, space, tile, region, step),
+        )
+
+    def at(self, image: Image, space: FeatureSpace, indices: Array) -> Array:
+        """(D, n) features at distinct flat indices, of which there is at least one."""
+
+        def in_cell(found: tuple[Array, Window, Array, Array]) -> Array:
+            members, box, _, _ = found
+            cell, wanted = box.tiles(CELL, image.bounds)[0], indices[members]
+            key = image.token, space.key, cell
+            known, features = self._points.get(key, lambda: (np.empty(0, np.int64), np.empty(0)))
+            # New strokes only thin out the subsample of old ones, so cells that were not painted in need no work.
+            if not np.isin(wanted, known).all():
+                known, patch = np.sort(wanted), self.patch(image, space, cell)
+                rows, columns = np.divmod(known, image.shape[1])
+                features = patch.features[:, rows - patch.region.top, columns - patch.region.left]
+                self._points.put(key, (known, features))
+            return np.asarray(features[:, np.searchsorted(known, wanted)])
+
+        cells = image.cells(indices, CELL)
+        order = np.argsort(np.concatenate([members for members, *_ in cells]))
+        return np.concatenate(list(parallel_map(in_cell, cells)), axis=1)[:, order]
+
+    def probe(self, image: Image, space: FeatureSpace) -> Array:
+        """(D, n) features of the image's fixed subsample."""
+        if not space.context:
+            return space.of_values(image.probe)
+        windows, step = image.probe_windows()
+        on_grid = windows[0][:2] == (0, 0) and windows == image.bounds.tiles(CELL)
+
+        def sample(window: Window) -> Array:
+            patch = self.patch(image, space, window) if on_grid else space.patch(image, window)
+            where = window.within(patch.region).slices(step)
+            valid = None if patch.valid is None else patch.valid[where]
+            return Patch(window, patch.features[:, *where], None, valid).columns()
+
+        key = image.token, space.key, "probe"
+        return self._points.get(key, lambda: np.concatenate(list(parallel_map(sample, windows)), axis=1))
+
+    def _strided(self, image: Image, space: FeatureSpace, tile: Window, region: Window, step: int) -> Patch:
+        shape = region.strided_shape(step)
+        stacks: list[Array] = []
+        valid = np.ones(shape, bool)
+        for cell in tile.tiles(CELL):
+            checkpoint()
+            # Cells that are not kept already are not stored, or they would push the whole view out.
+            kept = self.has_patch(image, space, cell, 1)
+            patch = (self if kept else FeatureStore()).patch(image, space, cell)
+            assert patch.guide is not None
+            parts = patch.features, patch.guide
+            stacks = stacks or [np.empty((len(part), *shape), part.dtype) for part in parts]
+            shared = patch.region.clipped(region)
+            shared = shared._replace(top=shared.top + -shared.top % step, left=shared.left + -shared.left % step)
+            source = shared.within(patch.region).slices(step)
+            target = tuple(slice(s.start // step, -(-s.stop // step)) for s in shared.within(region).slices())
+            for stack, part in zip(stacks, parts, strict=True):
+                stack[:, *target] = part[:, *source]
+            if patch.valid is not None:
+                valid[target] = patch.valid[source]
+        return Patch(region, stacks[0], stacks[1], None if valid.all() else valid)

@@ -1,0 +1,120 @@
+"""From samples and settings to a model. Fits are seeded and never warm-started, so equal input gives equal pixels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesbrush.arrays import Array
+from bayesbrush.decision.priors import class_priors
+from bayesbrush.densities import Densities, auto
+from bayesbrush.densities.bayesian import make_prior
+from bayesbrush.densities.components import Mixtures
+from bayesbrush.densities.experts import Expert, flat_log_density
+from bayesbrush.densities.gaussian import fit_gaussian
+from bayesbrush.densities.histogram import fit_histograms
+from bayesbrush.densities.mixture import MixtureFit, fit_mixture
+from bayesbrush.densities.naive import fit_naive
+from bayesbrush.densities.spread import feature_scale
+from bayesbrush.errors import BayesBrushError
+from bayesbrush.features.basis import Basis
+from bayesbrush.features.patches import FeatureSpace
+from bayesbrush.features.pixel import PixelFeatures
+from bayesbrush.features.store import FeatureStore
+from bayesbrush.folds import make_folds
+from bayesbrush.image import Image
+from bayesbrush.layout import Layout
+from bayesbrush.model import Model
+from bayesbrush.samples import Samples
+from bayesbrush.settings import Settings
+from bayesbrush.threads import single_threaded_blas
+
+_MOST_SAMPLES = 1_000_000  # a class, for the named models
+_MOST_IMAGES_PROBED = 8
+_LARGEST_VALUE = 1e30
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    samples: Samples
+    features: Array  # (n, D); the context of a sample with no position is NaN
+    unlabelled: Array  # (m, D)
+    space: FeatureSpace
+    counts: Array  # samples by class id, before any subsampling
+    note: str = ""
+
+    def subset(self, chosen: Array) -> "TrainingSet":
+        return replace(self, samples=self.samples[chosen], features=self.features[chosen])
+
+
+def prepare(
+    samples: Samples, layout: Layout | None, settings: Settings, images: Mapping[int, Image], store: FeatureStore
+) -> TrainingSet:
+    """The samples' features. Those of an image that is not in `images` count as having no position."""
+    if layout is None or not len(samples):
+        raise BayesBrushError("There are no samples to learn from: label at least one pixel of each class.")
+    is_auto = settings.model == "auto"
+    counts = np.bincount(samples.class_ids, minlength=256)
+    samples = samples[samples.fair_subsample(auto.MOST_SAMPLES if is_auto else _MOST_SAMPLES, settings.seed)]
+    if samples.values.dtype.kind == "f" and not np.abs(samples.values, dtype=np.float64).max() <= _LARGEST_VALUE:
+        raise BayesBrushError(f"Samples must be finite numbers, no larger than {_LARGEST_VALUE:g}.")
+    sampled = {image_id: images[image_id] for image_id in np.unique(samples.image_ids).tolist() if image_id in images}
+    placed = np.isin(samples.image_ids, list(sampled))
+    context = is_auto and samples[placed].classes == samples.classes
+    pixel = PixelFeatures(layout, settings.colour_space, settings.channels)
+    typical = next((image.probe for image in sampled.values() if image.probe.size), samples.values.T)
+    with single_threaded_blas:
+        space = FeatureSpace(pixel, Basis.of(pixel(typical)), is_auto, context)
+        features = space.of_values(samples.values.T).T.astype(np.float64)
+        if not context:
+            note = "Some classes have only samples with no position, so only colour is used." if is_auto and sampled else ""
+            if is_auto and not sampled:
+                note = "The samples have no position, so only their own values are used, not texture."
+            return TrainingSet(samples, features, features[:0], space, counts, note)
+        probed = list(sampled.values())[:_MOST_IMAGES_PROBED]
+        unlabelled = np.concatenate([store.probe(image, space) for image in probed], axis=1).T
+        features = np.pad(features, ((0, 0), (0, unlabelled.shape[1] - features.shape[1])), constant_values=np.nan)
+        for image_id, image in sampled.items():
+            here = samples.image_ids == image_id
+            features[here] = store.at(image, space, samples.y[here] * image.shape[1] + samples.x[here]).T
+    note = "" if placed.all() else "Samples with no position teach colour only, not texture."
+    return TrainingSet(samples, features, unlabelled, space, counts, note)
+
+
+def fit_model(training: TrainingSet, settings: Settings, calibrate: bool = True) -> Model:
+    samples, space = training.samples, training.space
+    class_ids = samples.classes
+    rows = np.searchsorted(class_ids, samples.class_ids)
+    fits: tuple[MixtureFit, ...] = ()
+    with single_threaded_blas:
+        if settings.model == "auto":
+            folds = make_folds(samples, settings.seed) if calibrate else None
+            numbers, strokes = folds.numbers if folds else None, len(np.unique(samples.strokes))
+            experts = auto.fit_auto(
+                training.features, rows, training.unlabelled, space.basis.size, numbers, strokes, settings.seed
+            )
+        else:
+            classes = {class_id: training.features[rows == row] for row, class_id in enumerate(class_ids)}
+            scale = feature_scale(list(classes.values()))
+            densities, fits = _named_densities(classes, scale, settings)
+            experts = (Expert(densities, len(scale), flat_log_density(training.features, scale)),)
+    priors = class_priors(class_ids, training.counts[list(class_ids)], settings)
+    smoothing = auto.DEFAULT_SMOOTHING * space.context if settings.smoothing is None else settings.smoothing
+    from_image = settings.priors == "image"
+    return Model(class_ids, space, experts, priors, from_image, settings.something_else, smoothing, fits, training.note)
+
+
+def _named_densities(
+    classes: dict[int, Array], scale: Array, settings: Settings
+) -> tuple[Densities, tuple[MixtureFit, ...]]:
+    members = list(classes.values())
+    if settings.model == "histogram":
+        return fit_histograms(members, scale, settings.bins), ()
+    if settings.model == "mixture":
+        fits = tuple(fit_mixture(samples, scale, class_id, settings) for class_id, samples in classes.items())
+        return Mixtures(tuple(fit.mixture for fit in fits)), fits
+    if settings.model == "bayesian":
+        prior = make_prior(members, scale, settings)
+        return Mixtures(tuple(prior.after(samples).predictive(scale) for samples in members)), ()
+    fit = {"naive": fit_naive, "gaussian": fit_gaussian}[settings.model]
+    return Mixtures(tuple(fit(samples, scale) for samples in members)), ()

@@ -1,0 +1,62 @@
+"""A fitted model: everything needed to turn features into posteriors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesbrush.arrays import Array, in_chunks
+from bayesbrush.decision.priors import posteriors_from
+from bayesbrush.densities.experts import Expert, vote
+from bayesbrush.densities.mixture import MixtureFit
+from bayesbrush.features.patches import FeatureSpace
+from bayesbrush.ids import SOMETHING_ELSE
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    class_ids: tuple[int, ...]
+    space: FeatureSpace
+    experts: tuple[Expert, ...]  # the first reads only what a pixel has by itself
+    priors: Array  # (K,)
+    priors_from_image: bool = False
+    something_else: float = 0.0
+    smoothing: float = 0.0
+    fits: tuple[MixtureFit, ...] = ()  # how EM went for each class, where it ran
+    note: str = ""  # what the user should know about the fit
+
+    @property
+    def outcome_ids(self) -> tuple[int, ...]:
+        """The id of each posterior plane."""
+        return (*self.class_ids, SOMETHING_ELSE) if self.something_else else self.class_ids
+
+    @property
+    def per_pixel(self) -> bool:
+        """Whether a pixel's own values settle its posteriors."""
+        return not (self.space.context or self.smoothing)
+
+    def log_likelihoods(self, features: Array) -> Array:
+        """(D, n) features to (K, n), for the sampled classes only."""
+        return in_chunks(lambda chunk: vote(self.experts, chunk), features, self._rows_used(len(features)))
+
+    def posteriors(self, features: Array, priors: Array | None = None) -> Array:
+        """(D, n) features to a float32 row for each outcome."""
+        return in_chunks(lambda chunk: self.chunk_posteriors(chunk, priors), features, self._rows_used(len(features)))
+
+    def pixel_posteriors(self, values: Array, priors: Array | None = None) -> Array:
+        """From (C, n) channel values alone."""
+        return in_chunks(
+            lambda chunk: self.chunk_posteriors(self.space.of_values(chunk), priors), values, self.pixel_rows_used
+        )
+
+    def chunk_posteriors(self, features: Array, priors: Array | None) -> Array:
+        priors = self.priors if priors is None else priors
+        if self.something_else:
+            priors = np.append(priors * (1 - self.something_else), self.something_else)
+        return posteriors_from(vote(self.experts, features, bool(self.something_else)), priors)
+
+    @property
+    def pixel_rows_used(self) -> int:
+        return self.experts[0].densities.rows_used
+
+    def _rows_used(self, size: int) -> int:
+        return max(expert.densities.rows_used for expert in self.experts if expert.size <= size)
