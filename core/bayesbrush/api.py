@@ -42,7 +42,12 @@ def fit_samples(X: ArrayLike, y: ArrayLike, **settings: Any) -> Classifier:
     values, class_ids = np.asarray(X), np.asarray(y)
     if values.ndim == 1:
         values = values[:, None]
-    if values.ndim != 2 or not values.shape[1] or values.dtype.kind not in "uifb" or class_ids.shape != values.shape[:1]:
+    if (
+        values.ndim != 2
+        or not values.shape[1]
+        or values.dtype.kind not in "uifb"
+        or class_ids.shape != values.shape[:1]
+    ):
         raise BayesBrushError(
             f"X must be (N, C) numbers and y must be (N,), but their shapes are {values.shape} and {class_ids.shape}."
         )

@@ -67,7 +67,11 @@ def prepare(
         space = FeatureSpace(pixel, Basis.of(pixel(typical)), is_auto, context)
         features = space.of_values(samples.values.T).T.astype(np.float64)
         if not context:
-            note = "Some classes have only samples with no position, so only colour is used." if is_auto and sampled else ""
+            note = (
+                "Some classes have only samples with no position, so only colour is used."
+                if is_auto and sampled
+                else ""
+            )
             if is_auto and not sampled:
                 note = "The samples have no position, so only their own values are used, not texture."
             return TrainingSet(samples, features, features[:0], space, counts, note)

@@ -49,3 +49,7 @@ class Window(NamedTuple):
             for top in range(self.top // size * size, self.bottom, size)
             for left in range(self.left // size * size, self.right, size)
         ]
+
+    def cell_at(self, row: int, column: int) -> "Window":
+        """The cell of the shared grid that holds a pixel, cut to this window."""
+        return Window(row, column, row + 1, column + 1).tiles(CELL, self)[0]

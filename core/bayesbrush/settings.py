@@ -72,6 +72,11 @@ class Settings:
         elif not all(0 <= prior < math.inf for prior in self.priors.values()) or not sum(self.priors.values()):
             raise BayesBrushError("priors must be numbers that are not negative, and not all zero.")
 
+    def changed(self) -> dict[str, Any]:
+        """The settings that differ from their defaults."""
+        usual = vars(Settings())
+        return {name: value for name, value in vars(self).items() if value != usual[name]}
+
     def components_for(self, class_id: int) -> int | None:
         """A class's typed component count, or None to choose it by BIC."""
         if isinstance(self.components, dict):

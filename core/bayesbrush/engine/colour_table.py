@@ -27,7 +27,9 @@ class ColourTable:
 
     @staticmethod
     def suits(model: Model, image: Image) -> bool:
-        return model.per_pixel and image.dtype == np.uint8 and image.shape[2] <= 3 and image.bounds.area >= _FEWEST_PIXELS
+        return (
+            model.per_pixel and image.dtype == np.uint8 and image.shape[2] <= 3 and image.bounds.area >= _FEWEST_PIXELS
+        )
 
     def prepare(self, loss: LossMatrix) -> Array:
         """The action for each key, NO_DATA where the colour has not been met."""

@@ -47,7 +47,9 @@ class Predictor:
         self.priors = model.priors if priors is None else priors
         self.table = None
         if ColourTable.suits(model, image):
-            self.table = table if table and np.array_equal(table.priors, self.priors) else ColourTable(model, self.priors)
+            self.table = (
+                table if table and np.array_equal(table.priors, self.priors) else ColourTable(model, self.priors)
+            )
 
     def posteriors(self, tile: Window, step: int = 1) -> Posteriors:
         """Of a cell of the grid, or with a step, of several. A per-pixel model takes any window."""

@@ -3,8 +3,11 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from bayesbrush.engine.predictor import Posteriors, Predictor
 from bayesbrush.geometry import CELL, Window
+from bayesbrush.threads import parallel_map
 
 # Context costs full resolution, so a view over more than this keeps its preview until it is zoomed in.
 _MOST_PIXELS_REFINED = 64_000_000
@@ -47,3 +50,22 @@ def tile_posteriors(predictor: Predictor, tile: ViewTile, preview: bool) -> Post
     if preview or predictor.model.per_pixel:
         return predictor.pixel_posteriors(predictor.store.block(predictor.image, *tile))
     return predictor.posteriors(*tile)
+
+
+class Overview(NamedTuple):
+    """The whole image at a stride."""
+
+    posteriors: Posteriors
+    step: int
+
+
+def overview(predictor: Predictor, longest_side: int) -> Overview:
+    bounds = predictor.image.bounds
+    tiles = view_tiles(bounds, bounds, _FINEST_SAMPLING * longest_side / max(bounds.shape))
+    step, preview = tiles[0].step, not can_refine(tiles)
+    planes = np.empty((len(predictor.model.outcome_ids), *bounds.strided_shape(step)), np.float32)
+    for tile, found in zip(tiles, parallel_map(lambda t: tile_posteriors(predictor, t, preview), tiles), strict=True):
+        top, left = tile.window.top // step, tile.window.left // step
+        planes[:, top : top + found.planes.shape[1], left : left + found.planes.shape[2]] = found.planes
+    valid = planes.any(axis=0)
+    return Overview(Posteriors(planes, None if valid.all() else valid), step)

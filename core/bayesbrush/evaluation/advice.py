@@ -1,0 +1,57 @@
+"""Where to label next, and which strokes look wrong."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesbrush.engine.predictor import Predictor
+from bayesbrush.engine.view import overview
+from bayesbrush.evaluation.validation import Tested
+from bayesbrush.samples import Samples
+
+_OVERVIEW_SIDE = 400
+_REGION = 0.008  # of the image's longer side: doubt is averaged this far, so that mere boundaries count for little
+_SPREAD = 0.08  # of the same: a place this near to an earlier one counts for less
+_CONTRADICTED_BELOW = 0.15
+
+
+class Doubt(NamedTuple):
+    image_id: int
+    x: int
+    y: int
+    class_id: int
+    looks_like: int
+
+
+def suggest(predictor: Predictor, labelled: Samples, visited: Sequence[tuple[int, int]] = ()) -> tuple[int, int]:
+    """The (x, y) where a label should help most, given this image's samples and the places already suggested."""
+    from scipy.ndimage import distance_transform_edt, gaussian_filter
+
+    (planes, valid), step = overview(predictor, _OVERVIEW_SIDE)
+    side, present = max(planes.shape[1:]), planes.any(axis=0)
+    doubt = gaussian_filter((1 - planes.max(axis=0)) * present, _REGION * side) + 1e-9
+    untouched = np.ones(doubt.shape, bool)
+    untouched[labelled.y // step, labelled.x // step] = False
+    for x, y in visited:
+        untouched[y // step, x // step] = False
+    if not untouched.all():
+        doubt *= np.minimum(distance_transform_edt(untouched) / (_SPREAD * side), 1)
+    row, column = np.unravel_index(np.argmax(doubt if valid is None else doubt * valid), doubt.shape)
+    return int(column) * step, int(row) * step
+
+
+def doubtful_strokes(tested: Tested) -> list[Doubt]:
+    """Strokes that a model trained without them firmly gives to another class, the worst first."""
+    if not tested.held_out:
+        return []
+    samples = tested.samples
+    _, strokes, sizes = np.unique(samples.strokes, return_inverse=True, return_counts=True)
+    means = np.array([np.bincount(strokes, plane) / sizes for plane in tested.posteriors])
+    middles = np.argsort(strokes, kind="stable")[np.cumsum(sizes) - 1 - sizes // 2]
+    middle = samples[middles]
+    own = means[np.searchsorted(tested.outcome_ids, middle.class_ids).clip(max=len(means) - 1), np.arange(len(sizes))]
+    flagged = np.flatnonzero((own < _CONTRADICTED_BELOW) & middle.positioned)
+    others = np.array(tested.outcome_ids)[means.argmax(axis=0)]
+    columns = np.column_stack([middle.image_ids, middle.x, middle.y, middle.class_ids, others])
+    return [Doubt(*row) for row in columns[flagged[np.argsort(own[flagged])]].tolist()]

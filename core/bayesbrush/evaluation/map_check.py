@@ -1,0 +1,110 @@
+"""Unbiased accuracy and areas from random points, stratified by mapped action (Olofsson et al. 2014)."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesbrush.arrays import Array, rank_within, scrambled
+from bayesbrush.decision.loss import LossMatrix
+from bayesbrush.engine.predictor import Predictor
+from bayesbrush.errors import BayesBrushError
+from bayesbrush.evaluation.areas import count_actions
+from bayesbrush.evaluation.confusion import Confusion
+from bayesbrush.geometry import Window
+from bayesbrush.ids import NO_DATA
+from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project
+from bayesbrush.threads import parallel_map, with_progress
+
+USUAL_POINTS = 50  # a stratum
+_DRAWS = 4000
+# Shared among the classes in each stratum, so that one with no errors seen still allows for some.
+_PSEUDO_POINTS = 1.0
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class CheckEstimate:
+    confusion: Confusion  # in pixels, as estimated for the whole map
+    pixels: dict[int, Interval]  # by class id
+    shares: dict[int, Interval]  # of the area that is not background
+    accuracy: Interval | None
+
+
+def map_signature(project: Project) -> str:
+    """Changes with anything that can change the map."""
+    digest = hashlib.sha256(repr((project.settings.changed(), project.loss)).encode())
+    for entry in project.images:
+        digest.update(entry.labels.indices.astype("<i8").tobytes() + entry.labels.class_ids.tobytes())
+    if project.loose:
+        digest.update(project.loose.values.astype("<f8").tobytes() + project.loose.class_ids.tobytes())
+    return digest.hexdigest()
+
+
+def draw_points(predictor: Predictor, loss: LossMatrix, per_stratum: int, seed: int, signature: str) -> MapCheck:
+    """Every pixel has a lottery number, and the lowest of each stratum win. They are asked in shuffled order."""
+    width = predictor.image.shape[1]
+
+    def winners(indices: Array, strata: Array) -> tuple[Array, Array]:
+        kept = rank_within(strata, scrambled(indices, seed)) < per_stratum
+        return indices[kept], strata[kept]
+
+    def in_window(window: Window) -> tuple[Array, Array, Array]:
+        actions = predictor.actions(window, loss).ravel()
+        rows, columns = np.ogrid[window.slices()]
+        indices, counts = (rows * width + columns).ravel(), count_actions(actions)
+        # Sorting only those with a fair chance is much quicker, and the odds of losing a winner are negligible.
+        chance = (4 * per_stratum + 60) / np.maximum(counts, 1)
+        likely = (scrambled(indices, seed) / 2.0**64 <= chance[actions]) & (actions != NO_DATA)
+        return *winners(indices[likely], actions[likely]), counts
+
+    windows = predictor.windows()
+    indices, strata, counts = zip(*with_progress(parallel_map(in_window, windows), len(windows)), strict=True)
+    chosen, mapped = winners(np.concatenate(indices), np.concatenate(strata))
+    if not len(chosen):
+        raise BayesBrushError("The image holds no data to check.")
+    order = np.argsort(scrambled(chosen, seed + 1))
+    totals = np.sum(counts, axis=0)
+    totals[NO_DATA] = 0
+    return MapCheck(chosen[order], mapped[order], np.full(len(chosen), UNANSWERED, np.uint8), totals, signature)
+
+
+def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
+    """With 95% intervals from a Dirichlet posterior in each stratum. None until every stratum has an answer."""
+    loss, class_ids = project.loss, project.class_ids
+    answered = (check.answers != UNANSWERED) & (check.answers != SKIPPED)
+    points = Confusion.of(check.strata[answered], check.answers[answered], loss, "").counts
+    sizes = check.mapped_counts[list(loss.action_ids)].astype(np.float64)
+    if (points.sum(axis=1)[sizes > 0] == 0).any():
+        return None
+    expected = sizes[:, None] * points / np.maximum(points.sum(axis=1, keepdims=True), 1)
+    confusion = Confusion(expected, loss, f"Estimated for the whole map from {answered.sum():,} random points")
+    size, rng = len(class_ids), np.random.default_rng(0)
+    pixels, right, accepted = np.zeros((_DRAWS, size)), np.zeros(_DRAWS), sizes[:size].sum()
+    for row in np.flatnonzero(sizes):
+        drawn = sizes[row] * rng.dirichlet(points[row, :size] + _PSEUDO_POINTS / size, _DRAWS)
+        pixels += drawn
+        right += drawn[:, row] if row < size else 0
+    totals = expected.sum(axis=0)[:size]
+    counted = np.array([not category.background for category in project.classes])
+    shares = pixels / np.maximum(pixels[:, counted].sum(axis=1, keepdims=True), 1e-12)
+    return CheckEstimate(
+        confusion,
+        {class_id: _interval(totals[column], pixels[:, column]) for column, class_id in enumerate(class_ids)},
+        {
+            class_ids[column]: _interval(totals[column] / max(totals[counted].sum(), 1e-12), shares[:, column])
+            for column in np.flatnonzero(counted)
+        },
+        None if confusion.accuracy is None else _interval(confusion.accuracy, right / accepted),
+    )
+
+
+def _interval(value: float, draws: Array) -> Interval:
+    low, high = np.percentile(draws, [2.5, 97.5])
+    return Interval(float(value), float(min(low, value)), float(max(high, value)))

@@ -1,0 +1,113 @@
+"""Posteriors for samples whose truth is known, from models that did not see them wherever that is possible."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesbrush.arrays import Array
+from bayesbrush.decision.loss import LossMatrix, for_classes
+from bayesbrush.decision.risk import decide
+from bayesbrush.engine.predictor import Predictor
+from bayesbrush.errors import BayesBrushError
+from bayesbrush.evaluation.confusion import Confusion
+from bayesbrush.fitting import TrainingSet, fit_model
+from bayesbrush.folds import Folds, image_folds, make_folds
+from bayesbrush.ids import NO_DATA
+from bayesbrush.model import Model
+from bayesbrush.project.document import Project
+from bayesbrush.samples import Samples
+from bayesbrush.settings import Settings
+from bayesbrush.threads import checkpoint, parallel_map, with_progress
+from bayesbrush.training import Images, Trainer
+
+ESTIMATES = {
+    "cross-validation": "Cross-validation",
+    "images": "Hold out whole images",
+    "split": "Seeded half split",
+    "test": "Test table",
+    "training": "Training samples",
+}
+_TRAINING = "Training accuracy, which flatters"
+
+
+@dataclass(frozen=True, eq=False)
+class Tested:
+    samples: Samples
+    posteriors: Array  # (K, n)
+    outcome_ids: tuple[int, ...]
+    method: str
+    held_out: bool = True
+
+    def actions(self, loss: LossMatrix) -> Array:
+        return decide(self.posteriors, for_classes(loss, self.outcome_ids))
+
+    def confusion(self, loss: LossMatrix) -> Confusion:
+        return Confusion.of(self.actions(loss), self.samples.class_ids, loss, self.method)
+
+
+def validate(trainer: Trainer, project: Project, images: Images, estimate: str = "cross-validation") -> Tested:
+    """One of ESTIMATES. Where the samples are too few for it, training accuracy, and the method says so."""
+    model = trainer.model(project, images)
+    if estimate == "test":
+        if project.test is None:
+            raise BayesBrushError("The project has no test table.")
+        return on_table(model, project.test)
+    training, settings = trainer.training_set(project, images), project.settings
+    samples = training.samples
+    first = next((images[key] for key in np.unique(samples.image_ids).tolist() if key in images), None)
+    priors = Predictor(model, first, trainer.store).priors if first and model.priors_from_image else None
+    folds = image_folds(samples) if estimate == "images" else make_folds(samples, settings.seed)
+    if estimate == "training" or folds is None:
+        reason = "some class is in one image only" if estimate == "images" else "too few samples to hold any out"
+        method = _TRAINING if estimate == "training" else f"{_TRAINING}: {reason}"
+        posteriors = sample_posteriors(model, training.features, priors)
+        tested = Tested(samples, posteriors, model.outcome_ids, method, held_out=False)
+    elif estimate == "split":
+        chosen = folds.numbers % 2 == 1
+        posteriors = sample_posteriors(fit_model(training.subset(~chosen), settings), training.features[chosen], priors)
+        tested = Tested(samples[chosen], posteriors, model.outcome_ids, f"Test on a seeded half of the {folds.unit}")
+    else:
+        tested = cross_validate(training, settings, folds, priors)
+    if len(samples) < (total := int(training.counts.sum())):
+        tested = replace(tested, method=f"{tested.method} (on {len(samples):,} of {total:,} samples)")
+    return tested
+
+
+def cross_validate(training: TrainingSet, settings: Settings, folds: Folds, priors: Array | None = None) -> Tested:
+    parts, numbers = [], np.unique(folds.numbers)
+    for number in numbers:
+        checkpoint()
+        model = fit_model(training.subset(folds.numbers != number), settings)
+        parts.append(sample_posteriors(model, training.features[folds.numbers == number], priors))
+    posteriors = np.concatenate(parts, axis=1)[:, np.argsort(np.argsort(folds.numbers, kind="stable"))]
+    method = f"Cross-validated on {len(numbers)} folds of {folds.unit}"
+    return Tested(training.samples, posteriors, model.outcome_ids, method)
+
+
+def sample_posteriors(model: Model, features: Array, priors: Array | None) -> Array:
+    """For (n, D) training features. A sample with no context is judged by its colour."""
+    complete = ~np.isnan(features[:, -1])
+    posteriors = np.empty((len(model.outcome_ids), len(features)), np.float32)
+    posteriors[:, complete] = model.posteriors(features[complete].T, priors)
+    posteriors[:, ~complete] = model.posteriors(features[~complete, : model.experts[0].size].T, priors)
+    return posteriors
+
+
+def on_table(model: Model, samples: Samples) -> Tested:
+    return Tested(samples, model.pixel_posteriors(samples.values.T), model.outcome_ids, "Test on a separate table")
+
+
+def against_truth(predictor: Predictor, loss: LossMatrix, indices: Array, truth: Array) -> Confusion:
+    """The map against a ground truth, given as flat indices and their class ids."""
+    usable = for_classes(loss, predictor.model.outcome_ids)
+    image = predictor.image
+
+    def count(found: tuple[Array, object, Array, Array]) -> Array:
+        rows, columns = np.divmod(indices[found[0]], image.shape[1])
+        cell = image.bounds.cell_at(int(rows[0]), int(columns[0]))
+        actions = predictor.actions(cell, usable)[rows - cell.top, columns - cell.left]
+        return Confusion.of(actions[actions != NO_DATA], truth[found[0]][actions != NO_DATA], loss, "").counts
+
+    cells = image.cells(indices)
+    counts = sum(with_progress(parallel_map(count, cells), len(cells)), np.zeros(loss.costs.shape, np.int64))
+    return Confusion(counts, loss, "Against every pixel of a ground-truth mask")

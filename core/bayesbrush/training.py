@@ -1,0 +1,50 @@
+"""From a project to its model, redoing only what an edit changed."""
+
+from collections.abc import Mapping
+
+from bayesbrush.cache import Memo
+from bayesbrush.features.store import FeatureStore
+from bayesbrush.fitting import TrainingSet, fit_model, prepare
+from bayesbrush.image import Image
+from bayesbrush.model import Model
+from bayesbrush.project.document import Project
+from bayesbrush.samples import Samples
+
+Images = Mapping[int, Image]
+FEATURE_BYTES = 280 * 2**20
+
+
+def fit_key(project: Project) -> tuple[object, ...]:
+    """Equal between two snapshots exactly when they fit alike. Names, colours and losses play no part."""
+    return project.sample_sources, project.settings, project.layout
+
+
+class Trainer:
+    """Threads may share one."""
+
+    def __init__(self, saved_project: Project | None = None, saved_model: Model | None = None) -> None:
+        self.store = FeatureStore(FEATURE_BYTES)
+        # The saved model stands until the samples or settings change, even if its images are gone.
+        self._saved_key, self._saved_model = fit_key(saved_project) if saved_project else None, saved_model
+        self._samples, self._training, self._model = Memo[Samples](), Memo[TrainingSet](), Memo[Model]()
+
+    def samples(self, project: Project) -> Samples:
+        return self._samples.get((project.sample_sources, project.layout), project.samples)
+
+    def training_set(self, project: Project, images: Images) -> TrainingSet:
+        return self._training.get(
+            self.key(project, images),
+            lambda: prepare(self.samples(project), project.layout, project.settings, images, self.store),
+        )
+
+    def model(self, project: Project, images: Images) -> Model:
+        if self._saved_model and fit_key(project) == self._saved_key:
+            return self._saved_model
+        return self._model.get(
+            self.key(project, images), lambda: fit_model(self.training_set(project, images), project.settings)
+        )
+
+    @staticmethod
+    def key(project: Project, images: Images) -> tuple[object, ...]:
+        sampled = (images.get(entry.id) for entry in project.images if len(entry.labels))
+        return *fit_key(project), *(image and image.token for image in sampled)
