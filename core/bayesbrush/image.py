@@ -149,7 +149,7 @@ class ArrayImage(Image):
 def finite_block(pixels: Array, valid: Array | None) -> Block:
     """A block in which NaN and infinity count as no data."""
     if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
-        valid = finite.all(axis=2) if valid is None else valid & finite.all(axis=2)
+        valid = np.asarray(finite.all(axis=2) if valid is None else valid & finite.all(axis=2))
     return Block(pixels, None if valid is None or valid.all() else valid)
 
 
@@ -157,5 +157,5 @@ def as_image(image: Image | ArrayLike) -> Image:
     if isinstance(image, Image):
         return image
     if isinstance(image, np.ma.MaskedArray) and image.ndim in (2, 3):
-        return ArrayImage(image.data, ~np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2))
+        return ArrayImage(image.data, ~np.asarray(np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)))
     return ArrayImage(np.asarray(image))

@@ -29,7 +29,7 @@ def blended(planes: Array, colours: Array) -> Array:
 
 def levels(shares: Array) -> Array:
     """0 to 1 as 0 to 255."""
-    return (np.clip(shares, 0, 1) * 255 + 0.5).astype(np.uint8)
+    return np.asarray(np.clip(shares, 0, 1) * 255 + 0.5).astype(np.uint8)
 
 
 def overlaid(picture: Array, actions: Array, colours: Array, opacity: float, hidden: tuple[int, ...] = ()) -> Array:

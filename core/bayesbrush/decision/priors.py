@@ -45,4 +45,4 @@ def estimate_priors(log_likelihoods: Array, shrink: float = _SHRINK_TOWARD_EQUAL
     priors = equal
     for _ in range(_EM_STEPS):
         priors = priors * (likelihoods @ (1 / (priors @ likelihoods))) / likelihoods.shape[1]
-    return (1 - shrink) * priors + shrink * equal
+    return np.asarray((1 - shrink) * priors + shrink * equal)

@@ -58,4 +58,4 @@ def _cells(features: Array, low: Array, high: Array, bins: int) -> Array:
     position = (features - low[:, None]) * (bins / (high - low))[:, None] + _EDGE_SLACK
     outside = ((position < 0) | (position > bins + 2 * _EDGE_SLACK)).any(axis=0)
     cells = np.ravel_multi_index(tuple(np.clip(position, 0, bins - 1).astype(np.intp)), [bins] * len(low))
-    return np.where(outside, bins ** len(low), cells)
+    return np.asarray(np.where(outside, bins ** len(low), cells))

@@ -76,7 +76,7 @@ def fit_mixture(samples: Array, scale: Array, class_id: int, settings: Settings)
 
     def bic(fit: MixtureFit) -> float:
         parameters = len(fit.mixture.weights) * (1 + size + kind.parameters(size)) - 1
-        return parameters * math.log(count) - 2 * count * fit.trace[-1]
+        return float(parameters * math.log(count) - 2 * count * fit.trace[-1])
 
     if placed := settings.start_means.get(class_id):
         if any(len(mean) != size for mean in placed):

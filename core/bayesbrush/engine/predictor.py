@@ -39,7 +39,7 @@ class Predictor:
         table: ColourTable | None = None,
         priors: Array | None = None,
     ) -> None:
-        """`table` is one that an earlier predictor made for the same model, and `priors` what one found for this image."""
+        """An earlier predictor of the same model can lend its `table`, and for the same image its `priors`."""
         self.model, self.image, self.store = model, image, store or FeatureStore()
         if priors is None and model.priors_from_image:
             with single_threaded_blas:

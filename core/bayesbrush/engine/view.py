@@ -67,5 +67,5 @@ def overview(predictor: Predictor, longest_side: int) -> Overview:
     for tile, found in zip(tiles, parallel_map(lambda t: tile_posteriors(predictor, t, preview), tiles), strict=True):
         top, left = tile.window.top // step, tile.window.left // step
         planes[:, top : top + found.planes.shape[1], left : left + found.planes.shape[2]] = found.planes
-    valid = planes.any(axis=0)
+    valid = np.asarray(planes.any(axis=0))
     return Overview(Posteriors(planes, None if valid.all() else valid), step)

@@ -25,7 +25,7 @@ class FeatureStore:
         return (image.token, space.key, tile, step) in self._patches
 
     def patch(self, image: Image, space: FeatureSpace, tile: Window, step: int = 1) -> Patch:
-        """A tile and the margin that smoothing sees. With a step the tile is several cells, computed in full and then strided."""
+        """A tile and the margin that smoothing sees. With a step, its cells are computed in full and then strided."""
         region = tile.grown(REACH // step * step).clipped(image.bounds)
         return self._patches.get(
             (image.token, space.key, tile, step),

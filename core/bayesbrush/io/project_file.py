@@ -90,8 +90,12 @@ def write_project(path: Path, project: Project, model: Model | None) -> None:
     with atomic_write(path) as file:
         archive = ArchiveWriter(file)
 
+        def stored_check(check: MapCheck) -> _Check:
+            indices, strata, answers = map(archive.add, (check.indices, check.strata, check.answers))
+            return _Check(indices, strata, answers, archive.add(check.mapped_counts), check.map_signature)
+
         def image(entry: ProjectImage) -> _Image:
-            labels, check = entry.labels, entry.check
+            labels = entry.labels
             return _Image(
                 entry.id,
                 _relative(entry.path, path),
@@ -103,14 +107,7 @@ def write_project(path: Path, project: Project, model: Model | None) -> None:
                 archive.add(labels.class_ids),
                 archive.add(labels.values),
                 archive.add(labels.filled),
-                check
-                and _Check(
-                    archive.add(check.indices),
-                    archive.add(check.strata),
-                    archive.add(check.answers),
-                    archive.add(check.mapped_counts),
-                    check.map_signature,
-                ),
+                stored_check(entry.check) if entry.check else None,
             )
 
         def table(samples: Samples | None) -> _Table | None:
@@ -129,7 +126,7 @@ def write_project(path: Path, project: Project, model: Model | None) -> None:
                 list(map(image, project.images)),
                 table(project.loose),
                 table(project.test),
-                model and store_model(model, archive),
+                store_model(model, archive) if model else None,
             )
             archive.zip.writestr(_DOCUMENT, msgspec.json.format(msgspec.json.encode(document), indent=1))
 
@@ -206,7 +203,7 @@ def _restored(document: _Document, archive: ArchiveReader, folder: Path) -> Open
         table(document.test),
         display,
     )
-    model = document.model and restore_model(document.model, archive)
+    model = restore_model(document.model, archive) if document.model else None
     _require(model is None or list(model.class_ids) == np.flatnonzero(project.sample_counts).tolist(), "fitted classes")
     return OpenedProject(project, model)
 
