@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,7 +21,7 @@ _PARTIAL_STEM = 48
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only once it is complete and on disk."""
     target = path.resolve()
-    partial = target.with_name(f".{target.name[:_PARTIAL_STEM]}.{secrets.token_hex(4)}.partial")
+    partial = target.with_name(f".{_partial_stem(target)}.{secrets.token_hex(4)}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("x+b") as file:
@@ -34,13 +34,20 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         raise BayesBrushError(f"{path} could not be written: {error.strerror or error}.") from error
     finally:
-        if partial.exists():
+        with suppress(OSError):
             partial.unlink()
+
+
+def _partial_stem(path: Path) -> str:
+    """Short enough for any file system, yet never shared by two long names that begin alike."""
+    if len(path.name) <= _PARTIAL_STEM:
+        return path.name
+    return path.name[:_PARTIAL_STEM] + hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]
 
 
 def remove_partial_files(path: Path) -> None:
     """Clear what a killed process left of its attempts at `path`."""
-    for partial in path.parent.glob(f".{glob.escape(path.name[:_PARTIAL_STEM])}.{'?' * 8}.partial"):
+    for partial in path.parent.glob(f".{glob.escape(_partial_stem(path))}.{'?' * 8}.partial"):
         partial.unlink(missing_ok=True)
 
 

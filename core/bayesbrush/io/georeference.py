@@ -47,6 +47,8 @@ def with_sidecars(metadata: Metadata, path: Path) -> Metadata:
                 sidecars["aux"] = ElementTree.tostring(kept, "unicode")
         except ElementTree.ParseError:
             notes += (f"{aux.name} is damaged, so any georeference in it is not carried over.",)
+    if world and "aux" not in sidecars and (projection := path.with_suffix(".prj")).is_file():
+        notes += (f"The projection in {projection.name} is not carried over, so copy that file beside each export.",)
     return replace(metadata, sidecars=sidecars, notes=notes)
 
 

@@ -1,6 +1,8 @@
 """Opening an image file of any supported kind."""
 
+import logging
 import re
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -13,28 +15,16 @@ from bayesbrush.io.georeference import with_sidecars
 from bayesbrush.io.pixels import require_decodable, upright
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".svs")
-IMAGE_SUFFIXES = (
-    *(
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".bmp",
-        ".webp",
-        ".gif",
-        ".pgm",
-        ".ppm",
-        ".pbm",
-        ".pnm",
-        ".npy",
-        ".heic",
-        ".heif",
-    ),
-    *TIFF_SUFFIXES,
-)
+_PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".heic", ".heif")
+IMAGE_SUFFIXES = (*_PHOTO_SUFFIXES, ".pgm", ".ppm", ".pbm", ".pnm", ".npy", *TIFF_SUFFIXES)
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "PPM")
 _HEIF_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
 _ORIENTATION_TAG = 274
 _NETPBM_HEADER = re.compile(rb"P([2356])" + rb"(?:\s|#[^\n\r]*[\n\r])+(\d+)" * 3 + rb"\s")
+
+# With no handler, their remarks on sound files (any interlaced PNG, for one) would go to stderr.
+for _decoder in ("imagecodecs", "tifffile"):
+    logging.getLogger(_decoder).addHandler(logging.NullHandler())
 
 
 def open_image(path: Path, plane: dict[str, int] | None = None, as_labels: bool = False) -> Image:
@@ -75,8 +65,13 @@ def _open_photo(path: Path, start: bytes, as_labels: bool) -> Image:
     with photo:
         bits = start[24] if photo.format == "PNG" else 8
         require_decodable(path, photo.height, photo.width, 8 if bits == 16 else 4)
-        exif = PIL.Image.Exif()
-        exif.load(photo.info.get("exif", b""))
+        orientation, notes = None, []
+        try:
+            exif = PIL.Image.Exif()
+            exif.load(photo.info.get("exif", b""))
+            orientation = exif.get(_ORIENTATION_TAG)
+        except (SyntaxError, struct.error):
+            notes.append("The EXIF data is damaged, so the picture may not be upright.")
         pixels: Array
         if as_labels and photo.mode in ("P", "1"):
             pixels = np.asarray(photo)
@@ -90,12 +85,9 @@ def _open_photo(path: Path, start: bytes, as_labels: bool) -> Image:
         else:
             mode = ("L" if photo.mode in ("1", "L", "LA") else "RGB") + "A" * photo.has_transparency_data
             pixels = np.asarray(photo if photo.mode in (mode, "F") else photo.convert(mode))
-        notes = (
-            ("Only the first frame of the animation is used.",)
-            if getattr(photo, "is_animated", False) and photo.format != "MPO"
-            else ()
-        )
-    return _with_alpha_as_mask(upright(pixels, exif.get(_ORIENTATION_TAG)), Metadata(notes=notes))
+        if getattr(photo, "is_animated", False) and photo.format != "MPO":
+            notes.append("Only the first frame of the animation is used.")
+    return _with_alpha_as_mask(upright(pixels, orientation), Metadata(notes=tuple(notes)))
 
 
 def _with_alpha_as_mask(pixels: Array, metadata: Metadata) -> Image:
@@ -130,7 +122,7 @@ def _open_netpbm(path: Path) -> Image:
     """Pillow rescales these and cuts 16-bit colour, so the values are read directly."""
     with path.open("rb") as file:
         header = _NETPBM_HEADER.match(file.read(65536))
-        if header is None:
+        if header is None or not 0 < int(header[4]) < 2**16:
             raise ValueError("its header is damaged")
         kind, width, height, white = map(int, header.groups())
         shape = height, width, 3 if kind in (3, 6) else 1

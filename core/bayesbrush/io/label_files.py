@@ -22,6 +22,9 @@ def read_labels(path: Path, size: tuple[int, int], zero_is_class: bool = False) 
     """Labels for an image of (height, width) `size`. With `zero_is_class`, 0 or black is the first class."""
     if path.suffix.lower() == ".labeling":
         return _read_labkit(path, size)
+    with reading(path, "an image"), path.open("rb") as file:
+        if file.read(2) == b"\xff\xd8":
+            raise BayesBrushError(f"{path.name} is a JPEG, which blurs labels, so save the original as PNG or TIFF.")
     image = open_image(path, as_labels=True)
     if image.shape[2] not in (1, 3) or image.metadata.plane_axes:
         raise BayesBrushError(f"{path.name} is not a label image: it has more than one plane of ids or colours.")
@@ -30,7 +33,7 @@ def read_labels(path: Path, size: tuple[int, int], zero_is_class: bool = False) 
     if len(found) > len(CLASS_IDS):
         raise BayesBrushError(
             f"{path.name} is not a label image: it has {len(found):,} different values, and at most "
-            f"{len(CLASS_IDS)} classes fit (JPEG and smoothed edges blur labels)."
+            f"{len(CLASS_IDS)} classes fit (lossy compression and smoothed edges blur labels)."
         )
     if image.shape[2] == 3:
         colours = [(code - _COLOUR_FLAG).to_bytes(3) for code in found.tolist()]
@@ -89,6 +92,8 @@ def _read_labkit(path: Path, size: tuple[int, int]) -> LabelImport:
         extent = (np.array(labeling.interval.max) - origin + 1).tolist()
         if len(extent) < 2 or max(extent[2:], default=1) > 1:
             raise ValueError("only two-dimensional labelings can be imported")
+        if any(len(point) != len(extent) for points in labeling.labels.values() for point in points):
+            raise ValueError(f"a point does not have {len(extent)} coordinates")
         groups = [np.array(points, np.int64).reshape(-1, len(extent)) - origin for points in labeling.labels.values()]
         points = np.concatenate([np.empty((0, len(extent)), np.int64), *groups])
         if ((points < 0) | (points >= extent)).any():

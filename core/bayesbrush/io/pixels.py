@@ -15,7 +15,8 @@ def require_decodable(path: Path, height: int, width: int, bytes_per_pixel: int)
     if height * width > MOST_WHOLE_PIXELS or height * width * bytes_per_pixel > MOST_WHOLE_BYTES:
         raise BayesBrushError(
             f"{path.name} is too large to decode whole ({width:,} × {height:,} pixels; the limit is "
-            f"{MOST_WHOLE_PIXELS // 10**6} megapixels or 2 GiB), so convert it to a tiled TIFF, which is read in pieces."
+            f"{MOST_WHOLE_PIXELS // 10**6} megapixels or 2 GiB), so convert it to a tiled TIFF, "
+            "which is read in pieces."
         )
 
 

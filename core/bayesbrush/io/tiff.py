@@ -1,5 +1,6 @@
 """TIFF in all its kinds: plain, BigTIFF, pyramids, ImageJ, OME and GeoTIFF."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from bayesbrush.io.tiff_segments import PageReader
 
 LONGEST_SIDE = 2**20
 _LOAD_WHOLE_UP_TO = 160 * 2**20
+_LARGEST_CACHED_SEGMENT = 64 * 2**20
 _ORIENTATION_TAG = 274
 _WHITE_IS_ZERO, _RGB, _PALETTE, _MASK, _CMYK, _YCBCR = 0, 2, 3, 4, 5, 6
 _ALPHA_KINDS = (1, 2)
@@ -31,12 +33,15 @@ def open_tiff(path: Path, plane: dict[str, int], as_labels: bool) -> Image:
         series = tiff.series[0]
         if series.kind == "shaped" and series.axes == "QYX" and series.shape[2] < min(series.shape[:2]):
             # An (H, W, C) array saved with no axes named becomes H pages of W × C.
-            require_decodable(path, *series.shape[:2], series.shape[2] * series.dtype.itemsize)
+            require_decodable(path, series.shape[0], series.shape[1], series.shape[2] * series.dtype.itemsize)
             return ArrayImage(series.asarray())
         image = TiffImage(path, tiff, plane, as_labels)
-        orientation = series.keyframe.tags.valueof(_ORIENTATION_TAG, 1)
+        key = series.keyframe
+        orientation = key.tags.valueof(_ORIENTATION_TAG, 1)
+        # A compressed strip too large to cache would be decoded again for every window.
+        by_window = key.is_final or math.prod(key.chunks) * key.dtype.itemsize <= _LARGEST_CACHED_SEGMENT
     pixel_bytes = image.shape[2] * image.dtype.itemsize
-    if orientation == 1 and image.bounds.area * pixel_bytes > _LOAD_WHOLE_UP_TO:
+    if by_window and orientation not in range(2, 9) and image.bounds.area * pixel_bytes > _LOAD_WHOLE_UP_TO:
         return image
     require_decodable(path, *image.shape[:2], pixel_bytes)
     pixels, valid = image.read(image.bounds)
@@ -62,7 +67,8 @@ class TiffImage(Image):
         if key.samplesperpixel > MOST_CHANNELS:
             raise ValueError(f"it claims {key.samplesperpixel:,} channels")
         self._path = path
-        self._photometric = key.photometric
+        # Labels are the stored numbers, however a viewer would shade them.
+        self._photometric = None if as_labels and key.photometric == _WHITE_IS_ZERO else key.photometric
         self._white = 1.0 if key.dtype.kind == "f" else 2 ** np.max(key.bitspersample).item() - 1
         self._palette = (
             _palette(key.colormap) if key.photometric == _PALETTE and not as_labels and not tiff.is_imagej else None
@@ -78,6 +84,10 @@ class TiffImage(Image):
         metadata = describe_tiff(tiff, corner.shape[2], plane_axes(series), self._mask is not None)
         if self._palette is not None:
             metadata = replace(metadata, bits=None)
+        if self._alphas and len(self._levels[0]) == 1:
+            # Some writers mark any fourth band as alpha, even near-infrared.
+            note = f"The file marks band {self._alphas[0] + 1} as alpha, so it is a mask and not a channel."
+            metadata = replace(metadata, notes=(*metadata.notes, note))
         super().__init__((key.imagelength, key.imagewidth, corner.shape[2]), corner.dtype, metadata)
 
     def read(self, window: Window, step: int = 1) -> Block:

@@ -28,9 +28,7 @@ class PageReader:
         self._planes, depth, self.height, self.width, self._samples = key.shaped
         self.dtype = key.dtype
         self._stored_dtype = np.dtype(page.parent.byteorder + key.dtype.char)
-        self._data_offset = page.dataoffsets[0] if data_offset is None and key.is_final else data_offset
-        if key.is_final and page is not key and not page.is_contiguous and data_offset is None:
-            self._data_offset = None
+        self._data_offset = page.dataoffsets[0] if data_offset is None and _lies_raw(page) else data_offset
         if depth > 1:
             raise ValueError("volumes stored as three-dimensional tiles are not supported")
         pixel_bytes = self._samples * self.dtype.itemsize
@@ -82,6 +80,12 @@ class PageReader:
             return np.asarray(self._decode(data, index, jpegtables=self._tables, jpegheader=self._jpeg_header)[0][0])
 
         return _decoded.get((self._token, index), decode)
+
+
+def _lies_raw(page: Any) -> bool:
+    """A later page shares the first one's encoding, but its strips may lie anywhere."""
+    ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
+    return page.keyframe.is_final and all(end == start for end, start in zip(ends, page.dataoffsets[1:], strict=False))
 
 
 def _spans(start: int, stop: int, step: int, size: int) -> list[tuple[int, slice, slice]]:
