@@ -1,6 +1,7 @@
 """A project: images and their labels, classes, losses and settings."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -128,5 +129,5 @@ class Project:
 
 
 def comparable(name: str) -> str:
-    """Names that differ only in letter case or spacing are one name."""
-    return " ".join(name.split()).casefold()
+    """Names that differ only in letter case, spacing or the encoding of accents are one name."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()

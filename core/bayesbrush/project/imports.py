@@ -73,17 +73,32 @@ def import_table(project: Project, table: SampleTable, images: dict[int, Image],
 
 def conformed(project: Project, table: SampleTable) -> SampleTable:
     """The table with its columns in the project's order, and its values checked against the project's bit depth."""
-    layout = project.layout
-    if layout is None or len(layout.names) != table.values.shape[1]:
+    # A layout outlives the last image and sample, but then binds nothing.
+    layout = project.layout if project.images or project.loose or project.test else None
+    theirs = _channel_keys(table.feature_names)
+    if layout is None:
+        # Photos come as R, G, B, whereas our own export is already in its image's order.
+        if sorted(theirs) == sorted("rgb") and table.places is None:
+            return _reordered(table, [theirs.index(key) for key in "rgb"])
         return table
-    ours, theirs = ([comparable(name) for name in names] for names in (layout.names, table.feature_names))
+    if len(layout.names) != table.values.shape[1]:
+        return table
+    ours = _channel_keys(layout.names)
     if sorted(ours) == sorted(theirs) and len(set(ours)) == len(ours):
-        order = [theirs.index(name) for name in ours]
-        columns = table.column_numbers[order] if table.column_numbers.ndim == 1 else table.column_numbers
-        table = replace(table, values=table.values[:, order], feature_names=layout.names, column_numbers=columns)
+        table = replace(_reordered(table, [theirs.index(key) for key in ours]), feature_names=layout.names)
     if layout.bits:
         require_within(table, -layout.white - 1 if layout.depth.startswith("signed") else 0, layout.white, layout.depth)
     return table
+
+
+def _channel_keys(names: tuple[str, ...]) -> list[str]:
+    return [key[0] if key in ("red", "green", "blue") else key for key in map(comparable, names)]
+
+
+def _reordered(table: SampleTable, order: list[int]) -> SampleTable:
+    columns = table.column_numbers[order] if table.column_numbers.ndim == 1 else table.column_numbers
+    names = tuple(table.feature_names[n] for n in order)
+    return replace(table, values=table.values[:, order], feature_names=names, column_numbers=columns)
 
 
 def require_within(table: SampleTable, low: float, high: float, depth: str) -> None:

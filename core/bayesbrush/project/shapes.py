@@ -44,6 +44,8 @@ def merged(pieces: Sequence[Array]) -> Array:
 
 def polygon(corners: Sequence[Point], bounds: Window) -> Array:
     """The pixels whose centres lie inside, by the even-odd rule."""
+    if len(corners) < 3:
+        return np.empty(0, np.int64)
     points = np.array(corners)
     (left, top), (right, bottom) = np.floor(points.min(axis=0)), np.ceil(points.max(axis=0))
     box = Window(int(top), int(left), int(bottom), int(right)).clipped(bounds)
@@ -62,7 +64,9 @@ def flood(image: Image, point: Point, tolerance: float) -> Array:
     """The region around a point where no channel differs from it by more than a share of that channel's range."""
     from scipy.ndimage import label
 
-    x, y = int(point[0]), int(point[1])
+    x, y = math.floor(point[0]), math.floor(point[1])
+    if not (0 <= y < image.shape[0] and 0 <= x < image.shape[1]):
+        return np.empty(0, np.int64)
     box = Window(y, x, y + 1, x + 1).grown(FILL_REACH).clipped(image.bounds)
     pixels, valid = image.read(box)
     seed = y - box.top, x - box.left
