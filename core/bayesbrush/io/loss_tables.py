@@ -10,10 +10,12 @@ from bayesbrush.io.grid import (
     Grid,
     Row,
     as_written,
+    holds_only_text,
     is_number,
     parse_grid,
     parse_number,
     read_text,
+    without_totals,
     write_csv,
 )
 from bayesbrush.project import edits
@@ -28,16 +30,21 @@ def load_loss(project: Project, path: Path) -> Project:
 
 def paste_loss(project: Project, text: str, top: int, left: int) -> Project:
     """Bare numbers fill the matrix from the given cell; a table with names replaces it."""
-    if is_number(text.strip()):
-        text += "\t"
-    grid = parse_grid(text, "The pasted table")
-    if not all(is_number(row.cells[0]) for row in grid.rows) or not is_number(grid.rows[0].cells[-1]):
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    # One column from a spreadsheet has no tabs, and its commas are decimal.
+    one_column = all(map(is_number, lines))
+    if one_column and len(lines) > 1 and all("," in line for line in lines) and any(n.endswith(",0") for n in lines):
+        raise BayesBrushError(f"The pasted “{lines[0]}” could be one number or two, so separate cells with tabs.")
+    grid = parse_grid(text, "The pasted table", "\t" if one_column else None)
+    words = (cell for row in grid.rows for cell in row.cells if not is_number(cell))
+    if not is_number(grid.rows[0].cells[0]) or any(_id_of(project, word) for word in words):
         return _with_named_table(project, grid)
     actions, classes = project.loss.action_ids[top:], project.loss.class_ids[left:]
     width = max(len(row.cells) for row in grid.rows)
     if len(grid.rows) > len(actions) or width > len(classes):
         raise BayesBrushError(
-            f"The pasted block is {len(grid.rows)} × {width}, but only {len(actions)} × {len(classes)} cells fit from here."
+            f"The pasted block is {len(grid.rows)} × {width}, but only {len(actions)} × {len(classes)} cells "
+            "fit from here."
         )
     changes = {(actions[r], classes[c]): _cost(grid, row, c) for r, row in enumerate(grid.rows) for c in range(width)}
     return replace(project, loss=with_costs(project.loss, changes))
@@ -53,8 +60,6 @@ def _with_named_table(project: Project, grid: Grid) -> Project:
     columns, rows = _columns_and_rows(project, grid)
     named: dict[int | str, Row] = {}
     for row in rows:
-        if len(row.cells) > len(columns) + 1:
-            raise grid.fault(row, len(columns) + 1, "this cell has no class name above it")
         if not row.cells[0]:
             raise grid.fault(row, 0, "the action has no name")
         key = _id_of(project, row.cells[0]) or comparable(row.cells[0])
@@ -73,7 +78,7 @@ def _with_named_table(project: Project, grid: Grid) -> Project:
         action_id = key if isinstance(key, int) else edits.free_id(project, ADDED_ACTION_IDS)
         if isinstance(key, str):
             project = edits.add_action(project, as_written(row.cells[0]))
-        changes |= {(action_id, class_id): _cost(grid, row, n) for n, class_id in enumerate(columns, 1)}
+        changes |= {(action_id, class_id): _cost(grid, row, n) for class_id, n in columns.items()}
     if REJECT not in named:
         # With no Reject row the table never rejects, which the dearest of its own costs ensures.
         dearest = max(changes.values())
@@ -81,36 +86,49 @@ def _with_named_table(project: Project, grid: Grid) -> Project:
     return replace(project, loss=with_costs(project.loss, changes))
 
 
-def _columns_and_rows(project: Project, grid: Grid) -> tuple[list[int], list[Row]]:
-    """The class id of each column, and the rows under the header."""
-    width = len(grid.rows[-1].cells) if len(grid.rows[-1].cells) > 1 else max(len(row.cells) for row in grid.rows)
+def _columns_and_rows(project: Project, grid: Grid) -> tuple[dict[int, int], list[Row]]:
+    """The column of each class id, and the rows under the header."""
 
     def classes_named(row: Row) -> int:
         return len({_id_of(project, cell) for cell in row.cells} & set(project.loss.class_ids))
 
+    def holds_costs(row: Row) -> bool:
+        """Costs of 1 and 2 could pass for class ids, but a header has no other numbers, none twice, and no action."""
+        ids = [_id_of(project, cell) for cell in row.cells[1:] if is_number(cell)]
+        after_a_class = ids and not is_number(row.cells[0]) and _id_of(project, row.cells[0])
+        return bool(after_a_class) or None in ids or len(set(ids)) < len(ids)
+
     enough = min(2, len(project.classes))
-    candidates = [row for row in grid.rows if len(row.cells) >= max(width - 1, enough)] or grid.rows
-    header = next((row for row in candidates[:3] if classes_named(row) >= enough), candidates[0])
+    widest = max(len(row.cells) for row in grid.rows)
+    fallback = next(row for row in grid.rows if len(row.cells) >= min(widest, max(2, len(project.classes))))
+    header = next((row for row in grid.rows if classes_named(row) >= enough and not holds_costs(row)), fallback)
     rows = [
         row for row in grid.rows if row.number > header.number and not (len(row.cells) == 1 and row.cells[0][0] == "#")
     ]
     # A table split by spaces has no way to show an empty corner.
     corner = 0 if rows and len(header.cells) == len(rows[0].cells) - 1 and _id_of(project, header.cells[0]) else 1
-    columns: list[int] = []
+    rows = rows if rows and _id_of(project, rows[-1].cells[0]) else without_totals(rows)
+    columns: dict[int, int] = {}
     for column, cell in enumerate(header.cells[corner:], corner):
         class_id = _id_of(project, cell)
         if class_id == REJECT:
             raise grid.fault(header, column, "Reject must be a row: rows are actions, and columns are true classes")
+        if class_id is None and columns and rows and holds_only_text(rows, column + 1 - corner):
+            continue
         if class_id is None or class_id not in project.loss.class_ids:
             known = ", ".join(project.names(project.loss.class_ids))
             raise grid.fault(header, column, f"“{cell[:40]}” is not one of the classes ({known})")
         if class_id in columns:
             raise grid.fault(header, column, f"“{cell}” already has a column")
-        columns.append(class_id)
+        columns[class_id] = column + 1 - corner
     if absent := [class_id for class_id in _sampled(project) if class_id not in columns]:
         raise BayesBrushError(f"{grid.source} has no column for the class “{project.categories[absent[0]].name}”.")
     if not rows or not columns:
         raise BayesBrushError(f"{grid.source} needs a header of class names, then a row for each action.")
+    width = len(header.cells) + 1 - corner
+    for row in rows:
+        if len(row.cells) > width:
+            raise grid.fault(row, width, "this cell has no class name above it")
     return columns, rows
 
 
