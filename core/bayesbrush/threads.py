@@ -4,7 +4,7 @@ import contextvars
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -90,7 +90,18 @@ _controller = cache(ThreadpoolController)
 single_threaded_blas = _SingleThreadedBlas()
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+@contextmanager
+def on_this_thread() -> Iterator[None]:
+    """For work whose cores someone else shares out."""
+    token = _in_pool.set(True)
+    try:
+        with single_threaded_blas:
+            yield
+    finally:
+        _in_pool.reset(token)
+
+
+def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Generator[Result, None, None]:
     """Results in order, computed a few ahead on all cores. A nested call runs on its caller's thread."""
 
     def run(item: Item) -> Result:
@@ -119,6 +130,11 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> I
 
 
 def with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
-    for done, item in enumerate(items, 1):
-        yield item
-        checkpoint(done / total)
+    try:
+        for done, item in enumerate(items, 1):
+            yield item
+            checkpoint(done / total)
+    finally:
+        # A traceback keeps the generator alive, and with it a pool's threads, unless it is closed here.
+        if isinstance(items, Generator):
+            items.close()

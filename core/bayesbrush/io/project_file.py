@@ -68,6 +68,7 @@ class _Document(_Header):
     loss: list[list[float]]
     settings: Settings
     display: Display
+    usual_pixel_size: PixelSize | None
     images: list[_Image]
     loose: _Table | None
     test: _Table | None
@@ -123,6 +124,7 @@ def write_project(path: Path, project: Project, model: Model | None) -> None:
                 project.loss.costs.tolist(),
                 project.settings,
                 project.display,
+                project.usual_pixel_size,
                 list(map(image, project.images)),
                 table(project.loose),
                 table(project.test),
@@ -202,6 +204,7 @@ def _restored(document: _Document, archive: ArchiveReader, folder: Path) -> Open
         table(document.loose),
         table(document.test),
         display,
+        document.usual_pixel_size,
     )
     model = restore_model(document.model, archive) if document.model else None
     _require(model is None or list(model.class_ids) == np.flatnonzero(project.sample_counts).tolist(), "fitted classes")

@@ -90,6 +90,7 @@ class Project:
     loose: Samples | None = None  # samples with no position
     test: Samples | None = None  # a table that is scored and never trained on
     display: Display = field(default_factory=Display)
+    usual_pixel_size: PixelSize | None = None  # typed by the user, for files that give none
 
     @cached_property
     def categories(self) -> dict[int, Category]:
@@ -117,6 +118,9 @@ class Project:
 
     def image(self, image_id: int | None) -> ProjectImage | None:
         return next((entry for entry in self.images if entry.id == image_id), None)
+
+    def pixel_size_of(self, entry: ProjectImage) -> PixelSize | None:
+        return entry.pixel_size or self.usual_pixel_size
 
     def find(self, name: str) -> Category | None:
         wanted = comparable(name)

@@ -1,0 +1,1 @@
+"""One classifier run over many files, here or on a cluster."""

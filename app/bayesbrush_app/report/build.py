@@ -1,0 +1,114 @@
+"""Gathering a report's parts."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from bayesbrush import __version__
+from bayesbrush.arrays import Array
+from bayesbrush.decision.loss import for_classes
+from bayesbrush.engine.predictor import Predictor
+from bayesbrush.evaluation.areas import areas, count_actions
+from bayesbrush.evaluation.map_check import estimate, map_signature
+from bayesbrush.evaluation.projection import project_model
+from bayesbrush.evaluation.validation import validate
+from bayesbrush.geometry import CELL, Window
+from bayesbrush.io.files import write_text
+from bayesbrush.project.document import SKIPPED, UNANSWERED, Project, ProjectImage
+from bayesbrush.render import Stretch, palette
+from bayesbrush.threads import parallel_map, part_of_progress, with_progress
+from bayesbrush.training import Images, Trainer
+from bayesbrush_app import wording
+from bayesbrush_app.plots.feature_space import feature_space
+from bayesbrush_app.plots.figure import encoded
+from bayesbrush_app.plots.fit import em_fit
+from bayesbrush_app.plots.tradeoff import trade_off
+from bayesbrush_app.report.methods import methods_paragraph
+
+_PICTURE_SIDE = 900
+_MOST_CHANNELS_LISTED = 8
+
+
+def write_report(path: Path, title: str, project: Project, images: Images, trainer: Trainer) -> None:
+    model, training = trainer.model(project, images), trainer.training_set(project, images)
+    tested = validate(trainer, project, images, "test" if project.test else "cross-validation")
+    confusion, samples = tested.confusion(project.loss), trainer.samples(project)
+    present, sections = [entry for entry in project.images if entry.id in images], []
+    for number, entry in enumerate(present):
+        with part_of_progress(number / len(present), 1 / len(present)):
+            sections.append(_image_section(project, entry, Predictor(model, images[entry.id], trainer.store)))
+    projection = project_model(model, training, (0, 1) if len(model.space.names) == 2 else None)
+    drawings = {
+        "Feature space": feature_space(project, projection, training.samples),
+        "Rejecting, and reliability": trade_off(tested, project.loss),
+    } | ({"The fit": em_fit(project, model, projection)} if model.fits else {})
+    by_class = {key: samples.values[samples.class_ids == key, :_MOST_CHANNELS_LISTED] for key in samples.classes}
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = environment.get_template("report.html").render(
+        title=title,
+        version=__version__,
+        project=project,
+        model=model,
+        words=wording,
+        sections=sections,
+        missing=[entry.name for entry in project.images if entry.id not in images],
+        channels=model.space.pixel.layout.names[:_MOST_CHANNELS_LISTED],
+        statistics={key: wording.means_and_spreads(values) for key, values in by_class.items()},
+        settings={"model": project.settings.model, "priors": project.settings.priors, "seed": project.settings.seed}
+        | project.settings.changed()
+        | {"smoothing": model.smoothing},
+        confusion=confusion,
+        plots={name: _data_address("png", encoded(drawing, "png")) for name, drawing in drawings.items()},
+        methods=methods_paragraph(project, model, confusion, sum(section["points"] for section in sections)),
+    )
+    write_text(path, page)
+
+
+def _image_section(project: Project, entry: ProjectImage, predictor: Predictor) -> dict[str, Any]:
+    image, loss = predictor.image, for_classes(project.loss, predictor.model.outcome_ids)
+    step, stretch = -(-max(entry.size) // _PICTURE_SIDE), Stretch.of(image, project.display)
+    shape = image.bounds.strided_shape(step)
+    picture, mapped = np.empty((*shape, 3), np.uint8), np.empty(shape, np.uint8)
+
+    def add(cell: Window) -> Array:
+        actions, (down, across) = predictor.actions(cell, loss), (-cell.top % step, -cell.left % step)
+        where = tuple(slice(-(-part.start // step), -(-part.stop // step)) for part in cell.slices())
+        mapped[where] = actions[down::step, across::step]
+        if mapped[where].size:
+            picture[where] = stretch(image.read(cell._replace(top=cell.top + down, left=cell.left + across), step))
+        return count_actions(actions)
+
+    cells = image.bounds.tiles(CELL)
+    counts = np.asarray(sum(with_progress(parallel_map(add, cells), len(cells))))
+    colours, strokes = palette(project), entry.labels.raster(image.bounds, entry.size[1], step)
+    picture[strokes > 0] = colours[strokes[strokes > 0]]
+    check, pixel_size = entry.check, project.pixel_size_of(entry)
+    checked = estimate(check, project) if check else None
+    return {
+        "entry": entry,
+        "picture": _picture_address(picture, "jpeg"),
+        "map": _picture_address(colours[mapped], "png"),
+        "areas": areas(project, counts, pixel_size),
+        "pixel_size": pixel_size,
+        "checked": checked,
+        "stale": check and check.map_signature != map_signature(project),
+        "points": int((~np.isin(check.answers, (UNANSWERED, SKIPPED))).sum()) if check and checked else 0,
+    }
+
+
+def _picture_address(pixels: Array, kind: str) -> str:
+    import PIL.Image
+
+    buffer = io.BytesIO()
+    PIL.Image.fromarray(pixels).save(buffer, kind, quality=90)
+    return _data_address(kind, buffer.getvalue())
+
+
+def _data_address(kind: str, data: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"

@@ -1,0 +1,46 @@
+"""Settings as people type them, on the command line and in the window."""
+
+import re
+
+from bayesbrush.errors import BayesBrushError
+from bayesbrush.io.grid import parse_number
+from bayesbrush.project.document import comparable
+from bayesbrush.settings import Rows
+
+
+def numbers(text: str) -> tuple[float, ...]:
+    """Split at spaces or semicolons if there are any, so that a decimal comma survives, and otherwise at commas."""
+    spaced = re.split(r",?[\s;]+", text.strip())
+    try:
+        return tuple(map(parse_number, spaced if len(spaced) > 1 else spaced[0].split(",")))
+    except ValueError as error:
+        raise BayesBrushError(f"“{text}” is not a list of numbers.") from error
+
+
+def rows(text: str) -> Rows:
+    """Rows of numbers, with a slash or a new line between them."""
+    found = tuple(numbers(line) for line in re.split(r"[/\n]", text) if line.strip())
+    if len({len(row) for row in found}) != 1:
+        raise BayesBrushError(f"Every row of “{text}” must have as many numbers.")
+    return found
+
+
+def rows_as_text(found: Rows) -> str:
+    return " / ".join(" ".join(f"{value:.6g}" for value in row) for row in found)
+
+
+def channels(text: str, names: tuple[str, ...]) -> tuple[int, ...]:
+    """Numbers from 1, ranges such as 1-7, or names."""
+    known = [comparable(name) for name in names]
+    chosen: list[int] = []
+    for part in filter(None, map(comparable, re.split("[,;]", text))):
+        if span := re.fullmatch(r"(\d+)(?: ?[-–] ?(\d+))?", part):
+            first, last = int(span[1]), int(span[2] or span[1])
+            if not 1 <= first <= last <= len(names):
+                raise BayesBrushError(f"The channels are numbered from 1 to {len(names)}, so “{part}” cannot be used.")
+            chosen += range(first, last + 1)
+        elif part in known:
+            chosen.append(known.index(part) + 1)
+        else:
+            raise BayesBrushError(f"“{part}” is not a channel number, a range such as 1-3, or a channel's name.")
+    return tuple(chosen)
