@@ -108,7 +108,8 @@ def read_text(path: Path) -> str:
     with reading(path, "a table"):
         if path.stat().st_size > LARGEST_TABLE:
             raise ValueError(f"it is larger than {LARGEST_TABLE >> 20} MiB")
-        text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        # A few symbols among numbers exceed the default threshold, which is set for prose.
+        text = charset_normalizer.from_path(path, threshold=0.5, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
         if text is None or "\0" in str(text):
             raise ValueError("it is not text, so save it as CSV")
         return str(text)

@@ -108,6 +108,8 @@ def _columns_and_rows(project: Project, grid: Grid) -> tuple[dict[int, int], lis
     # A table split by spaces has no way to show an empty corner.
     corner = 0 if rows and len(header.cells) == len(rows[0].cells) - 1 and _id_of(project, header.cells[0]) else 1
     rows = rows if rows and _id_of(project, rows[-1].cells[0]) else without_totals(rows)
+    if rows and is_number(rows[0].cells[0]) and project.find(rows[0].cells[-1]) and not is_number(rows[0].cells[-1]):
+        raise grid.fault(rows[0], len(rows[0].cells) - 1, "the actions' names belong in the first column")
     columns: dict[int, int] = {}
     for column, cell in enumerate(header.cells[corner:], corner):
         class_id = _id_of(project, cell)

@@ -80,6 +80,7 @@ def test_with_no_reject_row_rejecting_is_never_cheaper(load):
         (",Gräser\nGräser,0\ndeep water,1\n", "no column for the class “deep water”"),
         (CLEAN + "GRÄSER,1,1\n", "row 5, column 1: .*already has a row"),
         (",Gräser,deep water,Reject\nGräser,0,1,1\ndeep water,1,0,1\n", "row 1, column 4: Reject must be a row"),
+        ("Gräser,deep water,action\n0,1,Gräser\n1,0,deep water\n", "row 2, column 3: .*first column"),
         ("0,1\n1,0\n0.5,0.5\n", "loss.csv"),
     ],
 )
