@@ -11,7 +11,7 @@ from bayesbrush.classifier import Classifier
 from bayesbrush.errors import BayesBrushError
 from bayesbrush.features.store import FeatureStore
 from bayesbrush.fitting import fit_model, prepare
-from bayesbrush.image import Image, as_image
+from bayesbrush.image import Image, as_array, as_image
 from bayesbrush.io.images import open_image
 from bayesbrush.layout import Layout, table_layout
 from bayesbrush.project.labels import Labels, checked_class_ids
@@ -28,7 +28,7 @@ def read_image(path: str | os.PathLike[str]) -> Image:
 
 def fit(image: Image | ArrayLike, labels: ArrayLike, **settings: Any) -> Classifier:
     """Learn from the labelled pixels of an image. `labels` is (H, W): class ids from 1 to 239, and 0 for the rest."""
-    picture, label_map = as_image(image), np.asarray(labels)
+    picture, label_map = as_image(image), as_array(labels, "the labels")
     if label_map.ndim == 3 and label_map.shape[2] == 1:
         label_map = label_map[..., 0]
     elif isinstance(labels, Image):
@@ -39,7 +39,7 @@ def fit(image: Image | ArrayLike, labels: ArrayLike, **settings: Any) -> Classif
 
 def fit_samples(X: ArrayLike, y: ArrayLike, **settings: Any) -> Classifier:
     """Learn from (N, C) samples and their (N,) class ids, from 1 to 239."""
-    values, class_ids = np.asarray(X), np.asarray(y)
+    values, class_ids = as_array(X, "X"), as_array(y, "y")
     if values.ndim == 1:
         values = values[:, None]
     if (

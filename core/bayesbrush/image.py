@@ -1,6 +1,7 @@
 """An image as the engine sees it: something that yields any window of its pixels."""
 
 import itertools
+import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -158,4 +159,15 @@ def as_image(image: Image | ArrayLike) -> Image:
         return image
     if isinstance(image, np.ma.MaskedArray) and image.ndim in (2, 3):
         return ArrayImage(image.data, ~np.asarray(np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)))
-    return ArrayImage(np.asarray(image))
+    if isinstance(image, str | os.PathLike):
+        raise BayesBrushError("An image must be an array of pixels; open a file with read_image first.")
+    return ArrayImage(as_array(image, "the image"))
+
+
+def as_array(given: ArrayLike, subject: str) -> Array:
+    try:
+        return np.asarray(given)
+    except ValueError as error:
+        if isinstance(error, BayesBrushError):
+            raise
+        raise BayesBrushError(f"The rows of {subject} must be of equal length.") from error

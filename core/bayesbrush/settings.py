@@ -63,10 +63,10 @@ class Settings:
         if self.smoothing is not None:
             _require_number("smoothing", self.smoothing, 0, MOST_SMOOTHING)
         if self.channels is not None:
-            if not self.channels or len(set(self.channels)) < len(self.channels):
-                raise BayesBrushError("channels must name at least one channel, and none twice.")
             if not all(isinstance(channel, Integral) and channel >= 1 for channel in self.channels):
                 raise BayesBrushError(f"channels are whole numbers counted from 1, not {list(self.channels)}.")
+            if not self.channels or len(set(self.channels)) < len(self.channels):
+                raise BayesBrushError("channels must name at least one channel, and none twice.")
         if isinstance(self.priors, str):
             _require_choice("priors", self.priors, PRIOR_RULES)
         elif not all(0 <= prior < math.inf for prior in self.priors.values()) or not sum(self.priors.values()):

@@ -5,6 +5,9 @@ import numpy as np
 from bayesbrush.arrays import Array, in_chunks
 from bayesbrush.decision.loss import LossMatrix
 
+# Equal risks are summed in different orders, so they can differ by a few roundings.
+_TIE = np.float32(1e-6)
+
 
 def decide(posteriors: Array, loss: LossMatrix) -> Array:
     """(K, ...) posteriors to the uint8 id of the action of least risk. Ties go to the first."""
@@ -13,9 +16,11 @@ def decide(posteriors: Array, loss: LossMatrix) -> Array:
 
     def decide_chunk(chunk: Array) -> Array:
         risks = costs @ chunk
+        least = risks.min(axis=0)
+        least += np.abs(least) * _TIE
         # Ids ascend, so with every loser's id raised to 255 the least is the first winner's. This is
         # several times faster than argmin over so short an axis.
-        marks = np.not_equal(risks, risks.min(axis=0)).view(np.uint8)
+        marks = np.greater(risks, least).view(np.uint8)
         np.negative(marks, out=marks)
         marks |= ids
         return np.asarray(marks.min(axis=0))

@@ -1,0 +1,86 @@
+"""Small synthetic images with a known truth, and projects painted on them."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesbrush.arrays import Array
+from bayesbrush.features.store import FeatureStore
+from bayesbrush.fitting import TrainingSet, fit_model, prepare
+from bayesbrush.image import Image, as_image
+from bayesbrush.io.project_images import with_image_file
+from bayesbrush.layout import table_layout
+from bayesbrush.model import Model
+from bayesbrush.project import edits
+from bayesbrush.project.document import Project
+from bayesbrush.project.labels import Labels
+from bayesbrush.samples import Samples
+from bayesbrush.settings import Settings
+from bayesbrush.training import Trainer
+
+CLASS_IDS = (1, 3, 7)  # with gaps, so that an id mistaken for a position shows
+COLOURS = np.array([[70, 150, 60], [170, 110, 50], [110, 120, 170]])
+
+
+class Scene(NamedTuple):
+    pixels: Array  # (H, W, 3) uint8
+    truth: Array
+    labels: Array  # four strokes a class
+
+
+def scene(height: int = 48, width: int = 72, noise: float = 14.0, seed: int = 0) -> Scene:
+    """Three upright bands with wavy borders."""
+    y, x = np.mgrid[:height, :width]
+    band = np.clip(3 * (x / width + 0.03 * np.sin(9 * y / height + seed)), 0, 2).astype(int)
+    pixels = COLOURS[band] + np.random.default_rng(seed).normal(0, noise, (height, width, 3))
+    truth = np.array(CLASS_IDS, np.uint8)[band]
+    painted = np.isin(y, (np.arange(8) // 2 * 2 + 1) * height // 8 + np.arange(8) % 2)
+    painted &= np.abs(3 * x / width % 1 - 0.5) < 0.25
+    return Scene(pixels.clip(0, 255).round().astype(np.uint8), truth, truth * painted)
+
+
+def blobs(size: int = 2, count: int = 200, seed: int = 0) -> tuple[Array, Array]:
+    """Samples and class ids of three correlated, overlapping Gaussians of unequal counts."""
+    rng, counts = np.random.default_rng(seed), [count, count + 20, count + 40]
+    shapes = np.eye(size) + rng.normal(0, 0.3, (3, size, size))
+    parts = [
+        50 + rng.normal(0, 6, size) + rng.normal(0, 4, (n, size)) @ shape
+        for n, shape in zip(counts, shapes, strict=True)
+    ]
+    return np.concatenate(parts), np.repeat(CLASS_IDS, counts)
+
+
+def table_training(values: Array, class_ids: Array, settings: Settings) -> TrainingSet:
+    samples = Samples.without_position(values.astype(np.float64), class_ids)
+    return prepare(samples, table_layout(values), settings, {}, FeatureStore())
+
+
+def table_model(values: Array, class_ids: Array, **given: Any) -> Model:
+    settings = Settings(**given)
+    return fit_model(table_training(values, class_ids, settings), settings)
+
+
+class Painted(NamedTuple):
+    project: Project
+    images: dict[int, Image]
+
+    def model(self) -> Model:
+        return Trainer().model(self.project, self.images)
+
+    def with_image(self, source: Path | Image | Array, labels: Array) -> "Painted":
+        """With one more image, from a file or from memory, and any classes that its labels add."""
+        if isinstance(source, Path):
+            project, image = with_image_file(self.project, source)
+        else:
+            image = as_image(source)
+            project = edits.add_image(self.project, image, Path("unsaved.png"), "")
+        for class_id in np.setdiff1d(labels, [0, *project.class_ids]).tolist():
+            project = edits.add_class(project, class_id=class_id)
+        image_id = project.images[-1].id
+        return Painted(edits.paint(project, image_id, Labels.from_map(image, labels)), self.images | {image_id: image})
+
+
+def painted(source: Path | Image | Array, labels: Array, **settings: Any) -> Painted:
+    """A project whose image has the id 1."""
+    return Painted(edits.change_settings(Project(), **settings), {}).with_image(source, labels)
