@@ -86,6 +86,7 @@ def prepare(
 
 
 def fit_model(training: TrainingSet, settings: Settings, calibrate: bool = True) -> Model:
+    training = _with_context_for_all_or_none(training)
     samples, space = training.samples, training.space
     class_ids = samples.classes
     rows = np.searchsorted(class_ids, samples.class_ids)
@@ -106,6 +107,15 @@ def fit_model(training: TrainingSet, settings: Settings, calibrate: bool = True)
     smoothing = auto.DEFAULT_SMOOTHING * space.context if settings.smoothing is None else settings.smoothing
     from_image = settings.priors == "image"
     return Model(class_ids, space, experts, priors, from_image, settings.something_else, smoothing, fits, training.note)
+
+
+def _with_context_for_all_or_none(training: TrainingSet) -> TrainingSet:
+    """Holding strokes out can leave a class only samples with no position. Colour alone is used then."""
+    samples, space = training.samples, training.space
+    if not space.context or samples[~np.isnan(training.features[:, -1])].classes == samples.classes:
+        return training
+    features = training.features[:, : space.basis.size]
+    return replace(training, features=features, unlabelled=features[:0], space=replace(space, context=False))
 
 
 def _named_densities(

@@ -1,7 +1,7 @@
 """Everything that shapes a fit, under the names shared by keywords, flags and saved projects."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
@@ -71,6 +71,16 @@ class Settings:
             _require_choice("priors", self.priors, PRIOR_RULES)
         elif not all(0 <= prior < math.inf for prior in self.priors.values()) or not sum(self.priors.values()):
             raise BayesBrushError("priors must be numbers that are not negative, and not all zero.")
+        self._use_plain_numbers()
+
+    def _use_plain_numbers(self) -> None:
+        """Equal settings then print alike, before and after a save, and NumPy's numbers can be saved."""
+        for name, value in list(vars(self).items()):
+            if value is not None and name in _PLAIN_FORMS:
+                try:
+                    object.__setattr__(self, name, _PLAIN_FORMS[name](value))
+                except ValueError as error:
+                    raise BayesBrushError(f"{name} must be finite numbers, in rows of equal length.") from error
 
     def changed(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
@@ -126,6 +136,17 @@ def _rows(value: Any) -> Rows:
     if rows.ndim != 2 or not rows.size or not np.isfinite(rows).all():
         raise ValueError(value)
     return tuple(map(tuple, rows.tolist()))
+
+
+_PLAIN_FORMS: dict[str, Callable[[Any], object]] = {
+    **dict.fromkeys(("smoothing", "something_else", "tolerance", "prior_alpha", "prior_beta", "prior_nu"), float),
+    "components": lambda counts: dict(sorted(counts.items())) if isinstance(counts, dict) else counts,
+    "channels": lambda channels: tuple(map(int, channels)),
+    "priors": lambda rule: rule if isinstance(rule, str) else {int(key): float(rule[key]) for key in sorted(rule)},
+    "start_means": lambda means: {int(key): _rows(means[key]) for key in sorted(means) if len(means[key])},
+    "prior_mean": lambda mean: _rows(mean)[0],
+    "prior_scatter": _rows,
+}
 
 
 def _by_class(name: str, value: Any, class_ids: Sequence[int], every: bool = False) -> dict[int, Any]:

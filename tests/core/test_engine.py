@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import tifffile
 from scipy import stats
 from scipy.special import softmax
 
@@ -170,3 +171,18 @@ def test_parallel_work_keeps_its_order_nests_and_passes_errors_on():
     ]
     with pytest.raises(ZeroDivisionError):
         list(parallel_map(lambda n: 1 / n, range(-9, 9)))
+
+
+def test_a_tiff_read_by_window_classifies_like_its_array(tmp_path):
+    pixels, _, labels = scene(40, CELL + 90, noise=30)
+    tifffile.imwrite(tmp_path / "tiled.tif", pixels, tile=(16, 48), compression="zlib")
+    image = bb.read_image(tmp_path / "tiled.tif")
+    np.testing.assert_array_equal(bb.fit(image, labels).classify(image), bb.fit(pixels, labels).classify(pixels))
+
+
+def test_a_huge_stroke_drowns_no_small_one_in_the_subsample():
+    labels = np.zeros((100, 100), np.uint8)
+    labels[:80], labels[90, :20], labels[95, :30] = 1, 1, 2
+    samples = painted(np.zeros_like(labels), labels).project.samples()
+    kept = samples[samples.fair_subsample(100, seed=0)]
+    assert [np.count_nonzero(rows) for rows in (kept.y < 80, kept.y == 90, kept.y == 95)] == [80, 20, 30]

@@ -1,5 +1,6 @@
 """Classified images as files, in one pass over the cells however many files there are."""
 
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -83,7 +84,10 @@ class Export:
                     for collector, part in zip(collectors, parts, strict=True):
                         collector.add(cell, part)
                 for collector, raster in zip(collectors, self._rasters, strict=True):
-                    collector.write(stack.enter_context(atomic_write(raster.path)))
+                    collector.write(file := stack.enter_context(atomic_write(raster.path)))
+                    # A full disk may show only on flushing, which must come before any file is replaced.
+                    file.flush()
+                    os.fsync(file.fileno())
         except OSError as error:
             raise BayesBrushError(
                 f"{self._rasters[0].path} could not be written: {error.strerror or error}."

@@ -1,20 +1,22 @@
 """The `.bbrush` file: one zip of versioned JSON and arrays. docs/project-file.md describes it."""
 
+import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import numpy as np
 
 from bayesbrush.decision.loss import LossMatrix
 from bayesbrush.errors import BayesBrushError
-from bayesbrush.ids import ADDED_ACTION_IDS, CLASS_IDS, SOMETHING_ELSE
+from bayesbrush.ids import ADDED_ACTION_IDS, CLASS_IDS, REJECT, SOMETHING_ELSE
 from bayesbrush.image import PixelSize
 from bayesbrush.io.archive import ArchiveReader, ArchiveWriter
 from bayesbrush.io.files import atomic_write, reading
 from bayesbrush.io.project_images import open_project_images
-from bayesbrush.io.stored_model import StoredModel, restore_model, store_model
+from bayesbrush.io.stored_model import StoredModel, is_sound_layout, restore_model, store_model
 from bayesbrush.layout import Layout
 from bayesbrush.model import Model
 from bayesbrush.project.document import SKIPPED, UNANSWERED, Category, Display, MapCheck, Project, ProjectImage
@@ -30,7 +32,7 @@ _DOCUMENT = "project.json"
 
 
 class _Header(msgspec.Struct):
-    format_version: int
+    format_version: Annotated[int, msgspec.Meta(ge=1)]
     written_by: str
 
 
@@ -88,6 +90,8 @@ class OpenedProject:
 
 
 def write_project(path: Path, project: Project, model: Model | None) -> None:
+    if model and not _is_of(project, model):
+        model = None  # it would make the file unreadable; without it, opening fits again
     with atomic_write(path) as file:
         archive = ArchiveWriter(file)
 
@@ -99,11 +103,12 @@ def write_project(path: Path, project: Project, model: Model | None) -> None:
             labels = entry.labels
             return _Image(
                 entry.id,
-                _relative(entry.path, path),
+                # JSON cannot hold a name that is not Unicode. Such an image is found again by its content.
+                _relative(entry.path, path).encode(errors="replace").decode(),
                 entry.digest,
                 entry.size,
                 entry.plane,
-                entry.pixel_size,
+                _usable(entry.pixel_size),
                 archive.add(labels.indices),
                 archive.add(labels.class_ids),
                 archive.add(labels.values),
@@ -124,7 +129,7 @@ def write_project(path: Path, project: Project, model: Model | None) -> None:
                 project.loss.costs.tolist(),
                 project.settings,
                 project.display,
-                project.usual_pixel_size,
+                _usable(project.usual_pixel_size),
                 list(map(image, project.images)),
                 table(project.loose),
                 table(project.test),
@@ -162,6 +167,7 @@ def _restored(document: _Document, archive: ArchiveReader, folder: Path) -> Open
             archive.array(stored.filled, indices.shape, "b"),
         )
         area = stored.size[0] * stored.size[1]
+        _require(0 <= stored.id < 2**31 and area < 2**62, "images")
         _require(min(stored.size) > 0 and (np.diff(indices, prepend=-1, append=area) > 0).all(), "strokes")
         _require(np.isin(labels.class_ids, class_ids).all(), "strokes")
         check = None
@@ -171,12 +177,11 @@ def _restored(document: _Document, archive: ArchiveReader, folder: Path) -> Open
             check = MapCheck(
                 points, strata, answers, archive.array(found.mapped_counts, (256,), "i"), found.map_signature
             )
-            _require(
-                ((points >= 0) & (points < area) & np.isin(answers, [*class_ids, UNANSWERED, SKIPPED])).all(), "checks"
-            )
+            _require(((points >= 0) & (points < area)).all() and check.mapped_counts.min() >= 0, "checks")
+            _require(np.isin(answers, [*class_ids, UNANSWERED, SKIPPED]).all() and (strata <= REJECT).all(), "checks")
         place = Path(os.path.normpath(folder / stored.path))
         return ProjectImage(
-            stored.id, place, stored.sha256, stored.size, labels, stored.plane, stored.pixel_size, check
+            stored.id, place, stored.sha256, stored.size, labels, stored.plane, _usable(stored.pixel_size), check
         )
 
     def table(stored: _Table | None) -> Samples | None:
@@ -189,26 +194,37 @@ def _restored(document: _Document, archive: ArchiveReader, folder: Path) -> Open
 
     _require(set(class_ids) <= set(CLASS_IDS) and set(action_ids) <= set(ADDED_ACTION_IDS), "classes")
     _require(len({stored.id for stored in document.images}) == len(document.images), "images")
-    display = document.display
-    _require(
-        display.gamma > 0 and 0 <= (display.clip or 0) < 50 and len(display.bands or "1") in (1, 3), "display settings"
-    )
+    _require(document.layout is None or is_sound_layout(document.layout), "channels")
+    display, bands = document.display, document.display.bands or (0,)
+    _require(display.gamma > 0 and 0 <= (display.clip or 0) < 50, "display settings")
+    _require(len(bands) in (1, 3) and min(bands) >= 0, "display settings")
     columns = [*class_ids, SOMETHING_ELSE] if document.settings.something_else else class_ids
     project = Project(
         document.layout,
         document.classes,
         document.added_actions,
-        LossMatrix(columns, document.loss, [*class_ids, *action_ids, 255]),
+        LossMatrix(columns, document.loss, [*class_ids, *action_ids, REJECT]),
         document.settings,
         tuple(map(image, document.images)),
         table(document.loose),
         table(document.test),
         display,
-        document.usual_pixel_size,
+        _usable(document.usual_pixel_size),
     )
     model = restore_model(document.model, archive) if document.model else None
-    _require(model is None or list(model.class_ids) == np.flatnonzero(project.sample_counts).tolist(), "fitted classes")
+    _require(model is None or _is_of(project, model), "fitted classes")
     return OpenedProject(project, model)
+
+
+def _is_of(project: Project, model: Model) -> bool:
+    channels = len(project.layout.names) if project.layout else 0
+    sampled = np.flatnonzero(project.sample_counts).tolist()
+    return list(model.class_ids) == sampled and len(model.space.pixel.layout.names) == channels
+
+
+def _usable(size: PixelSize | None) -> PixelSize | None:
+    """Image files can claim a size of zero or NaN, which is no reason to refuse a project."""
+    return size if size and 0 < size.width < math.inf and 0 < size.height < math.inf else None
 
 
 def _require(holds: object, part: str) -> None:

@@ -1,5 +1,6 @@
 """Finding a project's images again. Content decides, so strokes never land on another image."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,9 @@ def with_image_file(project: Project, path: Path, plane: dict[str, int] | None =
 
 
 def open_entry(entry: ProjectImage) -> Image:
+    # Hashing a pipe or a device would never end.
+    if not os.path.isfile(entry.path):  # noqa: PTH113 - unlike Path.is_file, it never raises
+        raise BayesBrushError(f"{entry.path} does not exist.")
     if file_digest(entry.path) != entry.digest:
         raise BayesBrushError(f"{entry.path} is no longer the image that was labelled.")
     image = open_image(entry.path, entry.plane)

@@ -1,8 +1,11 @@
 """The fitted model as a project file holds it. Text fields name arrays in the archive."""
 
+import re
+
 import msgspec
 import numpy as np
 
+from bayesbrush.arrays import Array
 from bayesbrush.densities import Densities
 from bayesbrush.densities.components import Mixture, Mixtures
 from bayesbrush.densities.experts import Expert
@@ -14,7 +17,14 @@ from bayesbrush.features.pixel import PixelFeatures
 from bayesbrush.geometry import Window
 from bayesbrush.image import ArrayImage
 from bayesbrush.io.archive import ArchiveReader, ArchiveWriter
+from bayesbrush.layout import TABLE_DEPTH, Layout
 from bayesbrush.model import Model
+from bayesbrush.settings import Settings
+
+_DAMAGED = "its fitted model is damaged"
+# Far above any that a fit gives, and low enough to keep votes finite in float32.
+_LARGEST_WEIGHT = 1e4
+_LARGEST_FLAT = 1e9
 
 
 class _Mixture(msgspec.Struct):
@@ -92,6 +102,8 @@ def store_model(model: Model, archive: ArchiveWriter) -> StoredModel:
 def restore_model(stored: StoredModel, archive: ArchiveReader) -> Model:
     def mixture(found: _Mixture, size: int) -> Mixture:
         weights = archive.array(found.weights, (None,))
+        if not (_are_shares(weights) and (found.dof is None or found.dof > 0)):
+            raise ValueError(_DAMAGED)
         means = archive.array(found.means, (len(weights), size))
         return Mixture(weights, means, archive.array(found.covariances, (len(weights), size, size)), found.dof)
 
@@ -99,8 +111,18 @@ def restore_model(stored: StoredModel, archive: ArchiveReader) -> Model:
         if isinstance(found, list):
             return Mixtures(tuple(mixture(entry, size) for entry in found))
         low, high = archive.array(found.low, (size,)), archive.array(found.high, (size,))
-        return Histograms(low, high, archive.array(found.counts, None, "u"))
+        counts = archive.array(found.counts, (len(stored.class_ids), *[None] * size), "u")
+        if len(set(counts.shape[1:])) != 1 or not (high > low).all():
+            raise ValueError(_DAMAGED)
+        return Histograms(low, high, counts)
 
+    # The settings that these came from know their limits.
+    Settings(
+        channels=stored.pixel.channels,
+        colour_space=stored.pixel.colour_space,
+        smoothing=stored.smoothing,
+        something_else=stored.something_else,
+    )
     size = len(stored.pixel.names)
     axes = None if stored.axes is None else archive.array(stored.axes, (None, size))
     basis = Basis(archive.array(stored.offset, (size,)), archive.array(stored.scale, (size,)), axes)
@@ -123,14 +145,30 @@ def restore_model(stored: StoredModel, archive: ArchiveReader) -> Model:
 
 def _try_out(model: Model) -> None:
     """A model whose parts do not agree must fail here, and not in the middle of someone's batch."""
-    pixel = ArrayImage(np.zeros((1, 1, len(model.space.pixel.layout.names))))
+    layout, sizes = model.space.pixel.layout, [expert.size for expert in model.experts]
+    if not (
+        is_sound_layout(layout)
+        and _are_shares(model.priors)
+        and (model.space.basis.scale > 0).all()
+        and all(0 < expert.weight < _LARGEST_WEIGHT and abs(expert.flat) < _LARGEST_FLAT for expert in model.experts)
+    ):
+        raise ValueError(_DAMAGED)
+    pixel = ArrayImage(np.zeros((1, 1, len(layout.names))))
     with np.errstate(divide="raise", invalid="raise", over="raise"):
         features = model.space.patch(pixel, Window(0, 0, 1, 1)).columns()
         posteriors = model.posteriors(features)
-    sizes = [expert.size for expert in model.experts]
     if (
         posteriors.shape != (len(model.outcome_ids), 1)
+        or not np.isfinite(posteriors).all()
         or (sizes[0], sizes[-1]) != (len(model.space.names), len(features))
-        or not (model.smoothing >= 0 and 0 <= model.something_else < 1)
     ):
-        raise ValueError("its fitted model is damaged")
+        raise ValueError(_DAMAGED)
+
+
+def is_sound_layout(layout: Layout) -> bool:
+    depth = rf"(signed )?[1-9]\d?-bit|floating-point|integer|{TABLE_DEPTH}"
+    return bool(layout.names and layout.peak >= 0 and re.fullmatch(depth, layout.depth))
+
+
+def _are_shares(values: Array) -> bool:
+    return bool(((values >= 0) & (values <= 1)).all() and abs(values.sum() - 1) < 1e-4)
