@@ -44,3 +44,23 @@ def channels(text: str, names: tuple[str, ...]) -> tuple[int, ...]:
         else:
             raise BayesBrushError(f"“{part}” is not a channel number, a range such as 1-3, or a channel's name.")
     return tuple(chosen)
+
+
+def number(text: str) -> float:
+    """With a decimal point or a decimal comma."""
+    try:
+        return parse_number(text.strip())
+    except ValueError as error:
+        raise BayesBrushError(f"“{text}” is not a number.") from error
+
+
+def whole_if_possible(value: float) -> float:
+    return int(value) if value.is_integer() else value
+
+
+def components(text: str) -> object:
+    """One count, one for each class, or a word."""
+    if text.isalpha():
+        return text
+    counts = list(map(whole_if_possible, numbers(text)))
+    return counts if len(counts) > 1 else counts[0]

@@ -12,7 +12,7 @@ class ByteCache:
     """Holds arrays, or tuples of them, and drops the least recently used. Safe to share between threads."""
 
     def __init__(self, limit: int) -> None:
-        self._limit = limit
+        self.limit = limit
         self._size = 0
         self._entries: OrderedDict[Hashable, Any] = OrderedDict()
         self._lock = threading.Lock()
@@ -36,7 +36,7 @@ class ByteCache:
                 self._size -= _bytes_in(self._entries.pop(key))
             self._entries[key] = value
             self._size += _bytes_in(value)
-            while self._size > self._limit:
+            while self._size > self.limit:
                 self._size -= _bytes_in(self._entries.popitem(last=False)[1])
 
 

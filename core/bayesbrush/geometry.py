@@ -53,3 +53,6 @@ class Window(NamedTuple):
     def cell_at(self, row: int, column: int) -> "Window":
         """The cell of the shared grid that holds a pixel, cut to this window."""
         return Window(row, column, row + 1, column + 1).tiles(CELL, self)[0]
+
+    def holds(self, row: int, column: int) -> bool:
+        return self.top <= row < self.bottom and self.left <= column < self.right

@@ -53,6 +53,7 @@ class Image:
     """`np.asarray(image)` is (H, W, C), in the file's own dtype, without alpha."""
 
     in_memory = False
+    has_pyramid = False
 
     def __init__(self, shape: tuple[int, int, int], dtype: DTypeLike, metadata: Metadata) -> None:
         if 0 in shape:

@@ -31,6 +31,11 @@ class Layout:
             return float(2 ** (self.bits - self.depth.startswith("signed")) - 1)
         return next((white for white in (1.0, 255.0, 65535.0) if self.peak <= 1.5 * white), self.peak)
 
+    @property
+    def black(self) -> float:
+        """The least value of an integer depth."""
+        return -self.white - 1 if self.depth.startswith("signed") else 0.0
+
     def describe(self) -> str:
         names = ", ".join(self.names if len(self.names) <= 8 else (*self.names[:3], "…", self.names[-1]))
         depth = "" if self.depth == TABLE_DEPTH else f"{self.depth} "

@@ -52,7 +52,7 @@ def run_on_cluster(job: Job, stems: dict[Path, str], address: str) -> Results:
 
         large = [source for source in stems if is_large(source)]
         small = {client.submit(_whole, remote_job, s, stems[s], pure=False): s for s in stems if s not in large}
-        for future in as_completed(small):
+        for future in as_completed(small, loop=client.loop):
             try:
                 outcome = future.result()
             except Exception as error:

@@ -23,7 +23,10 @@ from bayesbrush_app.cli import common
 from bayesbrush_app.cli.common import require_usage
 from bayesbrush_app.wording import counted
 
-Text, Whole, Number, Paths = str | None, int | None, float | None, list[Path] | None
+Text = str | None
+Whole = int | None
+Number = float | None
+Paths = list[Path] | None
 
 
 def train(
@@ -67,9 +70,8 @@ def train(
     fitted = Trainer().model(project, opened)
     write_project(output, project, fitted)
     total = counted(int(project.sample_counts.sum()), "sample")
-    print(
-        f"Fitted {project.settings.model} to {total} of {', '.join(project.names(fitted.class_ids))}. {fitted.note}".strip()
-    )
+    names = ", ".join(project.names(fitted.class_ids))
+    print(f"Fitted {project.settings.model} to {total} of {names}. {fitted.note}".strip())
     print(f"Saved {output}.")
 
 
@@ -97,9 +99,8 @@ def _parsed(project: Project, given: dict[str, Any]) -> dict[str, Any]:
     if "channels" in values and project.layout:
         names = channel_choices(project.layout, values.get("colour_space", "").lower())
         values["channels"] = typed_values.channels(values["channels"], names)
-    if not values.get("components", "bic").isalpha():
-        counts = [int(count) if count.is_integer() else count for count in typed_values.numbers(values["components"])]
-        values["components"] = counts if len(counts) > 1 else counts[0]
+    if "components" in values:
+        values["components"] = typed_values.components(values["components"])
     if not values.get("priors", "equal").isalpha():
         values["priors"] = typed_values.numbers(values["priors"])
     for name in {"prior_mean", "prior_scatter"} & set(values):

@@ -23,9 +23,10 @@ def methods_paragraph(project: Project, model: Model, confusion: Confusion, chec
         rule = "zero-one loss" + (f", with a reject option that cost {cost:g}" if cost < 1 else "")
     else:
         rule = "a loss matrix set by the analyst, which included a reject option"
+    samples = counted(int(project.sample_counts.sum()), "training sample")
     sentences = [
         f"{'Pixels' if project.images else 'Samples'} were classified with BayesBrush {__version__} into "
-        f"{', '.join(project.names(model.class_ids))}, from {counted(int(project.sample_counts.sum()), 'training sample')}.",
+        f"{', '.join(project.names(model.class_ids))}, from {samples}.",
         f"Each class was modelled on {channels} by {_density(project, model)}.",
         f"Class priors {priors}.",
         f"A further class of uniform density and prior {model.something_else:g} stood for anything not sampled."
@@ -36,8 +37,7 @@ def methods_paragraph(project: Project, model: Model, confusion: Confusion, chec
         f"Accuracy on accepted samples was {percent(confusion.accuracy)}, with {percent(confusion.reject_rate)} "
         f"rejected ({confusion.method[0].lower()}{confusion.method[1:]}).",
         f"Areas were corrected from {counted(checked_points, 'random point')}, stratified by mapped action and labelled "
-        "blind (Olofsson et al. 2014), with 95% intervals from a Dirichlet posterior in each stratum."
-        * bool(checked_points),
+        "blind (Olofsson et al. 2014), with 95% intervals from Dirichlet posteriors." * bool(checked_points),
     ]
     return " ".join(filter(None, sentences))
 

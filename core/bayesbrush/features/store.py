@@ -16,6 +16,9 @@ class FeatureStore:
         self._patches = ByteCache(limit)
         self._points = ByteCache(limit // 8)
 
+    def allow(self, limit: int) -> None:
+        self._patches.limit = limit
+
     def block(self, image: Image, window: Window, step: int) -> Block:
         if image.in_memory:
             return image.read(window, step)

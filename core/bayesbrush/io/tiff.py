@@ -77,6 +77,7 @@ class TiffImage(Image):
         self._alphas = [first_extra + n for n, kind in enumerate(key.extrasamples) if kind in _ALPHA_KINDS]
         self._no_data = no_data_value(key)
         self._levels = [_pages_of(level, plane, path) for level in series.levels]
+        self.has_pyramid = len(self._levels) > 1
         masks = (other.keyframe for other in tiff.series[1:] if other.keyframe.photometric == _MASK)
         self._mask = next((PageReader(mask) for mask in masks if mask.shaped[2:4] == key.shaped[2:4]), None)
 

@@ -87,7 +87,7 @@ def conformed(project: Project, table: SampleTable) -> SampleTable:
     if sorted(ours) == sorted(theirs) and len(set(ours)) == len(ours):
         table = replace(_reordered(table, [theirs.index(key) for key in ours]), feature_names=layout.names)
     if layout.bits:
-        require_within(table, -layout.white - 1 if layout.depth.startswith("signed") else 0, layout.white, layout.depth)
+        require_within(table, layout.black, layout.white, layout.depth)
     return table
 
 

@@ -1,0 +1,234 @@
+"""The widget that shows the image, and turns the pointer into image coordinates."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QEnterEvent,
+    QFocusEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QWidget
+
+from bayesbrush.engine.view import view_tiles
+from bayesbrush.geometry import Window
+from bayesbrush.image import Image
+from bayesbrush.project.shapes import Point
+from bayesbrush_app.gui.canvas.captions import caption_for, draw_caption, draw_scale
+from bayesbrush_app.gui.canvas.overlay import OverlayLayer
+from bayesbrush_app.gui.canvas.picture import PictureLayer, StrokeLayer
+from bayesbrush_app.gui.canvas.tools import Tools, ring
+from bayesbrush_app.gui.canvas.viewport import Viewport
+from bayesbrush_app.gui.results import Results
+from bayesbrush_app.gui.workspace import Workspace
+
+_BACKDROP = "#3a3d41"
+_GAP = 6
+_MOST_MARKS = 1500
+_ARROWS = {Qt.Key.Key_Left: (60, 0), Qt.Key.Key_Right: (-60, 0), Qt.Key.Key_Up: (0, 60), Qt.Key.Key_Down: (0, -60)}
+
+
+class Canvas(QWidget):
+    hovered = Signal(object)  # (x, y), or None
+
+    def __init__(self, workspace: Workspace, results: Results) -> None:
+        super().__init__()
+        self._workspace, self._results = workspace, results
+        self.view = Viewport(Window(0, 0, 1, 1), QSizeF(1, 1))
+        self.picture = PictureLayer(workspace, self.update)
+        self.strokes = StrokeLayer(workspace, self._strokes_caught_up)
+        self.overlay = OverlayLayer(workspace, results, self.update)
+        self.tools = Tools(workspace, self.update)
+        self.opacity = 0.5
+        self.side_by_side = False
+        self.blind = False  # while the map is checked, nothing may hint at the prediction
+        self.marks: list[tuple[int, int]] = []
+        self._image: Image | None = None
+        self._pointer: Point | None = None
+        self._dragged_from: QPointF | None = None
+        self._space_held = False
+        self._pane_left = 0.0
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setAccessibleName("Image")
+        self.setMinimumSize(200, 120)
+        self._update_cursor()
+        workspace.changed.connect(self.refresh)
+        results.refitted.connect(self.refresh)
+
+    def refresh(self) -> None:
+        image = self._workspace.image
+        if image is not self._image:
+            if image and (self._image is None or image.bounds != self.view.bounds):
+                self.view = Viewport(image.bounds, self._pane_size()).fitted()
+            self._image, self.marks, self._pointer = image, [], None
+            self.picture.tiles, self.strokes.tiles, self.strokes.clicks = {}, {}, []
+            self.tools.abort()
+        view = self.view
+        sharp = view_tiles(view.visible, view.bounds, view.zoom * self.devicePixelRatioF()) if image else []
+        self.overlay.refresh(view_tiles(view.visible, view.bounds, view.zoom) if image else [])
+        self.picture.refresh(sharp)
+        self.strokes.refresh(sharp)
+        self.update()
+
+    def look(self, view: Viewport) -> None:
+        self.view = view
+        self.refresh()
+
+    def set_tool(self, name: str) -> None:
+        self.tools.abort()
+        self.tools.name = name
+        self._update_cursor()
+        self.update()
+
+    def set_side_by_side(self, wanted: bool) -> None:
+        self.side_by_side = wanted
+        self.look(self.view.resized(self._pane_size()))
+
+    def point_out(self, image_id: int, points: Sequence[tuple[int, int]], zoom: float | None = None) -> None:
+        """Ring pixels. With `zoom`, go to the first at that zoom or closer; otherwise move only if none is in view."""
+        self._workspace.show_image(image_id)
+        self.marks, seen = list(points[:: len(points) // _MOST_MARKS + 1]), self.view.visible
+        if points and (zoom or not any(seen.holds(y, x) for x, y in self.marks)):
+            self.view = self.view.centred(points[0][0] + 0.5, points[0][1] + 0.5, max(zoom or 0, self.view.zoom))
+        self.refresh()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(_BACKDROP))
+            for pane in range(1 + self.side_by_side if self._image else 0):
+                painter.save()
+                painter.translate(pane * (self.view.size.width() + _GAP), 0)
+                painter.setClipRect(QRectF(QPointF(), self.view.size))
+                self._paint_pane(painter, pane)
+                painter.restore()
+            if not self.blind:
+                draw_caption(painter, self.rect(), caption_for(self._workspace, self._results, self.overlay))
+                draw_scale(painter, self.rect(), self._workspace, self._results, self.overlay.mode)
+
+    def _paint_pane(self, painter: QPainter, pane: int) -> None:
+        view = self.view
+        self.picture.draw(painter, view, smooth=True)
+        if not self.blind and self.overlay.mode != "none" and pane == self.side_by_side:
+            painter.setOpacity(1 if self.side_by_side else self.opacity)
+            self.overlay.draw(painter, view)
+            painter.setOpacity(1)
+        if not self.blind and pane == 0:
+            self.strokes.draw(painter, view)
+        self.tools.draw(painter, view, None if self._panning else self._pointer)
+        categories, seen = self._workspace.project.categories, view.visible
+        for x, y, class_id in self.strokes.clicks if pane == 0 and not self.blind else []:
+            if class_id in categories and seen.holds(y, x):
+                ring(painter, view.to_screen(x + 0.5, y + 0.5), max(3.5, 0.75 * view.zoom), categories[class_id].colour)
+        for x, y in self.marks:
+            radius = max(12 if len(self.marks) == 1 else 3, 0.75 * view.zoom)
+            ring(painter, view.to_screen(x + 0.5, y + 0.5), radius, "white")
+            if self.blind:
+                painter.drawRect(view.rectangle(Window(y, x, y + 1, x + 1)).adjusted(-1, -1, 1, 1))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.look(self.view.resized(self._pane_size()))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        point = self._locate(event.position())
+        if self._panning or event.button() != Qt.MouseButton.LeftButton:
+            self._dragged_from = event.position()
+        else:
+            self.marks = []
+            self.tools.press(point, self.view)
+        self.update()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self.tools.name == "polygon" and not self._panning:
+            self.tools.close_polygon()
+        else:
+            self.mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._dragged_from is not None:
+            self.look(self.view.panned(event.position() - self._dragged_from))
+            self._dragged_from = event.position()
+            return
+        self._pointer = self._locate(event.position())
+        inside = self._image is not None and self.view.holds(*self._pointer)
+        self.tools.move(self._pointer)
+        self.tools.preview_fill(self._pointer if inside and not self._panning else None)
+        self.hovered.emit((int(self._pointer[0]), int(self._pointer[1])) if inside else None)
+        self.update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._dragged_from is None:
+            self.tools.move(self._locate(event.position()))
+        self._dragged_from = None
+        self.tools.release()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._locate(event.position())
+        at = event.position() - QPointF(self._pane_left, 0)
+        self.look(self.view.zoomed(1.25 ** (event.angleDelta().y() / 120), at))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = Qt.Key(event.key())
+        if key == Qt.Key.Key_Space:
+            self._hold_space(True)
+        elif key == Qt.Key.Key_Escape and not self.blind:
+            self.tools.abort()
+            self.marks = []
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.tools.close_polygon()
+        elif key in _ARROWS:
+            self.look(self.view.panned(QPointF(*_ARROWS[key])))
+        else:
+            super().keyPressEvent(event)
+        self.update()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
+            self._hold_space(False)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._hold_space(False)
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        # So that Space pans at once, unless the user is in the middle of typing.
+        if not isinstance(QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
+            self.setFocus()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._pointer = None
+        self.tools.preview_fill(None)
+        self.hovered.emit(None)
+        self.update()
+
+    @property
+    def _panning(self) -> bool:
+        return self._space_held or self.blind or self.tools.name == "pan"
+
+    def _hold_space(self, held: bool) -> None:
+        self._space_held = held
+        self._update_cursor()
+
+    def _update_cursor(self) -> None:
+        self.setCursor(Qt.CursorShape.OpenHandCursor if self._panning else Qt.CursorShape.CrossCursor)
+
+    def _pane_size(self) -> QSizeF:
+        return QSizeF((self.width() - _GAP) // 2 if self.side_by_side else self.width(), self.height())
+
+    def _locate(self, position: QPointF) -> Point:
+        """A stroke stays in the pane where it began."""
+        if not (self.tools.staged and self.tools.staged.diameter):
+            second = self.view.size.width() + _GAP
+            self._pane_left = second if self.side_by_side and position.x() >= second else 0
+        return self.view.to_image(position - QPointF(self._pane_left, 0))
+
+    def _strokes_caught_up(self) -> None:
+        if not self._workspace.labelling.busy:
+            self.tools.committed.clear()
+        self.update()

@@ -1,0 +1,68 @@
+"""A layer of tiles. Drawing never waits: old tiles stand in until new ones replace them."""
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QPainter, QRegion
+
+from bayesbrush.arrays import Array
+from bayesbrush.engine.view import ViewTile
+from bayesbrush.geometry import Window
+from bayesbrush_app.gui.canvas.viewport import Viewport
+
+OPAQUE = np.uint32(0xFF000000)
+
+
+def packed(rgb: Array) -> Array:
+    """(..., 3) uint8 as opaque ARGB words."""
+    words = np.empty((*rgb.shape[:-1], 4), np.uint8)
+    for channel in range(3):
+        words[..., 2 - channel] = rgb[..., channel]
+    words[..., 3] = 255
+    return words.view("<u4")[..., 0]
+
+
+def to_qimage(words: Array) -> QImage:
+    height, width = words.shape
+    picture = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
+    np.frombuffer(picture.bits(), np.uint32).reshape(height, width)[:] = words
+    return picture
+
+
+class Layer:
+    def __init__(self) -> None:
+        self.tiles: dict[ViewTile, QImage] = {}  # the newest last
+
+    def put(self, tile: ViewTile, picture: QImage) -> None:
+        self.tiles.pop(tile, None)
+        self.tiles[tile] = picture
+
+    def keep(self, wanted: list[ViewTile], spare_bytes: int = 0) -> None:
+        """Drop other tiles, except for the newest of them up to `spare_bytes`."""
+        for tile in reversed([tile for tile in self.tiles if tile not in wanted]):
+            spare_bytes -= self.tiles[tile].sizeInBytes()
+            if spare_bytes < 0:
+                del self.tiles[tile]
+        for tile in wanted:
+            if tile in self.tiles:
+                self.put(tile, self.tiles[tile])
+
+    def draw(self, painter: QPainter, view: Viewport, smooth: bool = False) -> None:
+        visible = view.visible
+        uncovered = QRegion(view.rectangle(visible).toRect())
+        for (window, step), picture in reversed(self.tiles.items()):
+            part = window.clipped(visible)
+            if not part.area or not uncovered.intersects(covered := view.rectangle(part).toRect()):
+                continue
+            # Whole samples only, and only those in view: Qt loses precision on huge rectangles.
+            top, left, bottom, right = part.within(window)
+            source = Window(top // step, left // step, -(-bottom // step), -(-right // step))
+            corner = window.top, window.left
+            target = Window(*(origin + step * edge for origin, edge in zip(corner * 2, source, strict=True)))
+            painter.save()
+            painter.setClipRegion(uncovered, Qt.ClipOperation.IntersectClip)
+            painter.setRenderHint(
+                QPainter.RenderHint.SmoothPixmapTransform, smooth and view.zoom * step < 1.5 and view.zoom < 1
+            )
+            painter.drawImage(view.rectangle(target), picture, QRectF(source.left, source.top, *source.shape[::-1]))
+            painter.restore()
+            uncovered -= QRegion(covered)

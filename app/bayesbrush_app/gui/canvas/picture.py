@@ -1,0 +1,103 @@
+"""The layers that need no model: the image itself, and its strokes."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtGui import QImage
+
+from bayesbrush.arrays import Array
+from bayesbrush.engine.view import ViewTile
+from bayesbrush.project.labels import Labels
+from bayesbrush.render import Stretch, palette
+from bayesbrush.threads import checkpoint, parallel_map
+from bayesbrush_app.gui.canvas.layer import Layer, packed, to_qimage
+from bayesbrush_app.gui.worker import publish
+from bayesbrush_app.gui.workspace import Workspace
+
+_SPARE_BYTES = 32 * 2**20
+_MOST_CLICKS_MARKED = 2000
+_MOST_LABELS_SEARCHED = 500_000
+
+
+class PictureLayer(Layer):
+    def __init__(self, workspace: Workspace, repaint: Callable[[], None]) -> None:
+        super().__init__()
+        self._workspace, self._repaint, self._lane = workspace, repaint, workspace.workers.lane()
+        self._key: object = None
+        self._wanted: list[ViewTile] = []
+        self._fresh: set[ViewTile] = set()
+
+    def refresh(self, tiles: list[ViewTile]) -> None:
+        image, display, store = self._workspace.image, self._workspace.project.display, self._workspace.trainer.store
+        if (image, display) != self._key:
+            self._fresh.clear()
+        elif set(tiles) == set(self._wanted):
+            return
+        self._key, self._wanted = (image, display), tiles
+        self._fresh &= set(self.tiles)
+        missing = [tile for tile in tiles if tile not in self._fresh]
+        self.keep(tiles, _SPARE_BYTES)
+        if image is None or not missing:
+            self._lane.cancel()
+            return
+
+        def work() -> None:
+            stretch = Stretch.of(image, display)
+
+            def draw(tile: ViewTile) -> tuple[ViewTile, QImage]:
+                block = image.read_for_display(*tile) if image.has_pyramid else store.block(image, *tile)
+                words = packed(stretch(block))
+                return tile, to_qimage(words if block.valid is None else words * block.valid)
+
+            for drawn in parallel_map(draw, missing):
+                publish(self._arrived, drawn)
+
+        self._lane.submit(work, failed=self._workspace.said.emit)
+
+    def _arrived(self, drawn: tuple[ViewTile, QImage]) -> None:
+        self.put(*drawn)
+        self._fresh.add(drawn[0])
+        self._repaint()
+
+
+class StrokeLayer(Layer):
+    def __init__(self, workspace: Workspace, caught_up: Callable[[], None]) -> None:
+        super().__init__()
+        self._workspace, self._caught_up, self.lane = workspace, caught_up, workspace.workers.lane()
+        self._key: object = None
+        self.clicks: list[tuple[int, int, int]] = []  # x, y and class of lone pixels, too small to see unmarked
+
+    def refresh(self, tiles: list[ViewTile]) -> None:
+        project, entry = self._workspace.project, self._workspace.entry
+        key = entry and entry.labels, project.classes, set(tiles)
+        if entry is None or key == self._key:
+            if not self.lane.busy:
+                self._caught_up()
+            return
+        self._key = key
+        shown = [category.id for category in project.classes if category.visible]
+
+        def work() -> tuple[dict[ViewTile, QImage], list[tuple[int, int, int]]]:
+            colours = packed(palette(project)) * np.isin(np.arange(257), shown)
+            pictures = {}
+            for tile in tiles:
+                checkpoint()
+                if (cells := entry.labels.raster(tile.window, entry.size[1], tile.step)).any():
+                    pictures[tile] = to_qimage(colours.take(cells))
+            return pictures, [(x, y, c) for x, y, c in _lone_pixels(entry.labels, entry.size[1]).tolist() if c in shown]
+
+        self.lane.submit(work, self._arrived)
+
+    def _arrived(self, drawn: tuple[dict[ViewTile, QImage], list[tuple[int, int, int]]]) -> None:
+        self.tiles, self.clicks = drawn
+        self._caught_up()
+
+
+def _lone_pixels(labels: Labels, width: int) -> Array:
+    if len(labels) > _MOST_LABELS_SEARCHED:
+        return np.empty((0, 3), int)
+    gaps = np.diff(labels.indices, prepend=-2, append=2**62) > 1
+    lone = labels[gaps[:-1] & gaps[1:]]
+    around = lone.indices[:, None] + [row + column for row in (-width, width) for column in (-1, 0, 1)]
+    lone = lone[~np.isin(around, labels.indices).any(axis=1)]
+    return np.column_stack([lone.indices % width, lone.indices // width, lone.class_ids])[:_MOST_CLICKS_MARKED]

@@ -1,0 +1,79 @@
+"""The status line: a pixel's values, posteriors, risks and decision."""
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QLabel, QSizePolicy
+
+from bayesbrush.arrays import Array
+from bayesbrush.decision.risk import decide
+from bayesbrush.geometry import Window
+from bayesbrush.image import Block
+from bayesbrush_app.gui.canvas.canvas import Canvas
+from bayesbrush_app.gui.results import Results
+from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.wording import number
+
+_MOST_LISTED = 8
+
+
+class Readout(QLabel):
+    values_read = Signal(object)  # (C,), or None
+
+    def __init__(self, workspace: Workspace, results: Results, canvas: Canvas) -> None:
+        super().__init__()
+        self._workspace, self._results, self._canvas = workspace, results, canvas
+        self._lane = workspace.workers.lane()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
+        canvas.hovered.connect(self._read)
+        workspace.said.connect(self._say)
+
+    def _say(self, text: str) -> None:
+        self._lane.cancel()
+        self.setText(text)
+
+    def _read(self, point: tuple[int, int] | None) -> None:
+        image, fitted = self._workspace.image, self._results.fitted
+        if point is None or image is None:
+            self._lane.cancel()
+            self.values_read.emit(None)
+            return
+        x, y = point
+        predictor = fitted.predictor if fitted and not self._canvas.blind else None
+
+        def work() -> tuple[Block, Array | None]:
+            block = image.read(Window(y, x, y + 1, x + 1))
+            exact = predictor and predictor.model.per_pixel
+            return block, predictor.pixel_posteriors(block).planes[:, 0, 0] if predictor and exact else None
+
+        def done(found: tuple[Block, Array | None]) -> None:
+            (pixels, valid), posteriors = found
+            if valid is not None or image is not self._workspace.image:
+                self.setText(f"x {x}, y {y}  ·  no data")
+                return
+            listed = zip(image.layout.names[:_MOST_LISTED], pixels[0, 0].tolist(), strict=False)
+            text = f"x {x}, y {y}  ·  " + "  ".join(f"{name} {number(value)}" for name, value in listed)
+            drawn = self._canvas.overlay.at(x, y) if posteriors is None else (posteriors, True)
+            self.setText(
+                text + (self._verdict(*drawn) if drawn and predictor and fitted is self._results.fitted else "")
+            )
+            self.values_read.emit(pixels[0, 0])
+
+        self._lane.submit(work, done, self.setText, patient=True)
+
+    def _verdict(self, posteriors: Array, exact: bool) -> str:
+        fitted, project = self._results.fitted, self._workspace.project
+        assert fitted is not None
+        loss = fitted.loss_in(project)
+
+        def listed(ids: tuple[int, ...], values: Array, order: Array) -> str:
+            names = project.names(ids)
+            return ", ".join(f"{names[place]} {values[place]:.2f}" for place in sorted(order[:_MOST_LISTED]))
+
+        risks, action = loss.costs @ posteriors, project.categories[int(decide(posteriors[:, None], loss)[0])]
+        return (
+            f"  ·  Decision: {action.name}{'' if exact else ' (preview)'}\n"
+            f"Posterior: {listed(loss.class_ids, posteriors, np.argsort(-posteriors))}  ·  "
+            f"Risk: {listed(loss.action_ids, risks, np.argsort(risks))}"
+        )

@@ -1,0 +1,158 @@
+"""How often the classifier is right, and which samples it gets wrong."""
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from bayesbrush.arrays import Array
+from bayesbrush.evaluation.confusion import Confusion
+from bayesbrush.evaluation.validation import ESTIMATES
+from bayesbrush.project.document import Project
+from bayesbrush_app.gui.canvas.canvas import Canvas
+from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix, shade
+from bayesbrush_app.gui.results import Results
+from bayesbrush_app.gui.widgets import Choice, Note, button, column, row
+from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.wording import counted, figures, percent
+
+_CLOSE_UP = 2.0
+
+
+def show_confusion(
+    table: Matrix, project: Project, confusion: Confusion | None, as_shares: bool, also: Confusion | None = None
+) -> None:
+    """`also` is the training confusion, whose recall gets a row of its own."""
+    if confusion is None:
+        table.cells.show([], [], lambda place, field: Cell())
+        return
+    loss, counts, precision = confusion.loss, confusion.counts, confusion.precision
+    actions, classes = ([project.categories[key] for key in ids] for ids in (loss.action_ids, loss.class_ids))
+    recalls = [confusion.recall, *([also.recall] if also else [])]
+    shares = counts / np.maximum(counts.sum(axis=0), 1e-12)
+
+    def cell(place: int, field: int) -> Cell:
+        if place >= len(actions):
+            rates = recalls[place - len(actions)]
+            return (
+                Cell(percent(rates[field]), "The share of this class that was found.") if field < len(rates) else Cell()
+            )
+        if field == len(classes):
+            return (
+                Cell(percent(precision[place]), "The share of this decision that was right.")
+                if place < len(precision)
+                else Cell()
+            )
+        count, share, right = round(counts[place, field]), shares[place, field], actions[place] == classes[field]
+        hint = f"{count:,} ({percent(share)}) of {classes[field].name} got the decision {actions[place].name}."
+        return Cell(
+            percent(share) if as_shares else f"{count:,}",
+            hint,
+            shade("#2a8fd0" if right else "#e0602a", 0.8 * share**0.5),
+        )
+
+    rows: list[Heading] = [*actions, *("Recall", "Training recall")[: len(recalls)]]
+    table.cells.show(rows, [*classes, "Precision"], cell)
+
+
+def summary(confusion: Confusion) -> str:
+    pairs = (f"{name} {value}".replace(" ", "\N{NO-BREAK SPACE}") for name, value in figures(confusion).items())
+    return " · ".join(pairs)
+
+
+class ConfusionPanel(QWidget):
+    def __init__(self, workspace: Workspace, results: Results, canvas: Canvas) -> None:
+        super().__init__()
+        self._workspace, self._results, self._canvas = workspace, results, canvas
+        self._lane = workspace.workers.lane()
+        self._key: object = None
+        self._doubts_seen = 0
+        self._actions: Array = np.empty(0)
+        self.confusion: Confusion | None = None
+        self._on_training: Confusion | None = None
+        self.table, self.figures, self.method = Matrix("Confusion matrix"), Note(), Note()
+        self.table.clicked.connect(self._point_out)
+        self.table.activated.connect(self._point_out)
+        self.estimate = Choice("Which samples the figures are measured on", results.choose_estimate)
+        self.estimate.setMinimumContentsLength(14)
+        self.as_shares = QCheckBox("%")
+        self.as_shares.setToolTip("Show each cell as a percentage of its true class")
+        self.as_shares.toggled.connect(self._draw)
+        self.doubts = button(
+            "", "Go to a stroke that the rest of the samples contradict", self._next_doubt, "alert-outline"
+        )
+        self.doubts.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        controls = row(self.estimate, self.as_shares, None, self.doubts)
+        self.setLayout(column(self.table.caption, self.table, self.figures, self.method, controls))
+        workspace.changed.connect(self._refresh)
+        results.assessed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        project, assessment = self._workspace.project, self._results.assessment
+        possible = {
+            "test": project.test is not None,
+            "images": len(project.images) > 1 or self._results.estimate == "images",
+        }
+        self.estimate.offer(
+            {key: text for key, text in ESTIMATES.items() if possible.get(key, True)}, self._results.estimate
+        )
+        self.doubts.setVisible(bool(assessment and assessment.doubts))
+        if assessment is None:
+            self._lane.cancel()
+            self._key = self.confusion = None
+        elif (key := (assessment, project.loss)) != self._key:
+            self._key, loss = key, project.loss
+            self.doubts.setText(counted(len(assessment.doubts), "odd stroke"))
+
+            def work() -> tuple[Array, Confusion, Confusion]:
+                tested = assessment.tested
+                return tested.actions(loss), tested.confusion(loss), assessment.on_training.confusion(loss)
+
+            self._lane.submit(work, self._arrived, patient=True)
+        self._draw()
+
+    def _arrived(self, found: tuple[Array, Confusion, Confusion]) -> None:
+        self._actions, self.confusion, self._on_training = found
+        self._draw()
+
+    def _draw(self) -> None:
+        project, confusion, assessment = self._workspace.project, self.confusion, self._results.assessment
+        if confusion and confusion.loss.action_ids != project.loss.action_ids:
+            confusion = None
+        held_out = bool(assessment and assessment.tested.held_out)
+        also = (
+            self._on_training
+            if held_out and (not project.images or self._results.estimate in ("test", "split"))
+            else None
+        )
+        show_confusion(self.table, project, confusion, self.as_shares.isChecked(), also)
+        self.figures.say(summary(confusion) if confusion else "")
+        if confusion is None:
+            self.method.say("Mark examples of two classes to see how often they are confused.")
+        else:
+            self.method.say(f"{confusion.method}." + (f" Training accuracy {percent(also.accuracy)}." if also else ""))
+
+    def _point_out(self, index: QModelIndex) -> None:
+        assessment, confusion, entry = self._results.assessment, self.confusion, self._workspace.entry
+        if not (assessment and confusion and entry) or self._lane.busy:
+            return
+        loss, samples = confusion.loss, assessment.tested.samples
+        if index.row() >= len(loss.action_ids) or index.column() >= len(loss.class_ids):
+            return
+        wanted = (self._actions == loss.action_ids[index.row()]) & (samples.class_ids == loss.class_ids[index.column()])
+        found = samples[wanted & samples.positioned]
+        image_id = entry.id if entry.id in found.image_ids or not len(found) else int(found.image_ids[0])
+        here = found[found.image_ids == image_id]
+        self._canvas.point_out(image_id, list(zip(here.x.tolist(), here.y.tolist(), strict=True)))
+        self._workspace.said.emit(
+            f"{len(here):,} of these {wanted.sum():,} samples are on this image. Esc clears the rings."
+        )
+
+    def _next_doubt(self) -> None:
+        if (assessment := self._results.assessment) and assessment.doubts:
+            doubt = assessment.doubts[self._doubts_seen % len(assessment.doubts)]
+            self._doubts_seen += 1
+            self._canvas.point_out(doubt.image_id, [(doubt.x, doubt.y)], _CLOSE_UP)
+            painted, other = self._workspace.project.names((doubt.class_id, doubt.looks_like))
+            self._workspace.said.emit(
+                f"This stroke is {painted}, but the other samples say {other}. Erase it if it is a slip, or mark more like it."
+            )

@@ -1,0 +1,120 @@
+"""The project's images, the plane on view, and how they are displayed."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QFormLayout, QSlider, QSpinBox, QWidget
+
+from bayesbrush.project import edits
+from bayesbrush.render import shown_bands
+from bayesbrush_app.gui import dialogs
+from bayesbrush_app.gui.files import Files
+from bayesbrush_app.gui.importing import Importing
+from bayesbrush_app.gui.widgets import Choice, Listing, Note, button, column, row
+from bayesbrush_app.gui.workspace import Workspace
+
+_CLIPS = {"": "Usual", "0": "Darkest to brightest", "0.5": "Clip 0.5%", "2": "Clip 2%", "5": "Clip 5%"}
+_GAMMA_STEPS = 20  # slider steps that double the gamma
+
+
+class ImagesPanel(QWidget):
+    def __init__(self, workspace: Workspace, importing: Importing, files: Files) -> None:
+        super().__init__()
+        self._workspace, self._importing = workspace, importing
+        self.table, self.about = Listing("Images"), Note()
+        self.table.itemSelectionChanged.connect(self._selected)
+        self.add = button(
+            "Add…", "Add images; strokes on all of them train one classifier", importing.ask_images, "plus"
+        )
+        self.remove = button("", "Remove this image and its strokes", self._remove, "trash-can-outline")
+        self.plane = button("Plane…", "Choose the Z slice or time point", self._ask_plane, "layers-outline")
+        self.relink = button("Find…", "Look for images that have moved", files.relink, "link-variant")
+        self.bands = [
+            Choice(f"The band shown as {name}", self._bands_chosen) for name in ("red or grey", "green", "blue")
+        ]
+        self.contrast = Choice("The display's contrast. It never affects the model.", self._clip_chosen, _CLIPS)
+        self.brightness = QSlider(Qt.Orientation.Horizontal, minimum=-2 * _GAMMA_STEPS, maximum=2 * _GAMMA_STEPS)
+        self.brightness.setToolTip("The display's gamma. It never affects the model.")
+        self.brightness.valueChanged.connect(
+            lambda value: self._display(self.brightness, gamma=2 ** (value / _GAMMA_STEPS))
+        )
+        form = QFormLayout()
+        controls = (*self.bands, self.contrast, self.brightness)
+        for label, control in zip(("Red", "Green", "Blue", "Contrast", "Brightness"), controls, strict=True):
+            form.addRow(label, control)
+        self.setLayout(column(self.table, row(self.add, self.remove, self.plane, self.relink, None), self.about, form))
+        workspace.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        workspace = self._workspace
+        project, entry, image, found = workspace.project, workspace.entry, workspace.image, workspace.images
+        with QSignalBlocker(self.table):
+            rows = [(e.name + " (not found)" * (e.id not in found), f"{len(e.labels):,}") for e in project.images]
+            self.table.fill(("Image", "Samples"), rows)
+            if entry:
+                self.table.setCurrentCell([e.id for e in project.images].index(entry.id), 0)
+        self.remove.setEnabled(entry is not None)
+        self.plane.setVisible(bool(image and image.metadata.plane_axes))
+        self.relink.setVisible(len(found) < len(project.images))
+        for control in (*self.bands, self.contrast, self.brightness):
+            control.setEnabled(image is not None)
+        if image is None:
+            self.about.say("" if entry else "Add an image to classify it with these samples.")
+            return
+        self.about.say(
+            " ".join(
+                [f"{image.shape[1]:,} × {image.shape[0]:,} pixels, {image.layout.describe()}.", *image.metadata.notes]
+            )
+        )
+        display, names = project.display, {str(band): name for band, name in enumerate(image.layout.names)}
+        shown = [*map(str, shown_bands(len(names), display)), "", ""]
+        for place, choice in enumerate(self.bands):
+            choice.offer(({"": "None: show grey"} if place else {}) | names, shown[place])
+        self.contrast.select("" if display.clip is None else f"{display.clip:g}")
+        with QSignalBlocker(self.brightness):
+            self.brightness.setValue(round(_GAMMA_STEPS * math.log2(display.gamma)))
+
+    def _selected(self) -> None:
+        for index in self.table.selectedIndexes()[:1]:
+            self._workspace.show_image(self._workspace.project.images[index.row()].id)
+
+    def _remove(self) -> None:
+        if entry := self._workspace.entry:
+            self._workspace.edit("removal of an image", lambda project: edits.remove_image(project, entry.id))
+
+    def _ask_plane(self) -> None:
+        workspace = self._workspace
+        if not ((entry := workspace.entry) and (image := workspace.image)):
+            return
+        boxes = {
+            axis: QSpinBox(minimum=1, maximum=size, suffix=f" of {size}")
+            for axis, size in image.metadata.plane_axes.items()
+        }
+        for axis, box in boxes.items():
+            box.setValue(entry.plane.get(axis, 0) + 1)
+        if dialogs.fill_in(
+            self, "Plane", "A plane that has strokes stays in the project as an image of its own.", list(boxes.items())
+        ):
+            plane = {axis: box.value() - 1 for axis, box in boxes.items()}
+            same = (
+                e
+                for e in workspace.project.images
+                if e.digest == entry.digest and dict.fromkeys(plane, 0) | e.plane == plane
+            )
+            if known := next(same, None):
+                workspace.show_image(known.id)
+            else:
+                self._importing.add_images([entry.path], plane, entry.id)
+
+    def _bands_chosen(self, value: str) -> None:
+        red, green, blue = (choice.value for choice in self.bands)
+        grey = not value or not (green or blue)
+        self._display(None, bands=(int(red),) if grey else (int(red), int(green or red), int(blue or red)))
+
+    def _clip_chosen(self, value: str) -> None:
+        self._display(None, clip=float(value) if value else None)
+
+    def _display(self, gesture: object, **changes: Any) -> None:
+        self._workspace.edit("change of display", lambda p: replace(p, display=replace(p.display, **changes)), gesture)

@@ -1,0 +1,164 @@
+"""Every sample as a row, and each class's mean and spread."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QTableView, QWidget
+
+from bayesbrush.errors import BayesBrushError
+from bayesbrush.project import edits
+from bayesbrush.project.document import Project
+from bayesbrush.samples import NO_IMAGE, Samples
+from bayesbrush_app import typed_values
+from bayesbrush_app.gui.canvas.canvas import Canvas
+from bayesbrush_app.gui.widgets import RIGHT, Listing, Note, button, column, compact, row
+from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.wording import counted, means_and_spreads
+
+Index = QModelIndex | QPersistentModelIndex
+
+_CLOSE_UP = 4.0
+_LEADING = ("Class", "x", "y")
+
+
+class SampleRows(QAbstractTableModel):
+    """Cells are made only as they scroll into view."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.project, self.samples = Project(), Project().samples()
+
+    def show(self, project: Project, samples: Samples) -> None:
+        self.beginResetModel()
+        self.project, self.samples = project, samples
+        self.endResetModel()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.samples)
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(_LEADING) + self.samples.values.shape[1]
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
+            return (*_LEADING, *(self.project.layout.names if self.project.layout else ()))[section]
+        return None
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        samples, place, field = self.samples, index.row(), index.column()
+        category = self.project.categories[int(samples.class_ids[place])]
+        if role == Qt.ItemDataRole.DecorationRole and field == 0:
+            return QColor(category.colour)
+        if role == Qt.ItemDataRole.TextAlignmentRole and field:
+            return RIGHT
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        if field >= len(_LEADING):
+            return f"{samples.values[place, field - len(_LEADING)]:.6g}"
+        if field:
+            return "" if samples.image_ids[place] == NO_IMAGE else str((samples.x, samples.y)[field - 1][place])
+        return category.name
+
+
+class SamplesPanel(QWidget):
+    def __init__(self, workspace: Workspace, canvas: Canvas) -> None:
+        super().__init__()
+        self._workspace, self._canvas, self._lane = workspace, canvas, workspace.workers.lane()
+        self._key: object = None
+        self.rows, self.table = SampleRows(self), QTableView()
+        self.table.setModel(self.rows)
+        compact(self.table, "Samples")
+        self.table.verticalHeader().hide()
+        self.table.horizontalHeader().setMinimumSectionSize(20)
+        self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.table.selectionModel().currentRowChanged.connect(lambda index: self._find(index.row(), None))
+        self.table.activated.connect(lambda index: self._find(index.row(), _CLOSE_UP))
+        QShortcut(QKeySequence.StandardKey.Delete, self.table, self._delete, context=Qt.ShortcutContext.WidgetShortcut)
+        self.find_row = button(
+            "",
+            "Find this sample on the image (Enter)",
+            lambda: self._find(self.table.currentIndex().row(), _CLOSE_UP),
+            "crosshairs-gps",
+        )
+        self.delete = button("", "Delete the chosen samples (Delete)", self._delete, "trash-can-outline")
+        self.typed, self.note, self.statistics = QLineEdit(), Note(), Listing("Mean and σ of each class")
+        self.typed.setToolTip("Type a sample of the current class, with no position, and press Enter")
+        self.typed.returnPressed.connect(self._add_typed)
+        layout = column(self.table, row(self.typed, self.find_row, self.delete), self.note, self.statistics)
+        layout.setStretch(0, 2)
+        self.setLayout(layout)
+        workspace.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        project, trainer = self._workspace.project, self._workspace.trainer
+        key = project.sample_sources, project.classes, project.layout
+        if key == self._key or not self.isVisible():
+            return
+        self._key = key
+        names = project.layout.names if project.layout else ()
+        self.typed.setPlaceholderText(f"Add: {' '.join(names[:6])}")
+
+        def work() -> tuple[Samples, dict[int, list[str]]]:
+            found = trainer.samples(project)
+            return found, {key: means_and_spreads(found.values[found.class_ids == key]) for key in found.classes}
+
+        def done(result: tuple[Samples, dict[int, list[str]]]) -> None:
+            samples, statistics = result
+            self.rows.show(project, samples)
+            digit = self.fontMetrics().horizontalAdvance("0")
+            self.table.horizontalHeader().setDefaultSectionSize(digit * (4 if samples.values.itemsize == 1 else 8) + 6)
+            self.table.setColumnWidth(0, 11 * digit)
+            rows = [
+                (project.categories[key], f"{project.sample_counts[key]:,}", *cells)
+                for key, cells in statistics.items()
+            ]
+            self.statistics.fill(("Class", "n", *(f"{name} μ ± σ" for name in names)), rows, stretch=False)
+            text = (
+                counted(len(samples), "sample") + "."
+                if len(samples)
+                else "Click or paint on the image to collect samples."
+            )
+            self.note.say(
+                text + " A fill gives a scatter of its pixels." * bool(len(samples) < project.sample_counts.sum())
+            )
+
+        self._lane.submit(work, done)
+
+    def _find(self, place: int, zoom: float | None) -> None:
+        samples = self.rows.samples
+        if place >= 0 and samples.image_ids[place] != NO_IMAGE:
+            self._canvas.point_out(
+                int(samples.image_ids[place]), [(int(samples.x[place]), int(samples.y[place]))], zoom
+            )
+
+    def _delete(self) -> None:
+        spans = [np.arange(span.top(), span.bottom() + 1) for span in self.table.selectionModel().selection()]
+        if spans and not self._lane.busy:
+            self._canvas.marks = []
+            chosen, samples = np.concatenate(spans), self.rows.samples
+            self._workspace.edit("deletion of samples", lambda project: edits.delete_samples(project, samples, chosen))
+
+    def _add_typed(self) -> None:
+        class_id = self._workspace.class_id
+
+        def edit(project: Project) -> Project:
+            values, layout = np.array([typed_values.numbers(self.typed.text())]), project.layout
+            if class_id is None or layout is None:
+                raise BayesBrushError("Add a class first.")
+            if values.shape[1] != len(layout.names) or not np.isfinite(values).all():
+                raise BayesBrushError(f"Type {counted(len(layout.names), 'number')}, one for each channel.")
+            if layout.bits and (values.max() > layout.white or values.min() < layout.black):
+                raise BayesBrushError(
+                    f"Values in this {layout.depth} image run from {layout.black:g} to {layout.white:g}."
+                )
+            return edits.add_loose(project, Samples.without_position(values, np.array([class_id])))
+
+        if problem := self._workspace.edit("typed sample", edit):
+            self.note.say(problem)
+        else:
+            self.typed.clear()

@@ -1,0 +1,1 @@
+"""The tabs below the image, which show the model itself."""

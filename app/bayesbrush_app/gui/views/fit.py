@@ -1,0 +1,94 @@
+"""The fitted numbers, how EM reached them, and how well the classes separate."""
+
+import html
+
+import numpy as np
+from PySide6.QtWidgets import QTextBrowser
+
+from bayesbrush.arrays import Array
+from bayesbrush.densities.components import Mixtures
+from bayesbrush.evaluation.projection import project_model
+from bayesbrush.evaluation.separability import HARD_TO_TELL_APART, separability
+from bayesbrush.model import Model
+from bayesbrush.project.document import Project
+from bayesbrush_app.gui.results import Fitted, Results
+from bayesbrush_app.gui.tasks import Tasks
+from bayesbrush_app.gui.views.plot import View
+from bayesbrush_app.gui.widgets import Note, column, row
+from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.plots.fit import em_fit
+
+_MOST_FEATURES_LISTED = 6
+_MOST_PAIRS_LISTED = 28
+
+
+class FitView(View):
+    def __init__(self, workspace: Workspace, results: Results, tasks: Tasks) -> None:
+        super().__init__(workspace, results, tasks, "Fit")
+        self._lane = workspace.workers.lane()
+        self.numbers, self.warning = QTextBrowser(), Note(warning=True)
+        self.numbers.setTabChangesFocus(True)
+        parts = row(self.plot, column(self.numbers, self.plot.save_button, margin=0))
+        parts.setStretch(0, 2)
+        parts.setStretch(1, 1)
+        self.setLayout(column(self.warning, parts, margin=4))
+
+    def show_fitted(self, fitted: Fitted) -> None:
+        project, model = self.workspace.project, fitted.model
+        for part in (self.plot, self.plot.save_button):
+            part.setVisible(bool(model.fits))
+        if model.fits:
+            axes = (0, 1) if len(model.space.names) == 2 else None
+            self.plot.draw(lambda: em_fit(project, model, project_model(model, fitted.training_set(), axes)))
+
+        def work() -> tuple[str, str]:
+            pairs = sorted(separability(fitted.training_set()).items(), key=lambda item: item[1])
+            close = [" and ".join(project.names(pair)) for pair, distance in pairs if distance < HARD_TO_TELL_APART]
+            warning = f"Hard to tell apart: {'; '.join(close[:3])}. Their samples overlap." if close else ""
+            return warning, _separability_text(project, pairs) + _parameters_text(project, model)
+
+        self._lane.submit(work, self._arrived)
+
+    def show_nothing(self) -> None:
+        super().show_nothing()
+        self._lane.cancel()
+        self.plot.show()
+        self._arrived(("", ""))
+
+    def _arrived(self, texts: tuple[str, str]) -> None:
+        self.warning.say(texts[0])
+        self.numbers.setHtml(texts[1])
+
+
+def _separability_text(project: Project, pairs: list[tuple[tuple[int, int], float]]) -> str:
+    lines = (
+        f"{distance:.2f} &nbsp; {html.escape(' – '.join(project.names(pair)))}"
+        for pair, distance in pairs[:_MOST_PAIRS_LISTED]
+    )
+    return f"<p><b>Separability</b> (Jeffries–Matusita, 0 to 2)<br>{'<br>'.join(lines)}</p>"
+
+
+def _parameters_text(project: Project, model: Model) -> str:
+    densities, space = model.experts[0].densities, model.space
+    text = "" if model.fits else "<p>The mixture model also shows EM's progress here.</p>"
+    if not isinstance(densities, Mixtures):
+        return text
+    shown = slice(_MOST_FEATURES_LISTED)
+    text += f"<p><b>Components</b> over {html.escape(', '.join(space.names[shown]))}{', …' * (len(space.names) > shown.stop)}</p>"
+    for name, mixture in zip(project.names(model.class_ids), densities.classes, strict=True):
+        if space.standardised and space.basis.axes is None:
+            mixture = mixture.marginal(np.diag(space.basis.scale), space.basis.offset)
+        for weight, mean, covariance in zip(mixture.weights, mixture.means, mixture.covariances, strict=True):
+            lines = [_table_row("mean", mean[shown])]
+            lines += [
+                _table_row("" if place else "scale" if mixture.dof else "cov.", line[shown])
+                for place, line in enumerate(covariance[shown])
+            ]
+            text += (
+                f"<p><b>{html.escape(name)}</b>, weight {weight:.3f}</p><table cellspacing=3>{''.join(lines)}</table>"
+            )
+    return text
+
+
+def _table_row(label: str, values: Array) -> str:
+    return f"<tr><td>{label}</td>{''.join(f'<td align=right>&nbsp;{value:.4g}</td>' for value in values)}</tr>"

@@ -1,0 +1,187 @@
+"""Small parts that the panels share. Users' text goes through these, so that it is never read as markup."""
+
+import html
+from collections.abc import Callable, Iterable, Sequence
+
+import qtawesome
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QBoxLayout,
+    QComboBox,
+    QHBoxLayout,
+    QHeaderView,
+    QLabel,
+    QLayout,
+    QTableView,
+    QTableWidget,
+    QTableWidgetItem,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from bayesbrush.project.document import Category
+
+Part = QWidget | QLayout | None  # None is stretchable space
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+def icon(name: str) -> QIcon:
+    found: QIcon = qtawesome.icon(f"mdi6.{name}")
+    return found
+
+
+def swatch(colour: str) -> QIcon:
+    picture = QPixmap(24, 24)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor("#808080"))
+        painter.setBrush(QColor(colour))
+        painter.drawRoundedRect(2, 2, 20, 20, 4, 4)
+    return QIcon(picture)
+
+
+def tip(text: str) -> str:
+    return f"<qt>{html.escape(text)}</qt>"
+
+
+def without_mnemonics(text: str) -> str:
+    return text.replace("&", "&&")
+
+
+class Note(QLabel):
+    """Wrapped plain text that takes no room when it is empty."""
+
+    def __init__(self, text: str = "", warning: bool = False) -> None:
+        super().__init__(text)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(True)
+        self.setMinimumWidth(1)
+        if warning:
+            self.setStyleSheet("background: rgba(230, 159, 0, 60); border-radius: 3px; padding: 3px")
+        if not text:
+            self.hide()
+
+    def say(self, text: str) -> None:
+        self.setText(text)
+        self.setVisible(bool(text))
+
+
+def button(text: str, hint: str, action: Callable[[], object] | None = None, symbol: str = "") -> QToolButton:
+    made = QToolButton()
+    made.setText(text)
+    made.setToolTip(hint)
+    made.setAccessibleName(text or hint)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if symbol:
+        made.setIcon(icon(symbol))
+        made.setToolButtonStyle(
+            Qt.ToolButtonStyle.ToolButtonTextBesideIcon if text else Qt.ToolButtonStyle.ToolButtonIconOnly
+        )
+    if action:
+        made.clicked.connect(lambda: action())
+    return made
+
+
+class Choice(QComboBox):
+    """`chosen` hears the user's choices only."""
+
+    def __init__(self, hint: str, chosen: Callable[[str], object], options: dict[str, str] | None = None) -> None:
+        super().__init__()
+        self.setToolTip(hint)
+        self.setAccessibleName(hint)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(8)
+        self.offer(options or {})
+        self.activated.connect(lambda: chosen(self.value))
+
+    @property
+    def value(self) -> str:
+        return str(self.currentData())
+
+    def offer(self, options: dict[str, str], value: str | None = None) -> None:
+        value = self.value if value is None else value
+        if options != {self.itemData(row): self.itemText(row) for row in range(self.count())}:
+            self.clear()
+            for key, text in options.items():
+                self.addItem(text, key)
+        self.select(value)
+
+    def select(self, value: str) -> None:
+        self.setCurrentIndex(max(self.findData(value), 0))
+
+
+def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(4)
+    for part in parts:
+        if part is None:
+            layout.addStretch()
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part, int(isinstance(part, QAbstractItemView)))
+    return layout
+
+
+def row(*parts: Part) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, 0)
+
+
+def column(*parts: Part, margin: int = 6) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin)
+
+
+def compact(table: QTableView, name: str) -> None:
+    table.setAccessibleName(name)
+    table.setTabKeyNavigation(False)
+    table.setWordWrap(False)
+    table.setCornerButtonEnabled(False)
+    table.verticalHeader().setMinimumSectionSize(table.fontMetrics().height())
+    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 8)
+    table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+    for header in (table.verticalHeader(), table.horizontalHeader()):
+        header.setHighlightSections(False)
+
+
+class Listing(QTableWidget):
+    """A row for each thing, with its name first and figures after it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        compact(self, name)
+        self.verticalHeader().hide()
+        self.setShowGrid(False)
+        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+
+    def fill(self, headings: Sequence[str], rows: Sequence[Sequence[str | Category]], stretch: bool = True) -> None:
+        self.setColumnCount(len(headings))
+        self.setHorizontalHeaderLabels(list(headings))
+        self.setRowCount(len(rows))
+        if stretch and headings:
+            self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for number, cells in enumerate(rows):
+            for place, cell in enumerate(cells):
+                item = self.cell(number, place)
+                text = cell.name if isinstance(cell, Category) else cell
+                if isinstance(cell, Category) and item.data(Qt.ItemDataRole.UserRole) != cell.colour:
+                    item.setIcon(swatch(cell.colour))
+                    item.setData(Qt.ItemDataRole.UserRole, cell.colour)
+                item.setText(text)
+                item.setToolTip(tip(text))
+
+    def cell(self, number: int, place: int) -> QTableWidgetItem:
+        item = self.item(number, place)
+        if item is None:
+            item = QTableWidgetItem()
+            if place:
+                item.setTextAlignment(RIGHT)
+                item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
+            self.setItem(number, place, item)
+        return item
