@@ -99,7 +99,7 @@ class Exporting:
             {"": "TIFF for TIFF input, else PNG", "png": "PNG", "tiff": "TIFF"},
         )
         probabilities, risk = QCheckBox("Probabilities"), QCheckBox("Risk")
-        text = "Each image gets a class map, and all share one areas.csv. Run it again to resume: finished files are skipped."
+        text = "Each image gets a class map, and all share one areas.csv. Run it again to resume."
         fields = [("Classify", source), ("Format", kind), ("Also write", probabilities), ("", risk)]
         if not dialogs.fill_in(self._window, "Classify many images", text, fields):
             return

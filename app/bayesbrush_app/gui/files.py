@@ -9,6 +9,8 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QWidget
 
 from bayesbrush.errors import BayesBrushError
+from bayesbrush.image import Image
+from bayesbrush.io.images import IMAGE_SUFFIXES
 from bayesbrush.io.project_file import SUFFIX, read_project, write_project
 from bayesbrush.io.project_images import find_moved, open_project_images, with_image_file
 from bayesbrush.io.sample_tables import read_sample_table
@@ -52,7 +54,7 @@ class Files:
         self.saving = workspace.workers.lane(queued=True)
 
     def ask_open(self) -> None:
-        suffixes = dialogs.patterns([SUFFIX, *dialogs.IMAGE_SUFFIXES, *dialogs.TABLE_SUFFIXES])
+        suffixes = dialogs.patterns([SUFFIX, *IMAGE_SUFFIXES, *dialogs.TABLE_SUFFIXES])
         if paths := dialogs.ask_files(self._window, "Open", f"Images, projects and tables ({suffixes})"):
             self.open(paths)
 
@@ -198,7 +200,8 @@ def _read(path: Path) -> _Loaded:
 
 
 def _gather(paths: list[Path]) -> _Loaded:
-    project, images = Project(), {}
+    project = Project()
+    images: dict[int, Image] = {}
     for path in sorted(paths, key=is_table):
         if is_table(path):
             project = import_table(

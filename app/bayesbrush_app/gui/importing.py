@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from bayesbrush.image import Image
 from bayesbrush.io.files import file_digest
-from bayesbrush.io.images import open_image
+from bayesbrush.io.images import IMAGE_SUFFIXES, open_image
 from bayesbrush.io.label_files import read_labels
 from bayesbrush.io.loss_tables import load_loss
 from bayesbrush.io.sample_tables import read_sample_table
@@ -19,7 +19,7 @@ from bayesbrush_app.gui import dialogs
 from bayesbrush_app.gui.tasks import Tasks
 from bayesbrush_app.gui.workspace import Workspace
 
-LABELS = f"Label images ({dialogs.patterns([*dialogs.IMAGE_SUFFIXES, '.labeling'])})"
+LABELS = f"Label images ({dialogs.patterns([*IMAGE_SUFFIXES, '.labeling'])})"
 
 
 def ask_label_file(window: QWidget, title: str) -> tuple[Path, bool] | None:
@@ -27,7 +27,7 @@ def ask_label_file(window: QWidget, title: str) -> tuple[Path, bool] | None:
     for path in dialogs.ask_files(window, title, LABELS, several=False):
         if path.suffix.lower() == ".labeling":
             return path, False
-        text = "What does 0, or black, mean in this file? In ilastik's it is unlabelled; in Weka's, Labkit's and binary masks it is a class."
+        text = "What is 0, or black, in this file? It is unlabelled in ilastik's, and a class in Weka's and in masks."
         if answer := dialogs.choose(window, text, "Unlabelled", "The first class"):
             return path, answer != "Unlabelled"
     return None

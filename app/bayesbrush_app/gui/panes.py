@@ -25,8 +25,8 @@ def stacked(*parts: QWidget) -> QSplitter:
 class Panes(QSplitter):
     def __init__(self, left: Tabs, canvas: QWidget, plots: Tabs, upper: Tabs, lower: Tabs) -> None:
         super().__init__(Qt.Orientation.Horizontal)
-        self.left, self.plots, self.upper, self.lower = map(tabs, (left, plots, upper, lower))
-        self._canvas, self._middle, self._right = canvas, stacked(canvas, self.plots), stacked(self.upper, self.lower)
+        self.left, self.plots, self.above, self.below = map(tabs, (left, plots, upper, lower))
+        self._canvas, self._middle, self._right = canvas, stacked(canvas, self.plots), stacked(self.above, self.below)
         self._plots_wanted, self._has_images = False, True
         for place, part in enumerate((self.left, self._middle, self._right)):
             self.addWidget(part)
@@ -39,7 +39,7 @@ class Panes(QSplitter):
         self.setSizes([17 * unit, max(self.width() - 43 * unit, 20 * unit), 26 * unit])
         self._middle.setSizes([560, 440])
         self._right.setSizes([430, 570])
-        for pages in (self.left, self.plots, self.upper, self.lower):
+        for pages in (self.left, self.plots, self.above, self.below):
             pages.setCurrentIndex(0)
         self.show_plots(False)
 

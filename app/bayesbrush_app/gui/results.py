@@ -151,7 +151,7 @@ class Results(QObject):
 
         def work() -> Fitted:
             model = trainer.model(project, images)
-            return Fitted(project, images, trainer, model, image and Predictor(model, image, trainer.store))
+            return Fitted(project, images, trainer, model, Predictor(model, image, trainer.store) if image else None)
 
         self._fit_key = self._key()
         self._stop_slow_work()

@@ -93,7 +93,7 @@ class Safety(QObject):
         if not self._reporting:
             self._reporting = True
             self.save_now()
-            text = f"Something went wrong inside BayesBrush. Your work is still open, and you can save it. The details are in {log}."
+            text = f"Something went wrong inside BayesBrush. Your work is still open. The details are in {log}."
             dialogs.tell(self._window, text, details).finished.connect(self._report_closed)
 
     def _report_closed(self) -> None:

@@ -4,12 +4,12 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QLabel, QSlider, QSpinBox, QToolBar, QToolButton
+from PySide6.QtWidgets import QLabel, QSpinBox, QToolBar, QToolButton
 
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.canvas.overlay import MODES
 from bayesbrush_app.gui.canvas.tools import LARGEST_BRUSH
-from bayesbrush_app.gui.widgets import Choice, icon
+from bayesbrush_app.gui.widgets import Choice, icon, slider
 
 _TOOLS = {
     "sample": ("Sample", "C", "eyedropper-variant", "Click to collect one pixel"),
@@ -44,8 +44,7 @@ class ToolBar(QToolBar):
         self.tolerance.setToolTip("How far a fill's colours may differ, as a share of each channel's range (, and .)")
         self.overlay = Choice("The overlay (S, P, U)", self.choose_overlay, MODES)
         self.overlay.setMinimumContentsLength(16)
-        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, value=round(100 * canvas.opacity))
-        self.opacity.setToolTip("The overlay's opacity")
+        self.opacity = slider("The overlay's opacity", 0, 100, round(100 * canvas.opacity))
         self.opacity.setFixedWidth(100)
         for control in (self.diameter, self.tolerance, self.opacity):
             control.valueChanged.connect(self._apply)

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QLabel,
     QLayout,
+    QSlider,
     QTableView,
     QTableWidget,
     QTableWidgetItem,
@@ -41,7 +42,9 @@ def swatch(colour: str) -> QIcon:
         painter.setPen(QColor("#808080"))
         painter.setBrush(QColor(colour))
         painter.drawRoundedRect(2, 2, 20, 20, 4, 4)
-    return QIcon(picture)
+    made = QIcon(picture)
+    made.addPixmap(picture, QIcon.Mode.Selected)  # or the highlight would tint it
+    return made
 
 
 def tip(text: str) -> str:
@@ -83,6 +86,15 @@ def button(text: str, hint: str, action: Callable[[], object] | None = None, sym
         )
     if action:
         made.clicked.connect(lambda: action())
+    return made
+
+
+def slider(hint: str, low: int, high: int, value: int = 0) -> QSlider:
+    made = QSlider(Qt.Orientation.Horizontal)
+    made.setRange(low, high)
+    made.setValue(value)
+    made.setToolTip(hint)
+    made.setAccessibleName(hint)
     return made
 
 

@@ -38,6 +38,8 @@ from bayesbrush_app.gui.widgets import column
 from bayesbrush_app.gui.workspace import Workspace
 from bayesbrush_assets import FOLDER
 
+_USUAL_SIZE = QSize(1500, 920)
+
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
@@ -65,9 +67,12 @@ class MainWindow(QMainWindow):
         self.addToolBar(self.toolbar)
         self.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1500, 940)))
+        room = self.screen().availableSize()
+        self.resize((room * 0.9).boundedTo(_USUAL_SIZE))
         if isinstance(geometry := QSettings().value("layout/window"), QByteArray):
             self.restoreGeometry(geometry)
+        elif self.size() != _USUAL_SIZE:
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         self.menus.actions["Plots"].setChecked(self.panes.restore())
         self.readout.values_read.connect(self.feature_space.mark)
         workspace.workers.refused.connect(partial(dialogs.tell, self))
@@ -106,7 +111,7 @@ class MainWindow(QMainWindow):
             self.workspace.choose_class(class_ids[digit - 1])
 
     def show_check(self) -> None:
-        self.panes.lower.setCurrentWidget(self.check)
+        self.panes.below.setCurrentWidget(self.check)
         self.check.draw.setFocus()
 
     def reset_layout(self) -> None:

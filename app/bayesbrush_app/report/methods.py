@@ -36,8 +36,8 @@ def methods_paragraph(project: Project, model: Model, confusion: Confusion, chec
         f"The action of least expected loss was taken under {rule}.",
         f"Accuracy on accepted samples was {percent(confusion.accuracy)}, with {percent(confusion.reject_rate)} "
         f"rejected ({confusion.method[0].lower()}{confusion.method[1:]}).",
-        f"Areas were corrected from {counted(checked_points, 'random point')}, stratified by mapped action and labelled "
-        "blind (Olofsson et al. 2014), with 95% intervals from Dirichlet posteriors." * bool(checked_points),
+        f"Areas were corrected from {counted(checked_points, 'random point')}, stratified by mapped action and "
+        "labelled blind (Olofsson et al. 2014), with 95% intervals from Dirichlet posteriors." * bool(checked_points),
     ]
     return " ".join(filter(None, sentences))
 

@@ -10,7 +10,7 @@ from bayesbrush.engine.view import ViewTile
 from bayesbrush.project.labels import Labels
 from bayesbrush.render import Stretch, palette
 from bayesbrush.threads import checkpoint, parallel_map
-from bayesbrush_app.gui.canvas.layer import Layer, packed, to_qimage
+from bayesbrush_app.gui.canvas.layer import OPAQUE, Layer, packed, to_qimage
 from bayesbrush_app.gui.worker import publish
 from bayesbrush_app.gui.workspace import Workspace
 
@@ -83,7 +83,7 @@ class StrokeLayer(Layer):
             for tile in tiles:
                 checkpoint()
                 if (cells := entry.labels.raster(tile.window, entry.size[1], tile.step)).any():
-                    pictures[tile] = to_qimage(colours.take(cells))
+                    pictures[tile] = to_qimage(_outlined(cells, colours))
             return pictures, [(x, y, c) for x, y, c in _lone_pixels(entry.labels, entry.size[1]).tolist() if c in shown]
 
         self.lane.submit(work, self._arrived)
@@ -93,11 +93,20 @@ class StrokeLayer(Layer):
         self._caught_up()
 
 
+def _outlined(cells: Array, colours: Array) -> Array:
+    """A darker rim sets a stroke off from an overlay of its own colour."""
+    around = np.pad(cells, 1, "edge")
+    rim = (around[:-2, 1:-1] != cells) | (around[2:, 1:-1] != cells)
+    rim |= (around[1:-1, :-2] != cells) | (around[1:-1, 2:] != cells)
+    darker = colours & OPAQUE | (colours >> 1 & 0x7F7F7F) + (colours >> 3 & 0x1F1F1F)
+    return np.asarray(np.where(rim, darker.take(cells), colours.take(cells)))
+
+
 def _lone_pixels(labels: Labels, width: int) -> Array:
     if len(labels) > _MOST_LABELS_SEARCHED:
         return np.empty((0, 3), int)
     gaps = np.diff(labels.indices, prepend=-2, append=2**62) > 1
     lone = labels[gaps[:-1] & gaps[1:]]
     around = lone.indices[:, None] + [row + column for row in (-width, width) for column in (-1, 0, 1)]
-    lone = lone[~np.isin(around, labels.indices).any(axis=1)]
+    lone = lone[np.flatnonzero(~np.isin(around, labels.indices).any(axis=1))]
     return np.column_stack([lone.indices % width, lone.indices // width, lone.class_ids])[:_MOST_CLICKS_MARKED]

@@ -65,7 +65,7 @@ class AreasPanel(QWidget):
         unit = QComboBox(editable=True)
         unit.addItems(["µm", "nm", "mm", "cm", "m", "km"])
         unit.setCurrentText(now.unit if now else "µm")
-        text = "The size of one pixel. It also applies to other images that give none. Leave it empty to count pixels only."
+        text = "The size of one pixel. It also applies to other images that give none. Empty means unknown."
         if not dialogs.fill_in(self, "Pixel size", text, [("Width", width), ("Height", height), ("Unit", unit)]):
             return
 

@@ -26,6 +26,7 @@ from bayesbrush_app.gui.workspace import Workspace
 from bayesbrush_app.wording import number, percent, with_interval
 
 _ZOOM = 6.0
+_QUESTION = "what is the ringed pixel really? Press its number. Ctrl+Z goes back."
 _INTRODUCTION = (
     "Strokes are not a random sample, and counted pixels carry the map's errors. Name the true class at some "
     "random points, and get unbiased areas with 95% intervals. The points never train the model."
@@ -143,9 +144,7 @@ class CheckPanel(QWidget):
             * bool(confusion and self._stale)
         )
         if asking and check:
-            self.note.say(
-                f"Point {len(check.answers) - left + 1} of {len(check.answers)}: what is the ringed pixel really? Press its number. Ctrl+Z goes back."
-            )
+            self.note.say(f"Point {len(check.answers) - left + 1} of {len(check.answers)}: {_QUESTION}")
             self.answers.clear()
             for place, category in enumerate(project.classes, 1):
                 self.answers.addItem(QListWidgetItem(swatch(category.colour), f"{place}   {category.name}"))

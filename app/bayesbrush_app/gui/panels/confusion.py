@@ -154,5 +154,5 @@ class ConfusionPanel(QWidget):
             self._canvas.point_out(doubt.image_id, [(doubt.x, doubt.y)], _CLOSE_UP)
             painted, other = self._workspace.project.names((doubt.class_id, doubt.looks_like))
             self._workspace.said.emit(
-                f"This stroke is {painted}, but the other samples say {other}. Erase it if it is a slip, or mark more like it."
+                f"This stroke is {painted}, but the other samples say {other}. Erase it, or mark more like it."
             )

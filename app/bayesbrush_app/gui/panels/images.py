@@ -4,15 +4,15 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QFormLayout, QSlider, QSpinBox, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QFormLayout, QSpinBox, QWidget
 
 from bayesbrush.project import edits
 from bayesbrush.render import shown_bands
 from bayesbrush_app.gui import dialogs
 from bayesbrush_app.gui.files import Files
 from bayesbrush_app.gui.importing import Importing
-from bayesbrush_app.gui.widgets import Choice, Listing, Note, button, column, row
+from bayesbrush_app.gui.widgets import Choice, Listing, Note, button, column, row, slider
 from bayesbrush_app.gui.workspace import Workspace
 
 _CLIPS = {"": "Usual", "0": "Darkest to brightest", "0.5": "Clip 0.5%", "2": "Clip 2%", "5": "Clip 5%"}
@@ -35,8 +35,9 @@ class ImagesPanel(QWidget):
             Choice(f"The band shown as {name}", self._bands_chosen) for name in ("red or grey", "green", "blue")
         ]
         self.contrast = Choice("The display's contrast. It never affects the model.", self._clip_chosen, _CLIPS)
-        self.brightness = QSlider(Qt.Orientation.Horizontal, minimum=-2 * _GAMMA_STEPS, maximum=2 * _GAMMA_STEPS)
-        self.brightness.setToolTip("The display's gamma. It never affects the model.")
+        self.brightness = slider(
+            "The display's gamma. It never affects the model.", -2 * _GAMMA_STEPS, 2 * _GAMMA_STEPS
+        )
         self.brightness.valueChanged.connect(
             lambda value: self._display(self.brightness, gamma=2 ** (value / _GAMMA_STEPS))
         )

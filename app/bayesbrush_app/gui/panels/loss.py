@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMenu, QSlider, QToolButton, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMenu, QToolButton, QWidget
 
 from bayesbrush.decision.loss import LossMatrix, for_classes, never_miss, reject_cost_of, with_costs, with_reject_cost
 from bayesbrush.decision.priors import class_priors
@@ -23,7 +23,7 @@ from bayesbrush_app.gui.exporting import Exporting
 from bayesbrush_app.gui.importing import Importing
 from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix, shade
 from bayesbrush_app.gui.results import Results
-from bayesbrush_app.gui.widgets import Note, button, column, row, without_mnemonics
+from bayesbrush_app.gui.widgets import Note, button, column, row, slider, without_mnemonics
 from bayesbrush_app.gui.workspace import Edit, Workspace
 
 _STEPS = 100
@@ -43,9 +43,8 @@ class LossPanel(QWidget):
             (QKeySequence.StandardKey.Copy, self._copy),
         ):
             QShortcut(keys, self.table, action, context=Qt.ShortcutContext.WidgetShortcut)
-        self.slider, self._cost = QSlider(Qt.Orientation.Horizontal, maximum=_STEPS), QLabel()
-        self.slider.setToolTip("The cost of leaving a pixel undecided. Lower it to reject more of the doubtful ones.")
-        self.slider.setAccessibleName("Reject cost")
+        self.slider = slider("The cost of leaving a pixel undecided. Lower it to reject more pixels.", 0, _STEPS)
+        self._cost = QLabel()
         self.slider.valueChanged.connect(self._slid)
         self.slider.sliderPressed.connect(lambda: setattr(self, "_drag", object()))
         self._cost.setMinimumWidth(self.fontMetrics().horizontalAdvance("0.00"))

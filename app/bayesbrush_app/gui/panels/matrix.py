@@ -113,7 +113,7 @@ class Matrix(QTableView):
 
     def event(self, event: QEvent) -> bool:
         # Digits and the decimal point start an edit here, though elsewhere they are shortcuts.
-        overriding = self._editable and event.type() == QEvent.Type.ShortcutOverride
+        overriding = event.type() == QEvent.Type.ShortcutOverride and self._editable
         if overriding and isinstance(event, QKeyEvent) and event.text() and event.text() in "0123456789.,-":
             event.accept()
             return True

@@ -104,7 +104,7 @@ class ModelPanel(QScrollArea):
         else:
             control = line = QLineEdit(placeholderText=field.default)
             line.setToolTip(field.hint)
-            line.editingFinished.connect(lambda: line.isModified() and self._typed(name, line))
+            line.editingFinished.connect(partial(self._typed, name, line))
         if field.advanced and self._form.indexOf(self.advanced) < 0:
             self._form.addRow(self.something_else)
             self._form.addRow(self.advanced)
@@ -132,8 +132,9 @@ class ModelPanel(QScrollArea):
         self.note.say(self._results.problem or (fitted.model.note if fitted and project.images else ""))
 
     def _typed(self, name: str, line: QLineEdit) -> None:
-        line.setModified(False)
-        self._set(name, line.text().strip())
+        if line.isModified():
+            line.setModified(False)
+            self._set(name, line.text().strip())
 
     def _set(self, name: str, text: str) -> None:
         def edit(project: Project) -> Project:

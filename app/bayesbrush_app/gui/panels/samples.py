@@ -1,5 +1,6 @@
 """Every sample as a row, and each class's mean and spread."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QTableView, QWidget
 
 from bayesbrush.errors import BayesBrushError
 from bayesbrush.project import edits
-from bayesbrush.project.document import Project
+from bayesbrush.project.document import Category, Project
 from bayesbrush.samples import NO_IMAGE, Samples
 from bayesbrush_app import typed_values
 from bayesbrush_app.gui.canvas.canvas import Canvas
@@ -39,7 +40,7 @@ class SampleRows(QAbstractTableModel):
         return len(self.samples)
 
     def columnCount(self, parent: Index | None = None) -> int:
-        return len(_LEADING) + self.samples.values.shape[1]
+        return len(_LEADING) + int(self.samples.values.shape[1])
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
@@ -113,7 +114,7 @@ class SamplesPanel(QWidget):
             digit = self.fontMetrics().horizontalAdvance("0")
             self.table.horizontalHeader().setDefaultSectionSize(digit * (4 if samples.values.itemsize == 1 else 8) + 6)
             self.table.setColumnWidth(0, 11 * digit)
-            rows = [
+            rows: list[Sequence[str | Category]] = [
                 (project.categories[key], f"{project.sample_counts[key]:,}", *cells)
                 for key, cells in statistics.items()
             ]
@@ -137,7 +138,8 @@ class SamplesPanel(QWidget):
             )
 
     def _delete(self) -> None:
-        spans = [np.arange(span.top(), span.bottom() + 1) for span in self.table.selectionModel().selection()]
+        selection = self.table.selectionModel().selection()
+        spans = [np.arange(span.top(), span.bottom() + 1) for span in map(selection.at, range(selection.count()))]
         if spans and not self._lane.busy:
             self._canvas.marks = []
             chosen, samples = np.concatenate(spans), self.rows.samples

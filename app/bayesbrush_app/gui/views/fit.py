@@ -74,7 +74,8 @@ def _parameters_text(project: Project, model: Model) -> str:
     if not isinstance(densities, Mixtures):
         return text
     shown = slice(_MOST_FEATURES_LISTED)
-    text += f"<p><b>Components</b> over {html.escape(', '.join(space.names[shown]))}{', …' * (len(space.names) > shown.stop)}</p>"
+    over = html.escape(", ".join(space.names[shown])) + ", …" * (len(space.names) > shown.stop)
+    text += f"<p><b>Components</b> over {over}</p>"
     for name, mixture in zip(project.names(model.class_ids), densities.classes, strict=True):
         if space.standardised and space.basis.axes is None:
             mixture = mixture.marginal(np.diag(space.basis.scale), space.basis.offset)

@@ -1,8 +1,7 @@
 """The samples arriving one at a time."""
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QSlider
 
 from bayesbrush.evaluation.replay import Replay
 from bayesbrush.image import Image
@@ -10,7 +9,7 @@ from bayesbrush_app.gui import dialogs
 from bayesbrush_app.gui.results import Fitted, Results
 from bayesbrush_app.gui.tasks import Tasks
 from bayesbrush_app.gui.views.plot import View
-from bayesbrush_app.gui.widgets import button, column, row
+from bayesbrush_app.gui.widgets import button, column, row, slider
 from bayesbrush_app.gui.workspace import Workspace
 from bayesbrush_app.plots.replay import FRAME_MILLISECONDS, replay_frame, write_gif
 
@@ -20,8 +19,7 @@ class ReplayView(View):
         super().__init__(workspace, results, tasks, "Replay")
         self._lane = workspace.workers.lane()
         self._replay: Replay | None = None
-        self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setToolTip("How many samples have arrived")
+        self.slider = slider("How many samples have arrived", 0, 0)
         self.slider.valueChanged.connect(self._show_frame)
         self.play = button("Play", "Play the samples arriving", self._played, "play")
         self.play.setCheckable(True)
