@@ -91,20 +91,18 @@ def fit_model(training: TrainingSet, settings: Settings, calibrate: bool = True)
     class_ids = samples.classes
     rows = np.searchsorted(class_ids, samples.class_ids)
     fits: tuple[MixtureFit, ...] = ()
+    smoothing = auto.DEFAULT_SMOOTHING * space.context if settings.smoothing is None else settings.smoothing
     with single_threaded_blas:
         if settings.model == "auto":
             folds = make_folds(samples, settings.seed) if calibrate else None
-            numbers, strokes = folds.numbers if folds else None, len(np.unique(samples.strokes))
-            experts = auto.fit_auto(
-                training.features, rows, training.unlabelled, space.basis.size, numbers, strokes, settings.seed
-            )
+            held_out = auto.HeldOut(folds.numbers, len(np.unique(samples.strokes)), smoothing > 0) if folds else None
+            experts = auto.fit_auto(training.features, rows, training.unlabelled, space.basis.size, held_out, settings)
         else:
             classes = {class_id: training.features[rows == row] for row, class_id in enumerate(class_ids)}
             scale = feature_scale(list(classes.values()))
             densities, fits = _named_densities(classes, scale, settings)
             experts = (Expert(densities, len(scale), flat_log_density(training.features, scale)),)
     priors = class_priors(class_ids, training.counts[list(class_ids)], settings)
-    smoothing = auto.DEFAULT_SMOOTHING * space.context if settings.smoothing is None else settings.smoothing
     from_image = settings.priors == "image"
     return Model(class_ids, space, experts, priors, from_image, settings.something_else, smoothing, fits, training.note)
 

@@ -4,12 +4,14 @@ import numpy as np
 
 from bayesbrush.arrays import Array
 
-_TEMPERATURES = np.geomspace(0.5, 4, 19)
+_TEMPERATURES = np.geomspace(0.25, 8, 31)
 # Strokes are few and lie where their class is plain, so they move the temperature only part of the way from 1.
-_PULL_TOWARD_ONE = 8.0
+_PULL_TOWARD_ONE = 16.0
+# Smoothing averages posteriors, which leaves them less sure than they deserve.
+_BEFORE_SMOOTHING = 0.7
 
 
-def fit_temperature(log_likelihoods: Array, truth: Array, stroke_count: int) -> float:
+def fit_temperature(log_likelihoods: Array, truth: Array, stroke_count: int, smoothed: bool = False) -> float:
     """The divisor of (K, n) held-out log-likelihoods that predicts the true rows best, each class counting alike."""
     weights = 1 / np.bincount(truth)[truth]
     weights /= weights.sum()
@@ -22,4 +24,5 @@ def fit_temperature(log_likelihoods: Array, truth: Array, stroke_count: int) -> 
         surprise = -weights @ np.log(right + 0.01)
         return float(stroke_count * surprise + _PULL_TOWARD_ONE * np.log(temperature) ** 2)
 
-    return float(min(_TEMPERATURES, key=penalised_loss))
+    best = float(min(_TEMPERATURES, key=penalised_loss))
+    return best * _BEFORE_SMOOTHING if smoothed else best

@@ -11,12 +11,15 @@ from bayesbrush.features.blur import blur, centre, radius_of
 HALO = radius_of(1) + 1 + radius_of(16)
 _ENERGY_FLOOR = 1e-4
 _TYPICAL_CURVATURE = 0.03
+_BOTH = ("most", "least")
 _TEXTURE_NAMES = (
-    *(f"{which} curvature σ{sigma}" for sigma in (1, 2, 4) for which in ("most", "least")),
-    *(f"{which} edge energy {scale}" for scale in ("σ1", "σ4", "σ2 over σ4") for which in ("most", "least")),
-    *(f"mean {which} curvature σ{sigma}" for sigma in (4, 16) for which in ("most", "least")),
-    "roughness σ6",
+    *(f"{which} curvature σ{sigma}" for sigma in (2, 4) for which in _BOTH),
+    *(f"slope σ{sigma}" for sigma in (2, 4)),
+    *(f"{which} edge energy {scale}" for scale in ("σ1", "σ4", "σ2 over σ4") for which in _BOTH),
+    *(f"mean {which} curvature σ{sigma}" for sigma in (4, 16) for which in _BOTH),
+    *(f"mean {which} edge energy σ12" for which in _BOTH),
 )
+WIDE_FEATURES = 4  # the last ones, which hardly change along a stroke
 
 
 def context_names(channel_names: tuple[str, ...]) -> tuple[str, ...]:
@@ -40,21 +43,27 @@ def _groups(channels: Array, grey: Array, shape: tuple[int, int]) -> Iterator[Ar
 
     yield channels
     yield blurred(channels, 4)
-    fine, medium = blur(grey, 1), blurred(grey, 2, radius_of(4) + 1)
-    curvature = _curvatures(fine)
-    yield curvature
-    yield _curvatures(centre(medium, shape, 1))
-    yield _curvatures(blurred(grey, 4, 1))
-    sharp = _slope_products(centre(grey, shape, radius_of(4) + 1))
-    for products, window, floor in ((sharp, 1, 1), (sharp, 4, 1), (_slope_products(medium), 4, 1 / 4)):
-        energy = np.abs(_eigenvalues(*blurred(products, window)))
-        energy += floor * _ENERGY_FLOOR
-        yield np.log(energy, out=energy)
-    squashed = np.arcsinh(curvature / _TYPICAL_CURVATURE)
+    medium = blurred(grey, 2, radius_of(4) + 1)
+    smoothed = centre(medium, shape, 1), blurred(grey, 4, 1)
+    yield from map(_curvatures, smoothed)
+    for plane in smoothed:
+        yield np.log(_slope_products(plane)[:2].sum(axis=0, keepdims=True) + _ENERGY_FLOOR)
+    sharp = _slope_products(centre(grey, shape, radius_of(12) + radius_of(1) + 1))
+    energies = _log_energies(blur(sharp, 1), _ENERGY_FLOOR)
+    yield energies
+    yield _log_energies(blurred(sharp, 4), _ENERGY_FLOOR)
+    yield _log_energies(blurred(_slope_products(medium), 4), _ENERGY_FLOOR / 4)
+    squashed = np.arcsinh(_curvatures(blur(grey, 1)) / _TYPICAL_CURVATURE)
     yield blurred(squashed, 4)
     yield blurred(squashed, 16)
-    detail = centre(grey, shape, radius_of(6)) - centre(fine, shape, radius_of(6))
-    yield blurred(np.log(detail * detail + _ENERGY_FLOOR)[None], 6)
+    yield blurred(energies, 12)
+
+
+def _log_energies(tensor: Array, floor: float) -> Array:
+    """The logs of a structure tensor's eigenvalues."""
+    energies = np.abs(_eigenvalues(*tensor))
+    energies += floor
+    return np.asarray(np.log(energies, out=energies))
 
 
 def _curvatures(plane: Array) -> Array:
