@@ -29,6 +29,7 @@ _UNLABELLED = 6000
 _SELF_TRAINING_ROUNDS = 2
 _MOST_ADOPTED = 2000  # a class
 _SURE = 0.7
+_UNKNOWN_CONTEXT_WIDTH = 6.0  # in standard deviations; narrower rejects ordinary edges, wider misses new colours
 _MOST_CALIBRATED = 400  # samples a class
 
 # Each of these runs from its first value, for ample samples, to its second, for none.
@@ -119,9 +120,7 @@ class _Fitter:
         self.centre, self.scale = typical.mean(axis=0), np.sqrt(typical.var(axis=0) + 1e-4)
         standard = (typical - self.centre) / self.scale
         self.spread = standard.T @ standard / len(typical)
-        self.flats = {
-            size: flat_log_density(typical[:, :size], self.scale[:size]) for size in (channels, len(self.scale))
-        }
+        self.flat = flat_log_density(typical[:, :channels], self.scale[:channels])
         self.channels, self.seed = channels, seed
         self.count = float(len(counts) / (1 / counts).sum())
 
@@ -149,14 +148,17 @@ class _Fitter:
         ]
         pooled = np.mean([np.tensordot(fit.weights, fit.covariances, 1) for fit in fits], axis=0)
         share = self.by_samples(_POOLED_SHARE)
-        added = (
-            share * pooled
-            + (caution.ridge + caution.ridge_when_few / self.count) * np.eye(size)
-            + caution.image_when_few / self.count * self.spread[:size, :size]
-        )
+        ridge = caution.ridge + caution.ridge_when_few / self.count
+        added = share * pooled + ridge * np.eye(size) + caution.image_when_few / self.count * self.spread[:size, :size]
         mixtures = (replace(fit, covariances=(1 - share) * fit.covariances + added) for fit in fits)
         densities = Mixtures(tuple(mixture.marginal(np.diag(scale), centre) for mixture in mixtures))
-        return Expert(densities, size, self.flats[size])
+        return Expert(densities, size, self._flat(size, ridge))
+
+    def _flat(self, size: int, ridge: float) -> float:
+        """Something else: any colour, in a context typical of the image. Flat over context, it would rarely win."""
+        spread = self.spread[:size, :size] + ridge * np.eye(size)
+        deviations = (np.linalg.cholesky(spread).diagonal() * self.scale[:size])[self.channels :]
+        return self.flat - float(np.log(_UNKNOWN_CONTEXT_WIDTH * deviations).sum())
 
     def _clusters(self, points: Array, painted: int) -> Mixture:
         """k-means clusters of one class. The first `painted` points are its own, and the rest adopted."""
