@@ -21,6 +21,8 @@ USUAL_POINTS = 50  # a stratum
 _DRAWS = 4000
 # Shared among the classes in each stratum, so that one with no errors seen still allows for some.
 _PSEUDO_POINTS = 1.0
+# Those alone would credit a rare class with area in every large stratum, so an interval also spans the case of none.
+_NO_POINTS = 1e-3
 
 
 class Interval(NamedTuple):
@@ -86,19 +88,20 @@ def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
     expected = sizes[:, None] * points / np.maximum(points.sum(axis=1, keepdims=True), 1)
     confusion = Confusion(expected, loss, f"Estimated for the whole map from {answered.sum():,} random points")
     size, rng = len(class_ids), np.random.default_rng(0)
-    pixels, right, accepted = np.zeros((_DRAWS, size)), np.zeros(_DRAWS), sizes[:size].sum()
+    pixels, right, accepted = np.zeros((2, _DRAWS, size)), np.zeros((2, _DRAWS)), sizes[:size].sum()
     for row in np.flatnonzero(sizes):
-        drawn = sizes[row] * rng.dirichlet(points[row, :size] + _PSEUDO_POINTS / size, _DRAWS)
+        priors = _PSEUDO_POINTS / size, _NO_POINTS
+        drawn = sizes[row] * np.array([rng.dirichlet(points[row, :size] + prior, _DRAWS) for prior in priors])
         pixels += drawn
-        right += drawn[:, row] if row < size else 0
+        right += drawn[..., row] if row < size else 0
     totals = expected.sum(axis=0)[:size]
     counted = np.array([not category.background for category in project.classes])
-    shares = pixels / np.maximum(pixels[:, counted].sum(axis=1, keepdims=True), 1e-12)
+    shares = pixels / np.maximum(pixels[..., counted].sum(axis=-1, keepdims=True), 1e-12)
     return CheckEstimate(
         confusion,
-        {class_id: _interval(totals[column], pixels[:, column]) for column, class_id in enumerate(class_ids)},
+        {class_id: _interval(totals[column], pixels[..., column]) for column, class_id in enumerate(class_ids)},
         {
-            class_ids[column]: _interval(totals[column] / max(totals[counted].sum(), 1e-12), shares[:, column])
+            class_ids[column]: _interval(totals[column] / max(totals[counted].sum(), 1e-12), shares[..., column])
             for column in np.flatnonzero(counted)
         },
         None if confusion.accuracy is None else _interval(confusion.accuracy, right / accepted),
@@ -106,5 +109,6 @@ def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
 
 
 def _interval(value: float, draws: Array) -> Interval:
-    low, high = np.percentile(draws, [2.5, 97.5])
-    return Interval(float(value), float(min(low, value)), float(max(high, value)))
+    """From a row of draws for each prior."""
+    lows, highs = np.percentile(draws, [2.5, 97.5], axis=1)
+    return Interval(float(value), float(min(*lows, value)), float(max(*highs, value)))
