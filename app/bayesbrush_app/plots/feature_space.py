@@ -38,7 +38,7 @@ def draw_feature_space(axes: Any, project: Project, projection: Projection, samp
     posteriors = model.posteriors(grid)
     actions = decide(posteriors, for_classes(project.loss, model.outcome_ids))
     backdrop = blended(posteriors, colours[list(model.outcome_ids)]) if blend else colours[actions]
-    alpha = np.where((actions == REJECT) & (not blend), 210, 150 if blend else 80).astype(np.uint8)
+    alpha = np.where((actions == REJECT) & (not blend), 175, 150 if blend else 80).astype(np.uint8)
     points, densities = projection.points[: len(samples)], model.experts[0].densities
     if len(ticks) == 2:
         marks.scatter(axes, project, points, samples)

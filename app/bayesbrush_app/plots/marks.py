@@ -44,7 +44,7 @@ def legend(figure: Any, project: Project, ids: tuple[int, ...]) -> None:
     shown = [project.categories[category_id] for category_id in ids[:_MOST_IN_LEGEND]]
     handles = [Patch(facecolor=entry.colour, edgecolor="grey") for entry in shown]
     # The space keeps a name that starts with an underscore from being dropped.
-    figure.legend(handles, [f" {entry.name[:_LONGEST_LABEL]}" for entry in shown], loc="outside right upper")
+    figure.legend(handles, [f" {entry.name[:_LONGEST_LABEL]}" for entry in shown], loc="outside right center")
 
 
 def limits(points: Array) -> tuple[Array, Array]:

@@ -38,8 +38,6 @@ def least_risk(posteriors: Array, loss: LossMatrix) -> Array:
 
 def hopeless_actions(loss: LossMatrix) -> list[int]:
     """The actions that no posterior makes the single best, found by one linear program each."""
-    from scipy.optimize import linprog
-
     size = len(loss.class_ids)
     if size == 0:
         return []
@@ -49,8 +47,14 @@ def hopeless_actions(loss: LossMatrix) -> list[int]:
         excess = costs[row] - costs
         # A later twin takes nothing from this action, since ties go to the first.
         excess = excess[excess.any(axis=1) | (np.arange(len(costs)) < row)]
-        if (excess < 0).all(axis=0).any():
+        # The usual matrices are settled by looking, which spares the window SciPy's slow import.
+        if (excess < 0).all(axis=0).any() or (excess.mean(axis=1) < -1e-12).all():
             continue
+        if (excess >= 0).all(axis=1).any():
+            hopeless.append(action_id)
+            continue
+        from scipy.optimize import linprog
+
         # Maximise the margin by which the action beats every other.
         best = linprog(
             [0] * size + [-1],

@@ -52,7 +52,7 @@ def project_model(model: Model, training: TrainingSet, axes: tuple[int, ...] | N
     hidden = expert.size - len(matrix)
     caption = f"{hidden} unseen dimension{'s are' if hidden > 1 else ' is'} integrated out" if hidden else ""
     if space.context:
-        caption = "; ".join(filter(None, [caption, "the map also uses texture, which is not shown"]))
+        caption = "; ".join(filter(None, [caption, "the map also uses texture"]))
     caption = f"{caption[0].upper()}{caption[1:]}." if caption else "Every dimension is shown."
     return Projection(matrix, offset, names, replace(model, experts=(seen,)), points, caption)
 

@@ -28,6 +28,7 @@ class Readout(QLabel):
         self.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         canvas.hovered.connect(self._read)
         workspace.said.connect(self._say)
+        workspace.changed.connect(self.clear)
 
     def _say(self, text: str) -> None:
         self._lane.cancel()
