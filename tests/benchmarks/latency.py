@@ -31,7 +31,7 @@ def measure(model, megapixels):
     for turn in range(9):
         x, y = (0.85 + 0.01 * turn) * pixels.shape[1], 0.5 * pixels.shape[0]
         strokes.append(session.seconds_to_overlay(partial(session.stroke, (x, y), (x, y + 40))))
-        session.wait_until(lambda until=time.perf_counter() + 0.3: time.perf_counter() > until)  # a hand's pause
+        session.pause(0.3)  # as a hand does
     for value in range(60, 20, -1):
         slides.append(session.seconds_to_overlay(partial(session.window.loss.slider.setValue, value)))
     stall = session.longest_stall

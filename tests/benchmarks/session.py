@@ -33,6 +33,10 @@ class Session:
         while not holds():
             self.application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
+    def pause(self, seconds):
+        until = time.perf_counter() + seconds
+        self.wait_until(lambda: time.perf_counter() > until)
+
     def settle(self):
         self.application.processEvents()
         self.wait_until(lambda: not self.workspace.workers.busy)

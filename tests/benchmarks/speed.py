@@ -123,9 +123,7 @@ def loss_edit(pixels, labels):
             return partial(classifier.classify, pixels, LOSS)
 
         seconds = timed(classified_once)[0]
-        print(
-            f"loss edit, {settings['model']}: {seconds * 1000:.0f} ms; a copy {copy * 1000:.1f} ms; {seconds / copy:.1f} copies"
-        )
+        print(f"loss edit, {settings['model']}: {seconds:.3f} s; a copy {copy:.4f} s; {seconds / copy:.1f} copies")
 
 
 def scaling(pixels, labels):
@@ -136,9 +134,7 @@ def scaling(pixels, labels):
     for settings in GAUSSIAN, MIXTURE:
         for name, image in ("12 MP", pixels), ("120 MP", large), ("all 16.7 million colours, shuffled", every_colour):
             seconds = ours(pixels, labels, settings, image)[0]
-            print(
-                f"{settings['model']}, {name}: {seconds * 1000:.0f} ms, {seconds / image[..., 0].size * 1e9:.1f} ns a pixel"
-            )
+            print(f"{settings['model']}, {name}: {seconds:.3f} s, {seconds / image[..., 0].size * 1e9:.1f} ns a pixel")
     classifier = bb.fit(pixels, labels)
     for name, image in ("12 MP", pixels), ("120 MP", large):
         seconds = timed(lambda image=image: partial(classifier.classify, image), 1)[0]

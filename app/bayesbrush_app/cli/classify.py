@@ -8,7 +8,10 @@ import typer
 from typer import Option
 
 from bayesbrush.io.files import atomic_write
+from bayesbrush.io.loss_tables import write_loss
 from bayesbrush.io.project_file import read_project, write_project
+from bayesbrush.io.results import write_labels
+from bayesbrush.io.sample_tables import write_samples
 from bayesbrush.project import edits
 from bayesbrush.training import Trainer
 from bayesbrush_app.batch.job import Options
@@ -42,7 +45,7 @@ def classify(
 
 
 def demo(output: Folder) -> None:
-    """Write the sample project with its class map, areas and report. It needs no display."""
+    """Write the sample project with its inputs, class map, areas and report. It needs no display."""
     from bayesbrush_app.report.build import write_report
 
     project, images = example("tissue")
@@ -52,9 +55,12 @@ def demo(output: Folder) -> None:
     project, trainer = edits.change_image(project, 1, path=copy.absolute()), Trainer()
     model = trainer.model(project, images)
     write_project(output / "tissue.bbrush", project, model)
+    write_labels(output / "tissue_labels.png", project, images[1], project.images[0].labels)
+    write_samples(output / "tissue_samples.csv", project)
+    write_loss(output / "tissue_loss.csv", project)
     write_report(output / "tissue_report.html", "tissue", project, images, trainer)
     _finish(run_batch(project, model, [copy], output, Options()))
-    print(f"The project, its class map, areas and report are in {output}.")
+    print(f"The project, its inputs and its results are in {output}.")
 
 
 def _finish(summary: Summary) -> None:
