@@ -22,7 +22,7 @@ from bayesbrush.features.patches import FeatureSpace
 from bayesbrush.features.pixel import PixelFeatures
 from bayesbrush.features.store import FeatureStore
 from bayesbrush.folds import make_folds
-from bayesbrush.image import Image
+from bayesbrush.image import LARGEST_VALUE, Image
 from bayesbrush.layout import Layout
 from bayesbrush.model import Model
 from bayesbrush.samples import Samples
@@ -31,7 +31,6 @@ from bayesbrush.threads import single_threaded_blas
 
 _MOST_SAMPLES = 1_000_000  # a class, for the named models
 _MOST_IMAGES_PROBED = 8
-_LARGEST_VALUE = 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +55,8 @@ def prepare(
     is_auto = settings.model == "auto"
     counts = np.bincount(samples.class_ids, minlength=256)
     samples = samples[samples.fair_subsample(auto.MOST_SAMPLES if is_auto else _MOST_SAMPLES, settings.seed)]
-    if samples.values.dtype.kind == "f" and not np.abs(samples.values, dtype=np.float64).max() <= _LARGEST_VALUE:
-        raise BayesBrushError(f"Samples must be finite numbers, no larger than {_LARGEST_VALUE:g}.")
+    if samples.values.dtype.kind == "f" and not np.abs(samples.values, dtype=np.float64).max() <= LARGEST_VALUE:
+        raise BayesBrushError(f"Samples must be finite numbers, no larger than {LARGEST_VALUE:g}.")
     sampled = {image_id: images[image_id] for image_id in np.unique(samples.image_ids).tolist() if image_id in images}
     placed = np.isin(samples.image_ids, list(sampled))
     context = is_auto and samples[placed].classes == samples.classes

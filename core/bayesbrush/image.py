@@ -15,6 +15,7 @@ from bayesbrush.geometry import CELL, Window
 from bayesbrush.layout import Layout, default_channel_names, depth_of
 
 MOST_CHANNELS = 2048
+LARGEST_VALUE = 1e30
 _PROBE_GRID = 6
 _PROBE_PATCH = 96
 _PROBE_WHOLE_UP_TO = 1_500_000
@@ -149,8 +150,13 @@ class ArrayImage(Image):
 
 
 def finite_block(pixels: Array, valid: Array | None) -> Block:
-    """A block in which NaN and infinity count as no data."""
-    if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
+    """A block in which NaN, infinity and the huge floats that GIS programs fill gaps with count as no data."""
+    if (
+        pixels.dtype.kind == "f"
+        and pixels.size
+        and not -LARGEST_VALUE <= float(pixels.min()) <= float(pixels.max()) <= LARGEST_VALUE
+    ):
+        finite = np.abs(pixels) <= np.float64(LARGEST_VALUE)
         valid = np.asarray(finite.all(axis=2) if valid is None else valid & finite.all(axis=2))
     return Block(pixels, None if valid is None or valid.all() else valid)
 

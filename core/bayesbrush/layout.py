@@ -10,6 +10,7 @@ from bayesbrush.errors import BayesBrushError
 TABLE_DEPTH = "table"
 # 0-1, 0-255 and 0-65535 lie 255 times apart; two exposures of one scene lie well within this.
 _WIDEST_PEAK_RATIO = 16
+_WIDEST_PEAK_RATIO_ALIKE = 100  # two float images, say, where a dim frame is the likelier cause
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Layout:
         names, other_names = ([name.casefold() for name in layout.names] for layout in (self, other))
         if len(names) != len(other_names) or (self.named and other.named and names != other_names):
             problem = "channels"
-        elif self.depth != other.depth and ((self.bits and other.bits) or (judge_range and self._far_from(other))):
+        elif (self.depth != other.depth) if self.bits and other.bits else (judge_range and self._far_from(other)):
             problem = "value scales"
         else:
             return
@@ -57,7 +58,7 @@ class Layout:
 
     def _far_from(self, other: "Layout") -> bool:
         low, high = sorted((self.peak, other.peak))
-        return low > 0 and high / low > _WIDEST_PEAK_RATIO
+        return low > 0 and high / low > (_WIDEST_PEAK_RATIO_ALIKE if self.depth == other.depth else _WIDEST_PEAK_RATIO)
 
 
 def depth_of(dtype: np.dtype[Any], bits: int | None = None) -> str:

@@ -116,3 +116,20 @@ def test_importing_the_library_loads_no_window_or_plots():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "bayesbrush" in loaded
     assert not {"PySide6", "bayesbrush_app", "matplotlib", "sklearn"} & set(loaded)
+
+
+def test_floats_on_another_scale_are_refused_but_a_dim_frame_is_not():
+    pixels, _, labels = scene()
+    classifier = bb.fit(pixels / 255, labels, model="gaussian")
+    with pytest.raises(bb.BayesBrushError, match="value scales"):
+        classifier.classify(pixels.astype(float))
+    assert classifier.classify(pixels / 255 / 30).all()
+
+
+def test_a_gap_filled_with_the_least_float_is_no_data():
+    pixels, truth, labels = scene()
+    image = pixels.astype(np.float32)
+    image[:3] = np.finfo(np.float32).min
+    found = bb.fit(image, labels).classify(image)
+    assert not found[:3].any()
+    assert (found[3:] == truth[3:]).mean() > 0.9
