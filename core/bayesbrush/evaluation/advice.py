@@ -13,6 +13,8 @@ from bayesbrush.samples import Samples
 _OVERVIEW_SIDE = 400
 _REGION = 0.008  # of the image's longer side: doubt is averaged this far, so that mere boundaries count for little
 _SPREAD = 0.08  # of the same: a place this near to an earlier one counts for less
+_TOO_NEAR = 0.3  # of that spread: a last resort
+_STEEPNESS = 4
 _CONTRADICTED_BELOW = 0.15
 
 
@@ -36,8 +38,12 @@ def suggest(predictor: Predictor, labelled: Samples, visited: Sequence[tuple[int
     for x, y in visited:
         untouched[y // step, x // step] = False
     if not untouched.all():
-        doubt *= np.minimum(distance_transform_edt(untouched) / (_SPREAD * side), 1)
-    row, column = np.unravel_index(np.argmax(doubt if valid is None else doubt * valid), doubt.shape)
+        apart = np.minimum(distance_transform_edt(untouched) / (_SPREAD * side), 1)
+        doubt *= np.where(apart < _TOO_NEAR, apart * 1e-3, apart)
+    # The very worst place is often an oddity or a mixed pixel, so draw one, with odds that favour doubt steeply.
+    luck = np.random.default_rng(len(labelled) + len(visited)).gumbel(size=doubt.shape)
+    scores = _STEEPNESS * np.log(doubt + 1e-30) + luck
+    row, column = np.unravel_index(np.argmax(scores if valid is None else np.where(valid, scores, -np.inf)), luck.shape)
     return int(column) * step, int(row) * step
 
 
