@@ -64,7 +64,7 @@ def ours(case: Case, model: str, draws: int) -> Rows:
 
 def forest(case: Case, draws: int) -> Rows:
     from skimage.feature import multiscale_basic_features
-    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.ensemble import RandomForestClassifier  # type: ignore[import-untyped]
 
     def posteriors_from(labels: Array) -> Array:
         trees = RandomForestClassifier(100, n_jobs=WORKERS, random_state=0)
