@@ -1,14 +1,18 @@
 """A fitted model: everything needed to turn features into posteriors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from bayesbrush.arrays import Array, in_chunks
+from bayesbrush.decision.edges import edge_emphasis
 from bayesbrush.decision.priors import posteriors_from
+from bayesbrush.decision.smoothing import smooth
+from bayesbrush.densities.components import Mixtures
 from bayesbrush.densities.experts import Expert, vote
 from bayesbrush.densities.mixture import MixtureFit
-from bayesbrush.features.patches import FeatureSpace
+from bayesbrush.features.patches import FeatureSpace, Patch
 from bayesbrush.ids import SOMETHING_ELSE
 
 
@@ -33,6 +37,21 @@ class Model:
     def per_pixel(self) -> bool:
         """Whether a pixel's own values settle its posteriors."""
         return not (self.space.context or self.smoothing)
+
+    def smoothed(self, posteriors: Array, patch: Patch, step: int) -> Array:
+        """(K, h, w) posteriors of a patch, which are overwritten."""
+        if not self.smoothing or patch.guide is None:
+            return posteriors
+        guide = patch.guide if self._emphasis is None else np.tensordot(self._emphasis, patch.guide, 1)
+        return smooth(posteriors, guide, patch.valid, self.smoothing, step)
+
+    @cached_property
+    def _emphasis(self) -> Array | None:
+        """Only `auto` has densities over the guide's own channels."""
+        densities = self.experts[0].densities
+        if self.space.standardised and isinstance(densities, Mixtures):
+            return edge_emphasis([mixture.moments() for mixture in densities.classes])
+        return None
 
     def log_likelihoods(self, features: Array) -> Array:
         """(D, n) features to (K, n), for the sampled classes only."""

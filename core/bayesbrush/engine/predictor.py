@@ -8,7 +8,6 @@ from bayesbrush.arrays import Array, in_chunks
 from bayesbrush.decision.loss import LossMatrix
 from bayesbrush.decision.priors import estimate_priors
 from bayesbrush.decision.risk import decide, least_risk
-from bayesbrush.decision.smoothing import smooth
 from bayesbrush.engine.colour_table import ColourTable
 from bayesbrush.features.store import FeatureStore
 from bayesbrush.geometry import CELL, Window
@@ -57,9 +56,7 @@ class Predictor:
             return self.pixel_posteriors(self.image.read(tile, step))
         patch = self.store.patch(self.image, self.model.space, tile, step)
         flat = self.model.posteriors(patch.features.reshape(len(patch.features), -1), self.priors)
-        planes = flat.reshape(-1, *patch.features.shape[1:])
-        if self.model.smoothing and patch.guide is not None:
-            planes = smooth(planes, patch.guide, patch.valid, self.model.smoothing, step)
+        planes = self.model.smoothed(flat.reshape(-1, *patch.features.shape[1:]), patch, step)
         (top, left, _, _), (height, width) = tile.within(patch.region), tile.strided_shape(step)
         where = slice(top // step, top // step + height), slice(left // step, left // step + width)
         valid = None if patch.valid is None else patch.valid[where]
