@@ -1,5 +1,6 @@
 """The `bayesbrush` command."""
 
+import io
 import logging
 import sys
 from pathlib import Path
@@ -36,6 +37,8 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Its warnings about odd tags would bury our one sentence.
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if not arguments or _names_a_file(arguments[0]):
             from bayesbrush_app.gui.launch import launch

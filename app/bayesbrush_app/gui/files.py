@@ -8,7 +8,6 @@ from pathlib import Path
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QWidget
 
-from bayesbrush.errors import BayesBrushError
 from bayesbrush.image import Image
 from bayesbrush.io.images import IMAGE_SUFFIXES
 from bayesbrush.io.project_file import SUFFIX, read_project, write_project
@@ -104,7 +103,7 @@ class Files:
 
         def work() -> None:
             model = None
-            with suppress(BayesBrushError):  # work that cannot be fitted yet must still be saved
+            with suppress(Exception):  # work that cannot be fitted, for whatever reason, must still be saved
                 model = trainer.model(project, images)
             write_project(path, project, model)
 

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -42,6 +43,7 @@ def launch(paths: list[Path]) -> int:
 
     window = MainWindow()
     sys.excepthook = lambda kind, error, trace: window.safety.report(error)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl+C in the terminal ends it; autosave has the work
     window.show()
     QTimer.singleShot(0, lambda: window.start(paths))
     gc.freeze()  # later collections, which stop every thread, then skip all that was just imported

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import qtawesome
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
@@ -27,11 +27,19 @@ from bayesbrush.project.document import Category
 
 Part = QWidget | QLayout | None  # None is stretchable space
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+# Every icon reads these as it is painted, so all of them follow a change of theme.
+_INK, _FAINT_INK = QColor(), QColor()
 
 
 def icon(name: str) -> QIcon:
-    found: QIcon = qtawesome.icon(f"mdi6.{name}")
+    found: QIcon = qtawesome.icon(f"mdi6.{name}", color=_INK, color_disabled=_FAINT_INK)
     return found
+
+
+def recolour_icons(palette: QPalette) -> None:
+    _INK.setRgba(palette.color(QPalette.ColorGroup.Active, QPalette.ColorRole.ButtonText).rgba())
+    _FAINT_INK.setRgba(_INK.rgba())
+    _FAINT_INK.setAlpha(70)
 
 
 def swatch(colour: str) -> QIcon:

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
@@ -34,7 +34,7 @@ from bayesbrush_app.gui.views.fit import FitView
 from bayesbrush_app.gui.views.replay import ReplayView
 from bayesbrush_app.gui.views.tradeoff import TradeOffView
 from bayesbrush_app.gui.welcome import Welcome
-from bayesbrush_app.gui.widgets import column
+from bayesbrush_app.gui.widgets import column, recolour_icons
 from bayesbrush_app.gui.workspace import Workspace
 from bayesbrush_assets import FOLDER
 
@@ -44,6 +44,7 @@ _USUAL_SIZE = QSize(1500, 920)
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
+        recolour_icons(self.palette())
         self.workspace = workspace = Workspace(self)
         self.results = results = Results(workspace)
         self.tasks = tasks = Tasks(workspace)
@@ -117,6 +118,11 @@ class MainWindow(QMainWindow):
     def reset_layout(self) -> None:
         self.panes.reset()
         self.menus.actions["Plots"].setChecked(False)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            recolour_icons(self.palette())
+        super().changeEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:

@@ -12,7 +12,7 @@ from bayesbrush_app.plots.figure import Drawing
 def em_fit(project: Project, model: Model, projection: Projection) -> Drawing:
     def draw(figure: Any) -> None:
         flat = len(projection.names) == 1
-        climb, bic, *shapes = figure.subplots(1, 2 if flat else 3)
+        climb, bic, *shapes = figure.subplots(1, 2 if flat else 3, width_ratios=None if flat else (3, 3, 4))
         for class_id, fit in zip(model.class_ids, model.fits, strict=True):
             colour = project.categories[class_id].colour
             climb.plot(fit.trace, ".-", color=colour, ms=3)
@@ -27,6 +27,6 @@ def em_fit(project: Project, model: Model, projection: Projection) -> Drawing:
         for axes in (climb, bic):
             axes.locator_params(axis="x", integer=True, min_n_ticks=1)
         for axes in shapes:
-            axes.set(xlabel=projection.names[0], ylabel=projection.names[1], title="Start (dashed) and end")
+            axes.set(xlabel=projection.names[0], ylabel=projection.names[1], title="Start (dashed), end")
 
     return draw

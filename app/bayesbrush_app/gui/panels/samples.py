@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QTableView, QWidget
 
 from bayesbrush.errors import BayesBrushError
@@ -14,7 +14,7 @@ from bayesbrush.project.document import Category, Project
 from bayesbrush.samples import NO_IMAGE, Samples
 from bayesbrush_app import typed_values
 from bayesbrush_app.gui.canvas.canvas import Canvas
-from bayesbrush_app.gui.widgets import RIGHT, Listing, Note, button, column, compact, row
+from bayesbrush_app.gui.widgets import RIGHT, Listing, Note, button, column, compact, row, swatch
 from bayesbrush_app.gui.workspace import Workspace
 from bayesbrush_app.wording import counted, means_and_spreads
 
@@ -51,7 +51,7 @@ class SampleRows(QAbstractTableModel):
         samples, place, field = self.samples, index.row(), index.column()
         category = self.project.categories[int(samples.class_ids[place])]
         if role == Qt.ItemDataRole.DecorationRole and field == 0:
-            return QColor(category.colour)
+            return swatch(category.colour).pixmap(12)
         if role == Qt.ItemDataRole.TextAlignmentRole and field:
             return RIGHT
         if role != Qt.ItemDataRole.DisplayRole:
@@ -112,8 +112,10 @@ class SamplesPanel(QWidget):
             samples, statistics = result
             self.rows.show(project, samples)
             digit = self.fontMetrics().horizontalAdvance("0")
-            self.table.horizontalHeader().setDefaultSectionSize(digit * (4 if samples.values.itemsize == 1 else 8) + 6)
-            self.table.setColumnWidth(0, 11 * digit)
+            self.table.horizontalHeader().setDefaultSectionSize(digit * (3 if samples.values.itemsize == 1 else 7) + 8)
+            place = len(str(max((max(entry.size) for entry in project.images), default=0)))
+            for field, digits in enumerate((9, place, place)):
+                self.table.setColumnWidth(field, digit * digits + 8)
             rows: list[Sequence[str | Category]] = [
                 (project.categories[key], f"{project.sample_counts[key]:,}", *cells)
                 for key, cells in statistics.items()

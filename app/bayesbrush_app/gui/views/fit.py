@@ -14,7 +14,7 @@ from bayesbrush.project.document import Project
 from bayesbrush_app.gui.results import Fitted, Results
 from bayesbrush_app.gui.tasks import Tasks
 from bayesbrush_app.gui.views.plot import View
-from bayesbrush_app.gui.widgets import Note, column, row
+from bayesbrush_app.gui.widgets import Choice, Note, column, row
 from bayesbrush_app.gui.workspace import Workspace
 from bayesbrush_app.plots.fit import em_fit
 
@@ -28,16 +28,20 @@ class FitView(View):
         self._lane = workspace.workers.lane()
         self.numbers, self.warning = QTextBrowser(), Note(warning=True)
         self.numbers.setTabChangesFocus(True)
-        parts = row(self.plot, column(self.numbers, self.plot.save_button, margin=0))
-        parts.setStretch(0, 2)
-        parts.setStretch(1, 1)
-        self.setLayout(column(self.warning, parts, margin=4))
+        self.shown = Choice("What to show", lambda _: self.refresh(), {"plots": "How EM went", "numbers": "Numbers"})
+        self.shown.setMinimumContentsLength(12)
+        controls = row(self.shown, self.warning, None, self.plot.save_button)
+        controls.setStretch(1, 100)
+        self.setLayout(column(controls, self.plot, self.numbers, margin=4))
+
+    def also_depends_on(self) -> object:
+        return self.shown.value
 
     def show_fitted(self, fitted: Fitted) -> None:
         project, model = self.workspace.project, fitted.model
-        for part in (self.plot, self.plot.save_button):
-            part.setVisible(bool(model.fits))
-        if model.fits:
+        plotted = bool(model.fits) and self.shown.value == "plots"
+        self._arrange(plotted, bool(model.fits))
+        if plotted:
             axes = (0, 1) if len(model.space.names) == 2 else None
             self.plot.draw(lambda: em_fit(project, model, project_model(model, fitted.training_set(), axes)))
 
@@ -52,8 +56,14 @@ class FitView(View):
     def show_nothing(self) -> None:
         super().show_nothing()
         self._lane.cancel()
-        self.plot.show()
+        self._arrange(True, False)
         self._arrived(("", ""))
+
+    def _arrange(self, plotted: bool, has_both: bool) -> None:
+        self.plot.setVisible(plotted)
+        self.plot.save_button.setVisible(plotted)
+        self.numbers.setVisible(not plotted)
+        self.shown.setVisible(has_both)
 
     def _arrived(self, texts: tuple[str, str]) -> None:
         self.warning.say(texts[0])
