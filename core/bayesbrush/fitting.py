@@ -1,11 +1,13 @@
 """From samples and settings to a model. Fits are seeded and never warm-started, so equal input gives equal pixels."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesbrush.arrays import Array
+from bayesbrush.cache import ByteCache
 from bayesbrush.decision.priors import class_priors
 from bayesbrush.densities import Densities, auto
 from bayesbrush.densities.bayesian import make_prior
@@ -15,7 +17,7 @@ from bayesbrush.densities.gaussian import fit_gaussian
 from bayesbrush.densities.histogram import fit_histograms
 from bayesbrush.densities.mixture import MixtureFit, fit_mixture
 from bayesbrush.densities.naive import fit_naive
-from bayesbrush.densities.spread import feature_scale
+from bayesbrush.densities.spread import coarse_scale, feature_scale
 from bayesbrush.errors import BayesBrushError
 from bayesbrush.features.basis import Basis
 from bayesbrush.features.patches import FeatureSpace
@@ -27,7 +29,7 @@ from bayesbrush.layout import Layout
 from bayesbrush.model import Model
 from bayesbrush.samples import Samples
 from bayesbrush.settings import Settings
-from bayesbrush.threads import single_threaded_blas
+from bayesbrush.threads import parallel_map, single_threaded_blas
 
 _MOST_SAMPLES = 1_000_000  # a class, for the named models
 _MOST_IMAGES_PROBED = 8
@@ -84,7 +86,10 @@ def prepare(
     return TrainingSet(samples, features, unlabelled, space, counts, note)
 
 
-def fit_model(training: TrainingSet, settings: Settings, calibrate: bool = True) -> Model:
+def fit_model(
+    training: TrainingSet, settings: Settings, calibrate: bool = True, earlier: ByteCache | None = None
+) -> Model:
+    """`earlier` keeps each class's mixture, so that a stroke reruns EM for its own class only."""
     training = _with_context_for_all_or_none(training)
     samples, space = training.samples, training.space
     class_ids = samples.classes
@@ -99,7 +104,7 @@ def fit_model(training: TrainingSet, settings: Settings, calibrate: bool = True)
         else:
             classes = {class_id: training.features[rows == row] for row, class_id in enumerate(class_ids)}
             scale = feature_scale(list(classes.values()))
-            densities, fits = _named_densities(classes, scale, settings)
+            densities, fits = _named_densities(classes, scale, settings, earlier or ByteCache(0))
             experts = (Expert(densities, len(scale), flat_log_density(training.features, scale)),)
     priors = class_priors(class_ids, training.counts[list(class_ids)], settings)
     from_image = settings.priors == "image"
@@ -116,13 +121,20 @@ def _with_context_for_all_or_none(training: TrainingSet) -> TrainingSet:
 
 
 def _named_densities(
-    classes: dict[int, Array], scale: Array, settings: Settings
+    classes: dict[int, Array], scale: Array, settings: Settings, earlier: ByteCache
 ) -> tuple[Densities, tuple[MixtureFit, ...]]:
     members = list(classes.values())
     if settings.model == "histogram":
         return fit_histograms(members, scale, settings.bins), ()
     if settings.model == "mixture":
-        fits = tuple(fit_mixture(samples, scale, class_id, settings) for class_id, samples in classes.items())
+        scale = coarse_scale(members, scale)
+
+        def fit_class(class_id: int) -> MixtureFit:
+            samples = classes[class_id]
+            key = hashlib.sha256(samples.tobytes()).digest(), scale.tobytes(), class_id, repr(settings)
+            return earlier.get(key, lambda: fit_mixture(samples, scale, class_id, settings))
+
+        fits = tuple(parallel_map(fit_class, list(classes)))
         return Mixtures(tuple(fit.mixture for fit in fits)), fits
     if settings.model == "bayesian":
         prior = make_prior(members, scale, settings)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bayesbrush.cache import Memo
+from bayesbrush.cache import ByteCache, Memo
 from bayesbrush.features.store import FeatureStore
 from bayesbrush.fitting import TrainingSet, fit_model, prepare
 from bayesbrush.image import Image
@@ -12,6 +12,7 @@ from bayesbrush.samples import Samples
 
 Images = Mapping[int, Image]
 FEATURE_BYTES = 280 * 2**20
+_MIXTURE_BYTES = 4 * 2**20
 
 
 def fit_key(project: Project) -> tuple[object, ...]:
@@ -26,6 +27,7 @@ class Trainer:
         self.store = FeatureStore(FEATURE_BYTES)
         # The saved model stands until the samples or settings change, even if its images are gone.
         self._saved_key, self._saved_model = fit_key(saved_project) if saved_project else None, saved_model
+        self._mixtures = ByteCache(_MIXTURE_BYTES)
         self._samples, self._training, self._model = Memo[Samples](), Memo[TrainingSet](), Memo[Model]()
 
     def samples(self, project: Project) -> Samples:
@@ -41,7 +43,8 @@ class Trainer:
         if self._saved_model and fit_key(project) == self._saved_key:
             return self._saved_model
         return self._model.get(
-            self.key(project, images), lambda: fit_model(self.training_set(project, images), project.settings)
+            self.key(project, images),
+            lambda: fit_model(self.training_set(project, images), project.settings, earlier=self._mixtures),
         )
 
     @staticmethod

@@ -59,7 +59,7 @@ def test_a_classifier_can_be_sent_to_another_process():
         (lambda: fit(PIXELS[:0]), "no pixels"),
         (lambda: fit(PIXELS * 1j), "real numbers"),
         (lambda: fit(PIXELS * np.nan), "no samples"),
-        (lambda: fit(PIXELS * 1e200), "no larger"),
+        (lambda: bb.fit_samples([[1e200], [1.0]], [1, 2]), "no larger"),
         (lambda: fit([[1, 2], [1]]), "equal length"),
         (lambda: fit("leaf.png"), "read_image"),
         (lambda: fit(model="forest"), "model must be one of"),

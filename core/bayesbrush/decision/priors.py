@@ -30,7 +30,7 @@ def posteriors_from(log_likelihoods: Array, priors: Array) -> Array:
     if priors.min() < priors.max():
         scores += np.log(priors, where=priors > 0, out=np.full(len(priors), _IMPOSSIBLE)).astype(np.float32)[:, None]
     scores -= scores.max(axis=0)
-    np.maximum(scores, _LEAST_EXPONENT, out=scores)
+    scores.clip(_LEAST_EXPONENT, np.float32(0), out=scores)
     np.exp(scores, out=scores)
     scores /= scores.sum(axis=0)
     return scores

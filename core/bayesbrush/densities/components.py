@@ -97,12 +97,14 @@ class _Kernel:
 
         # Each slot maps a standardised pixel with a 1 appended to its whitened offset from the mean.
         whiteners = np.zeros((*self.shape, size, size + 1))
-        heights = np.full(self.shape, _ABSENT)
+        heights, largest_terms = np.full(self.shape, _ABSENT), np.zeros(self.shape)
         for slot, mixture in enumerate(classes):
             count = len(mixture.weights)
             whiteners[slot, :count, :, :size] = mixture.whiteners / self.gain.T
             whiteners[slot, :count, :, size:] = mixture.whiteners @ (self.centre - mixture.means[:, :, None])
             heights[slot, :count] = mixture.log_heights
+            reach = np.abs(mixture.whiteners) @ np.abs(mixture.means[:, :, None] - self.centre)
+            largest_terms[slot, :count] = reach.max(axis=(1, 2)) ** 2
         whiteners = whiteners.reshape(-1, size, size + 1)
         self.heights = heights.reshape(-1, 1).astype(np.float32)
 
@@ -113,32 +115,30 @@ class _Kernel:
         self.slopes = slopes.astype(np.float32)
         self.intercepts = self.heights if self.powers is None else np.ones_like(self.heights)
 
-        forms = whiteners.mT @ whiteners
-        largest_term = max(
-            (np.abs(mixture.whiteners) @ np.abs(mixture.means[:, :, None] - self.centre)).max() ** 2
-            for mixture in classes
-        )
-        self.expanded = size <= 2 * len(whiteners) + 2 and largest_term < _LARGEST_EXPANDED_TERM
-        if self.expanded:
-            rows, columns = np.triu_indices(size + 1)
-            terms = forms[:, rows, columns] * np.where(rows == columns, 1, 2) * slopes
-            terms[:, -1:] += self.intercepts
-            # Reordered to match `_terms`: products first, then the pixel itself and the 1.
-            self.matrix = terms[:, np.argsort(columns == size, kind="stable")].astype(np.float32)
-            self.rows_used = sum(self.matrix.shape)
-        else:
+        self.expanded = size <= 2 * len(whiteners) + 2
+        if not self.expanded:
             self.matrix = whiteners.reshape(-1, size + 1).astype(np.float32)
             self.rows_used = len(self.matrix)
+            return
+        rows, columns = np.triu_indices(size + 1)
+        terms = (whiteners.mT @ whiteners)[:, rows, columns] * np.where(rows == columns, 1, 2) * slopes
+        terms[:, -1:] += self.intercepts
+        # Reordered to match `_terms`: products first, then the pixel itself and the 1.
+        self.matrix = terms[:, np.argsort(columns == size, kind="stable")].astype(np.float32)
+        # The expansion cancels badly for a tight component far from the centre, so those are whitened after all.
+        self.tight = np.flatnonzero(largest_terms.ravel() > _LARGEST_EXPANDED_TERM)
+        self.tight_matrix = whiteners[self.tight].reshape(-1, size + 1).astype(np.float32)
+        self.rows_used = sum(self.matrix.shape) + len(self.tight_matrix)
 
     def log_density(self, features: Array) -> Array:
-        exponents: Array = self.matrix @ self._terms(features)
+        terms = self._terms(features)
+        exponents: Array = self.matrix @ terms
         if not self.expanded:
-            whitened = exponents.reshape(len(self.heights), len(features), -1)
-            exponents = np.einsum("mdn,mdn->mn", whitened, whitened)
-            exponents *= self.slopes
-            exponents += self.intercepts
+            exponents = self._from_whitened(exponents, slice(None))
+        elif len(self.tight):
+            exponents[self.tight] = self._from_whitened(self.tight_matrix @ terms[-len(features) - 1 :], self.tight)
         if self.powers is not None:
-            np.maximum(exponents, np.float32(1), out=exponents)
+            exponents.clip(np.float32(1), np.float32(np.inf), out=exponents)
             np.log(exponents, out=exponents)
             exponents *= self.powers
             exponents += self.heights
@@ -147,11 +147,18 @@ class _Kernel:
         by_class = exponents.reshape(*self.shape, -1)
         top = by_class.max(axis=1)
         by_class -= top[:, None]
-        np.maximum(by_class, _LEAST_EXPONENT, out=by_class)
+        by_class.clip(_LEAST_EXPONENT, np.float32(0), out=by_class)  # three times as fast as `maximum` with a scalar
         total: Array = np.exp(by_class, out=by_class).sum(axis=1)
         np.log(total, out=total)
         total += top
         return total
+
+    def _from_whitened(self, rows: Array, slots: Array | slice) -> Array:
+        whitened = rows.reshape(len(self.slopes[slots]), -1, rows.shape[1])
+        exponents: Array = np.einsum("mdn,mdn->mn", whitened, whitened)
+        exponents *= self.slopes[slots]
+        exponents += self.intercepts[slots]
+        return exponents
 
     def _terms(self, features: Array) -> Array:
         size = len(features)

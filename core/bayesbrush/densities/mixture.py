@@ -50,6 +50,10 @@ class MixtureFit:
     trace: tuple[float, ...]  # mean log-likelihood at the start and after each iteration
     bic: dict[int, float] = field(default_factory=dict)  # by component count, for each count tried
 
+    @property
+    def nbytes(self) -> int:
+        return 4 * self.start.covariances.nbytes + 32 * len(self.trace)
+
 
 def fit_mixture(samples: Array, scale: Array, class_id: int, settings: Settings) -> MixtureFit:
     """One class's mixture: from its placed means, else with its typed count, else with the count of least BIC."""
@@ -82,7 +86,7 @@ def fit_mixture(samples: Array, scale: Array, class_id: int, settings: Settings)
         if any(len(mean) != size for mean in placed):
             raise BayesBrushError(f"Each starting mean needs {size} numbers, one for each feature in use.")
         means = np.array(placed)
-        residuals = samples - means[nearest(samples / scale, means / scale)]
+        residuals = samples - means[nearest(samples - means[0], means - means[0])]
         shared = kind.constrain((residuals.T @ residuals / count)[None], scale)
         fits = [run(Mixture(np.full(len(means), 1 / len(means)), means, shared.repeat(len(means), axis=0)))]
     elif typed := settings.components_for(class_id):

@@ -26,6 +26,12 @@ def feature_scale(classes: Sequence[Array]) -> Array:
     return np.where(scale > 0, scale, typical)
 
 
+def coarse_scale(classes: Sequence[Array], scale: Array) -> Array:
+    """`scale` to within a factor of √2, so that most strokes leave it as it was. It still follows the data's units."""
+    size = max(float(np.abs(samples).max()) for samples in classes) or 1.0
+    return np.asarray(size * np.exp2(np.round(np.log2(scale / size) + 0.01)))  # the nudge keeps exact ratios off ties
+
+
 def floored(covariances: Array, scale: Array) -> Array:
     """(..., D, D) covariances with no eigenvalue below the floor. Sound ones come back untouched."""
     units = np.outer(scale, scale)
