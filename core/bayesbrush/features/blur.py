@@ -40,7 +40,7 @@ def centre(planes: Array, shape: tuple[int, ...], margin: int = 0) -> Array:
 @cache
 def _band(sigma: float) -> Array:
     radius = radius_of(sigma)
-    block = 32 if radius < 24 else 64
+    block = 16 if radius < 24 else 32
     offsets = np.arange(block + 2 * radius) - np.arange(block)[:, None] - radius
     weights = np.exp(-(offsets**2) / (2 * sigma**2)) * (np.abs(offsets) <= radius)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
