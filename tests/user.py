@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QSettings, Qt, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox, QTabWidget
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QTabWidget
 
 from bayesbrush.decision.loss import for_classes
 from bayesbrush.engine.predictor import Predictor
@@ -196,7 +196,7 @@ class User:
             dialog.reject()
         elif callable(answer := self.answers.popleft()):
             answer(dialog)
-            dialog.accept()
+            dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
         elif isinstance(dialog, QFileDialog):
             paths = answer if isinstance(answer, list) else [answer]
             dialog.setDirectory(str(paths[0].parent))

@@ -5,8 +5,10 @@ import numpy as np
 from bayesbrush.arrays import Array
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.map_check import Interval
+from bayesbrush.image import PixelSize
 
 UNKNOWN = "–"
+_THOUSAND_TIMES = {"nm": "µm", "µm": "mm", "mm": "m", "m": "km"}
 
 
 def percent(share: float | None) -> str:
@@ -21,8 +23,20 @@ def number(value: float | None) -> str:
 
 def with_interval(interval: Interval, unit_size: float | None = None) -> str:
     """As a percentage, or with `unit_size`, as a multiple of it."""
-    value, low, high = (percent(part) if unit_size is None else number(part * unit_size) for part in interval)
+    value, low, high = (
+        percent(part) if unit_size is None else number(float(f"{part * unit_size:.3g}")) for part in interval
+    )
     return f"{value} ({low} to {high})"
+
+
+def area_unit(size: PixelSize | None, pixels: int) -> tuple[str, float]:
+    """A unit that suits an image of this many pixels, and one pixel's area in it."""
+    if size is None:
+        return "Pixels", 1.0
+    unit, each = size.unit, size.width * size.height
+    while each * pixels >= 1e7 and unit in _THOUSAND_TIMES:
+        unit, each = _THOUSAND_TIMES[unit], each / 1e6
+    return f"{unit}²", each
 
 
 def counted(count: int, thing: str) -> str:

@@ -42,16 +42,23 @@ def assign_stems(sources: Sequence[Path], output: Path, earlier: Mapping[Path, s
         key = stem.casefold()
         return key not in taken and not (_PLANE.search(key) and _PLANE.sub("", key) in stacks)
 
+    twins: dict[str, list[Path]] = {}
+    for source in sources:
+        twins.setdefault(source.stem.casefold(), []).append(source)
     for source in sources:
         if source not in stems:
-            stems[source] = next(filter(is_free, _candidates(source)))
+            stems[source] = next(filter(is_free, _candidates(source, twins[source.stem.casefold()])))
             taken.add(stems[source].casefold())
     return stems
 
 
-def _candidates(source: Path) -> Iterator[str]:
+def _candidates(source: Path, twins: list[Path]) -> Iterator[str]:
+    """`twins` are the run's files of this stem. If there are several, each says which it is."""
     stem, folder = _cut(source.stem, _LONGEST_STEM), _cut(source.parent.name, 24)
-    yield from (stem, f"{folder}_{stem}".lstrip("."), f"{stem}_{_cut(source.suffix[1:], 8)}")
+    by_folder, by_kind = f"{folder}_{stem}".lstrip("."), f"{stem}_{_cut(source.suffix[1:], 8)}"
+    if len(twins) == 1:
+        yield stem
+    yield from (by_kind, by_folder) if all(twin.parent == source.parent for twin in twins) else (by_folder, by_kind)
     yield from (f"{stem}_{number}" for number in itertools.count(2))
 
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
@@ -39,12 +40,21 @@ class Summary:
 
 
 def run_batch(
-    project: Project, model: Model, paths: Sequence[Path], folder: Path, options: Options, scheduler: str | None = None
+    project: Project,
+    model: Model,
+    paths: Sequence[Path],
+    folder: Path,
+    options: Options,
+    scheduler: str | None = None,
+    named: str = "*",
 ) -> Summary:
     folder = folder.resolve()
     recipe = map_signature(project), project.classes, project.added_actions, [e.digest for e in project.images]
     journal = Journal(folder, hashlib.sha256(repr((recipe, options, __version__)).encode()).hexdigest())
-    names = {path.parent.resolve() / path.name: str(path) for path in find_images(paths, folder, journal.own_files)}
+    found = (
+        path for path in find_images(paths, folder, journal.own_files) if fnmatch(path.name.lower(), named.lower())
+    )
+    names = {path.parent.resolve() / path.name: str(path) for path in found}
     if not names:
         raise BayesBrushError(f"There are no images in {', '.join(map(str, paths))}.")
     stems = assign_stems(list(names), folder, journal.stems)

@@ -1,6 +1,6 @@
 """Questions and messages."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
@@ -84,17 +84,26 @@ def choose(parent: QWidget, text: str, *answers: str, cancel: str = "Cancel") ->
     return next((answer for answer, made in zip(answers, buttons, strict=True) if made is clicked), None)
 
 
-def fill_in(parent: QWidget, title: str, text: str, fields: Sequence[tuple[str, QWidget]]) -> bool:
-    """Show a form. Its fields can be read as soon as this returns."""
+def fill_in(
+    parent: QWidget, title: str, text: str, fields: Sequence[tuple[str, QWidget]], apply: Callable[[], str] = str
+) -> bool:
+    """Show a form, whose fields can be read as soon as this returns. It stays open while `apply` names a problem."""
     dialog, form = QDialog(parent), QFormLayout()
     dialog.setWindowTitle(title)
     dialog.setMinimumWidth(420)
     for label, field in fields:
         form.addRow(label, field)
     buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
-    buttons.accepted.connect(dialog.accept)
+    problem = Note(warning=True)
+
+    def accept() -> None:
+        problem.say(apply())
+        if not problem.text():
+            dialog.accept()
+
+    buttons.accepted.connect(accept)
     buttons.rejected.connect(dialog.reject)
-    dialog.setLayout(column(Note(text), form, buttons, margin=12))
+    dialog.setLayout(column(Note(text), form, problem, buttons, margin=12))
     accepted = bool(dialog.exec())
     dialog.deleteLater()
     return accepted

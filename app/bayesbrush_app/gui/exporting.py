@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from bayesbrush.decision.loss import for_classes
 from bayesbrush.engine.predictor import Predictor
@@ -83,11 +83,12 @@ class Exporting:
     def report(self) -> None:
         workspace = self._workspace
         parts = workspace.title, workspace.project, workspace.images, workspace.trainer
+        truths = dict(self._results.truths)
 
         def write(path: Path) -> None:
             from bayesbrush_app.report.build import write_report
 
-            write_report(path, *parts)
+            write_report(path, *parts, truths)
 
         self._write("report", (".html",), write)
 
@@ -100,10 +101,18 @@ class Exporting:
         )
         probabilities, risk = QCheckBox("Probabilities"), QCheckBox("Risk")
         text = "Each image gets a class map, and all share one areas.csv. Run it again to resume."
-        fields = [("Classify", source), ("Format", kind), ("Also write", probabilities), ("", risk)]
+        pattern = QLineEdit(placeholderText="all, or for example *.tif")
+        fields = [
+            ("Classify", source),
+            ("Named like", pattern),
+            ("Format", kind),
+            ("Also write", probabilities),
+            ("", risk),
+        ]
         if not dialogs.fill_in(self._window, "Classify many images", text, fields):
             return
         options = Options(kind.value or None, probabilities.isChecked(), risk.isChecked())
+        named = pattern.text().strip() or "*"
         if source.value == "files":
             paths = dialogs.ask_files(self._window, "The images to classify", dialogs.IMAGES)
         else:
@@ -117,7 +126,9 @@ class Exporting:
             dialogs.tell(self._window, text, "\n".join([*summary.failures, *summary.notes]), bool(summary.failures))
 
         self._tasks.run(
-            "Classifying", lambda: run_batch(project, trainer.model(project, images), paths, folder, options), done
+            "Classifying",
+            lambda: run_batch(project, trainer.model(project, images), paths, folder, options, named=named),
+            done,
         )
 
     def _stem(self) -> str:

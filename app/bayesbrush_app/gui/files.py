@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
@@ -33,6 +34,7 @@ class _Loaded:
     images: Images
     path: Path | None = None
     trainer: Trainer | None = None
+    name: str = "Untitled"
 
 
 def is_project(path: Path) -> bool:
@@ -65,7 +67,7 @@ class Files:
 
     def open_example(self, name: str) -> None:
         def work() -> _Loaded:
-            return _Loaded(*example(name))
+            return _Loaded(*example(name), name=name)
 
         self._load("Opening the example", work)
 
@@ -77,8 +79,9 @@ class Files:
         if copy is None:
             otherwise()
             return
-        origin = copy.saved_as()
-        text = f"BayesBrush closed before {origin.name if origin else 'a new project'} was saved. Recover that work?"
+        title, origin = copy.described()
+        when = datetime.fromtimestamp(copy.path.stat().st_mtime)
+        text = f"Work on “{title}” from {when:%Y-%m-%d %H:%M} was never saved. Recover it?"
         answer = dialogs.choose(self._window, text, "Recover", "Discard", cancel="Later")
         if answer != "Recover":
             (copy.discard if answer else copy.release)()
@@ -174,7 +177,7 @@ class Files:
         """The open work is given up only once its successor has been read."""
 
         def adopt(loaded: _Loaded) -> None:
-            self._workspace.reset(loaded.project, loaded.images, loaded.path, loaded.trainer)
+            self._workspace.reset(loaded.project, loaded.images, loaded.path, loaded.trainer, loaded.name)
             if notes := [note for image in loaded.images.values() for note in image.metadata.notes]:
                 self._workspace.said.emit(notes[0])
             if then:
@@ -209,7 +212,9 @@ def _gather(paths: list[Path]) -> _Loaded:
         else:
             project, image = with_image_file(project, path)
             images[project.images[-1].id] = image
-    return _Loaded(project if project.classes else edits.add_class(edits.add_class(project)), images)
+    return _Loaded(
+        project if project.classes else edits.add_class(edits.add_class(project)), images, name=paths[0].stem
+    )
 
 
 def _add_recent(path: Path) -> None:

@@ -10,6 +10,7 @@ from bayesbrush.decision.loss import LossMatrix, for_classes
 from bayesbrush.engine.predictor import Predictor
 from bayesbrush.evaluation.advice import Doubt, doubtful_strokes
 from bayesbrush.evaluation.areas import count_map
+from bayesbrush.evaluation.map_check import Truth
 from bayesbrush.evaluation.validation import Tested, validate
 from bayesbrush.fitting import TrainingSet
 from bayesbrush.model import Model
@@ -60,6 +61,7 @@ class Results(QObject):
         self.counts: Array | None = None
         self.counts_exact = False
         self.live = True
+        self.truths: dict[int, Truth] = {}  # by image token
         self._estimate: str | None = None
         self._fit_key: object = None
         self._assessed_key: object = None

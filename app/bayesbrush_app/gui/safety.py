@@ -39,9 +39,10 @@ class Autosave:
     def release(self) -> None:
         self._lock.unlock()
 
-    def saved_as(self) -> Path | None:
-        text = self.origin.read_text("utf-8") if self.origin.is_file() else ""
-        return Path(text) if text else None
+    def described(self) -> tuple[str, Path | None]:
+        """The project's title, and its own file if it has one."""
+        title, _, path = (self.origin.read_text("utf-8") if self.origin.is_file() else "Untitled").partition("\n")
+        return title, Path(path) if path else None
 
     def discard(self) -> None:
         for path in (self.path, self.origin):
@@ -74,7 +75,7 @@ class Safety(QObject):
 
     def save_now(self) -> None:
         workspace, fitted, copy = self._workspace, self._results.fitted, self.autosave
-        project, origin = workspace.project, str(workspace.path or "")
+        project, origin = workspace.project, f"{workspace.title}\n{workspace.path or ''}"
         model = fitted.model if fitted and self._results.current else None
 
         def write() -> None:

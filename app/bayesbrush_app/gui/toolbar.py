@@ -64,6 +64,11 @@ class ToolBar(QToolBar):
                 shown.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.choose_tool(self._canvas.tools.name)
 
+    def allow_image_controls(self, allowed: bool) -> None:
+        for control in (self.overlay, self.opacity):
+            control.setEnabled(allowed)
+        self._sizing[0].setEnabled(allowed and self._canvas.tools.name in ("brush", "eraser"))
+
     def choose_tool(self, name: str) -> None:
         self.tools[name].setChecked(True)
         self._canvas.set_tool(name)

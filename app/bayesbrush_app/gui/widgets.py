@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import qtawesome
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
@@ -129,6 +129,9 @@ class Choice(QComboBox):
             for key, text in options.items():
                 self.addItem(text, key)
         self.select(value)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling a panel must not change what passes under the pointer
 
     def select(self, value: str) -> None:
         self.setCurrentIndex(max(self.findData(value), 0))

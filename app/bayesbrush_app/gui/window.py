@@ -88,7 +88,10 @@ class MainWindow(QMainWindow):
             LossPanel(workspace, results, self.importing, self.exporting),
             ModelPanel(workspace, results),
         )
-        self.confusion, self.check = ConfusionPanel(workspace, results, canvas), CheckPanel(workspace, canvas, tasks)
+        self.confusion, self.check = (
+            ConfusionPanel(workspace, results, canvas),
+            CheckPanel(workspace, results, canvas, tasks),
+        )
         self.feature_space = FeatureSpaceView(workspace, results, tasks, canvas)
         self.fit, self.trade_off = FitView(workspace, results, tasks), TradeOffView(workspace, results, tasks)
         self.compare, self.replay = CompareView(workspace, tasks), ReplayView(workspace, results, tasks)
@@ -168,6 +171,7 @@ class MainWindow(QMainWindow):
         is_open = workspace.project.layout is not None
         self.setWindowTitle(f"{workspace.title}{' •' * workspace.modified} – BayesBrush" if is_open else "BayesBrush")
         self.toolbar.setVisible(is_open)
+        self.toolbar.allow_image_controls(workspace.image is not None)
         self.panes.set_has_images(bool(workspace.project.images))
         if is_open != (self._pages.currentWidget() is self.panes):
             self._pages.setCurrentIndex(is_open)

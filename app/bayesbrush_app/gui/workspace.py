@@ -33,10 +33,17 @@ class Workspace(QObject):
         self.labelling = self.workers.lane(queued=True)
         self.reset(Project(), {})
 
-    def reset(self, project: Project, images: Images, path: Path | None = None, trainer: Trainer | None = None) -> None:
+    def reset(
+        self,
+        project: Project,
+        images: Images,
+        path: Path | None = None,
+        trainer: Trainer | None = None,
+        name: str = "Untitled",
+    ) -> None:
         self.labelling.cancel()
         self.history, self.trainer = History(project), trainer or Trainer()
-        self.path, self.saved = path, project
+        self.path, self.saved, self._name = path, project, name
         self._pool: dict[object, Image] = {}
         self._image_id: int | None = None
         self._class_id: int | None = None
@@ -55,7 +62,7 @@ class Workspace(QObject):
     @property
     def title(self) -> str:
         named = self.path or (self.project.images[0].path if self.project.images else None)
-        return named.stem if named else "Untitled"
+        return named.stem if named else self._name
 
     @property
     def images(self) -> dict[int, Image]:

@@ -10,6 +10,7 @@ from bayesbrush.project.document import Project
 from bayesbrush.samples import Samples
 
 _MOST_POINTS = 400  # a class
+_MOST_ELLIPSES = 8  # a class
 _MOST_IN_LEGEND = 14
 _LONGEST_LABEL = 24
 _TURN = np.linspace(0, 2 * np.pi, 60)
@@ -28,8 +29,9 @@ def scatter(axes: Any, project: Project, points: Array, samples: Samples) -> Non
 
 
 def ellipses(axes: Any, mixture: Mixture, colour: str, dashed: bool = False) -> None:
-    """Each component's mean, and its ellipse at two standard deviations."""
-    for mean, covariance in zip(mixture.means, mixture.covariances, strict=True):
+    """Each component's mean, and its ellipse at two standard deviations. Of very many, the heaviest."""
+    heaviest = np.argsort(-mixture.weights)[:_MOST_ELLIPSES]
+    for mean, covariance in zip(mixture.means[heaviest], mixture.covariances[heaviest], strict=True):
         values, vectors = np.linalg.eigh(covariance)
         x, y = mean[:, None] + 2 * vectors * np.sqrt(np.maximum(values, 0)) @ [np.cos(_TURN), np.sin(_TURN)]
         if not dashed:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ from bayesbrush.arrays import Array
 from bayesbrush.decision.loss import for_classes
 from bayesbrush.engine.predictor import Predictor
 from bayesbrush.evaluation.areas import areas, count_actions
-from bayesbrush.evaluation.map_check import estimate, map_signature
+from bayesbrush.evaluation.map_check import Truth, estimate, map_signature
 from bayesbrush.evaluation.projection import project_model
 from bayesbrush.evaluation.validation import validate
 from bayesbrush.geometry import CELL, Window
 from bayesbrush.io.files import write_text
-from bayesbrush.project.document import SKIPPED, UNANSWERED, Project, ProjectImage
+from bayesbrush.model import Model
+from bayesbrush.project.document import Project, ProjectImage
 from bayesbrush.render import Stretch, palette
 from bayesbrush.threads import parallel_map, part_of_progress, with_progress
 from bayesbrush.training import Images, Trainer
@@ -27,20 +29,32 @@ from bayesbrush_app.plots.feature_space import feature_space
 from bayesbrush_app.plots.figure import encoded
 from bayesbrush_app.plots.fit import em_fit
 from bayesbrush_app.plots.tradeoff import trade_off
-from bayesbrush_app.report.methods import methods_paragraph
+from bayesbrush_app.report.methods import check_sentence, methods_paragraph
 
 _PICTURE_SIDE = 900
 _MOST_CHANNELS_LISTED = 8
 
 
-def write_report(path: Path, title: str, project: Project, images: Images, trainer: Trainer) -> None:
+def write_report(
+    path: Path,
+    title: str,
+    project: Project,
+    images: Images,
+    trainer: Trainer,
+    truths: Mapping[int, Truth] | None = None,
+) -> None:
+    """`truths` are results against ground-truth masks, by image token."""
     model, training = trainer.model(project, images), trainer.training_set(project, images)
     tested = validate(trainer, project, images, "test" if project.test else "cross-validation")
     confusion, samples = tested.confusion(project.loss), trainer.samples(project)
     present, sections = [entry for entry in project.images if entry.id in images], []
     for number, entry in enumerate(present):
         with part_of_progress(number / len(present), 1 / len(present)):
-            sections.append(_image_section(project, entry, Predictor(model, images[entry.id], trainer.store)))
+            image = images[entry.id]
+            section = _image_section(project, entry, Predictor(model, image, trainer.store))
+        truth = (truths or {}).get(image.token)
+        current = truth and truth.map_signature == map_signature(project)
+        sections.append(section | {"truth": truth.confusion if truth and current else None})
     projection = project_model(model, training, (0, 1) if len(model.space.names) == 2 else None)
     drawings = {
         "Feature space": feature_space(project, projection, training.samples),
@@ -60,14 +74,34 @@ def write_report(path: Path, title: str, project: Project, images: Images, train
         missing=[entry.name for entry in project.images if entry.id not in images],
         channels=model.space.pixel.layout.names[:_MOST_CHANNELS_LISTED],
         statistics={key: wording.means_and_spreads(values) for key, values in by_class.items()},
-        settings={"model": project.settings.model, "priors": project.settings.priors, "seed": project.settings.seed}
-        | project.settings.changed()
-        | {"smoothing": model.smoothing},
+        settings=_settings(project, model),
         confusion=confusion,
         plots={name: _data_address("png", encoded(drawing, "png")) for name, drawing in drawings.items()},
-        methods=methods_paragraph(project, model, confusion, sum(section["points"] for section in sections)),
+        methods=methods_paragraph(project, model, len(training.samples), confusion, _checks(sections)),
     )
     write_text(path, page)
+
+
+def _settings(project: Project, model: Model) -> dict[str, str]:
+    def as_text(value: object) -> str:
+        if isinstance(value, dict):
+            return "; ".join(f"{project.categories[key].name}: {as_text(part)}" for key, part in value.items())
+        if isinstance(value, tuple):
+            return (" / " if isinstance(value[0], tuple) else ", ").join(map(as_text, value))
+        return f"{value:g}" if isinstance(value, float) else str(value)
+
+    settings = project.settings
+    always = {"model": settings.model, "priors": settings.priors, "seed": settings.seed}
+    return {
+        name: as_text(value) for name, value in (always | settings.changed() | {"smoothing": model.smoothing}).items()
+    }
+
+
+def _checks(sections: list[dict[str, Any]]) -> list[str]:
+    return [
+        check_sentence(section["entry"].name, section["truth"], section["checked"], section["stale"])
+        for section in sections
+    ]
 
 
 def _image_section(project: Project, entry: ProjectImage, predictor: Predictor) -> dict[str, Any]:
@@ -95,10 +129,9 @@ def _image_section(project: Project, entry: ProjectImage, predictor: Predictor) 
         "picture": _picture_address(picture, "jpeg"),
         "map": _picture_address(colours[mapped], "png"),
         "areas": areas(project, counts, pixel_size),
-        "pixel_size": pixel_size,
+        "unit": wording.area_unit(pixel_size, int(counts.sum())),
         "checked": checked,
         "stale": check and check.map_signature != map_signature(project),
-        "points": int((~np.isin(check.answers, (UNANSWERED, SKIPPED))).sum()) if check and checked else 0,
     }
 
 

@@ -3,9 +3,10 @@
 from bayesbrush import __version__
 from bayesbrush.decision.loss import LossMatrix, reject_cost_of
 from bayesbrush.evaluation.confusion import Confusion
+from bayesbrush.evaluation.map_check import CheckEstimate
 from bayesbrush.model import Model
 from bayesbrush.project.document import Project
-from bayesbrush_app.wording import counted, percent
+from bayesbrush_app.wording import counted, percent, with_interval
 
 _PRIORS = {
     "equal": "were equal",
@@ -14,7 +15,7 @@ _PRIORS = {
 }
 
 
-def methods_paragraph(project: Project, model: Model, confusion: Confusion, checked_points: int) -> str:
+def methods_paragraph(project: Project, model: Model, used: int, confusion: Confusion, checks: list[str]) -> str:
     settings, cost = project.settings, reject_cost_of(project.loss)
     names = model.space.pixel.names
     channels = ", ".join(names) if len(names) <= 8 else f"{len(names)} channels"
@@ -23,7 +24,11 @@ def methods_paragraph(project: Project, model: Model, confusion: Confusion, chec
         rule = "zero-one loss" + (f", with a reject option that cost {cost:g}" if cost < 1 else "")
     else:
         rule = "a loss matrix set by the analyst, which included a reject option"
-    samples = counted(int(project.sample_counts.sum()), "training sample")
+    samples = counted(used, "training sample")
+    if used < (labelled := int(project.sample_counts.sum())):
+        samples += f" drawn from {labelled:,} labelled"
+    background = ", ".join(category.name for category in project.classes if category.background)
+    sizes = {size for entry in project.images if (size := project.pixel_size_of(entry))}
     sentences = [
         f"{'Pixels' if project.images else 'Samples'} were classified with BayesBrush {__version__} into "
         f"{', '.join(project.names(model.class_ids))}, from {samples}.",
@@ -34,12 +39,32 @@ def methods_paragraph(project: Project, model: Model, confusion: Confusion, chec
         f"Posteriors were smoothed by an edge-preserving filter of strength {model.smoothing:g}."
         * bool(model.smoothing),
         f"The action of least expected loss was taken under {rule}.",
-        f"Accuracy on accepted samples was {percent(confusion.accuracy)}, with {percent(confusion.reject_rate)} "
+        f"On the labelled samples, accuracy was {percent(confusion.accuracy)} with {percent(confusion.reject_rate)} "
         f"rejected ({confusion.method[0].lower()}{confusion.method[1:]}).",
-        f"Areas were corrected from {counted(checked_points, 'random point')}, stratified by mapped action and "
-        "labelled blind (Olofsson et al. 2014), with 95% intervals from Dirichlet posteriors." * bool(checked_points),
+        "These samples were chosen, not drawn at random, so that figure need not hold for the whole map."
+        * (bool(project.images) and not any(checks)),
+        *(f"A pixel measured {size.width:g} × {size.height:g} {size.unit}." for size in sizes if len(sizes) == 1),
+        f"Shares of area exclude {background}." * bool(background),
+        *checks,
     ]
     return " ".join(filter(None, sentences))
+
+
+def check_sentence(name: str, truth: Confusion | None, checked: CheckEstimate | None, stale: bool) -> str:
+    sentences = []
+    if truth:
+        sentences.append(
+            f"Against a ground-truth mask of {name}, accuracy was {percent(truth.accuracy)} with "
+            f"{percent(truth.reject_rate)} rejected."
+        )
+    if checked:
+        sentences.append(
+            f"Areas in {name} were {checked.confusion.method[0].lower()}{checked.confusion.method[1:]}, stratified "
+            "by mapped action and labelled blind (Olofsson et al. 2014), with 95% intervals from Dirichlet posteriors."
+        )
+        if checked.accuracy and not stale:
+            sentences.append(f"By those points, accuracy on accepted pixels was {with_interval(checked.accuracy)}.")
+    return " ".join(sentences)
 
 
 def _density(project: Project, model: Model) -> str:
@@ -53,5 +78,5 @@ def _density(project: Project, model: Model) -> str:
         "bayesian": "the Student-t predictive density of a Gaussian with a Normal-Wishart prior",
         "histogram": f"a histogram with {settings.bins} bins on each axis",
         "auto": "regularised mixtures of Student-t densities"
-        + (" over colour and multiscale texture features, refined on unlabelled pixels" if model.space.context else ""),
+        + (" over their values and multiscale texture, refined on unlabelled pixels" if model.space.context else ""),
     }[settings.model]

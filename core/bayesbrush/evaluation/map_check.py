@@ -39,6 +39,13 @@ class CheckEstimate:
     accuracy: Interval | None
 
 
+class Truth(NamedTuple):
+    """A map scored against a ground-truth mask."""
+
+    confusion: Confusion
+    map_signature: str
+
+
 def map_signature(project: Project) -> str:
     """Changes with anything that can change the map."""
     digest = hashlib.sha256(repr((project.settings.changed(), project.loss)).encode())

@@ -49,7 +49,7 @@ def project_model(model: Model, training: TrainingSet, axes: tuple[int, ...] | N
     points = features @ matrix.T + offset
     flat = flat_log_density(points, feature_scale([points]))
     seen = Expert(_marginal(expert.densities, matrix, offset, chosen), len(matrix), flat)
-    hidden = expert.size - len(matrix)
+    hidden = len(space.pixel.names) - len(matrix)
     caption = f"{hidden} unseen dimension{'s are' if hidden > 1 else ' is'} integrated out" if hidden else ""
     if space.context:
         caption = "; ".join(filter(None, [caption, "the map also uses texture"]))

@@ -30,7 +30,7 @@ class PixelFeatures:
     def __post_init__(self) -> None:
         count = len(self.layout.names)
         if self.colour_space != "rgb" and count != 3:
-            raise BayesBrushError(f"The {self.colour_space} colour space needs 3 channels, and there are {count}.")
+            raise BayesBrushError(f"The {self.colour_space} colour space needs 3 channels, not {count}.")
         if self.channels and max(self.channels) > count:
             raise BayesBrushError(f"Channel {max(self.channels)} was chosen, but there are only {count}.")
 

@@ -30,6 +30,8 @@ class ArchiveWriter:
 
 class ArchiveReader:
     def __init__(self, file: BinaryIO) -> None:
+        if not zipfile.is_zipfile(file):
+            raise ValueError("it is cut short, damaged, or another kind of file")
         self._zip = zipfile.ZipFile(file)
         claimed = sum(member.file_size for member in self._zip.infolist())
         if claimed > min(MOST_BYTES, _DEFLATE_AT_BEST * file.seek(0, io.SEEK_END)):

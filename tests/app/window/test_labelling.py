@@ -177,4 +177,4 @@ def test_suggestions_move_on_and_a_slip_is_flagged(painter):
     painter.drag((72, 12), (80, 12))
     painter.push(painter.window.confusion.doubts)
     assert painter.canvas.marks[0][0] > 60
-    assert "other samples say 3" in painter.window.readout.text()
+    assert "other samples say “3”" in painter.window.readout.text()

@@ -150,6 +150,8 @@ def test_checking_the_map_is_blind_and_trains_nothing(painter, tmp_path):
     assert panel.stale.isVisible()
     painter.push(panel.load_mask, save(tmp_path / "truth.png", truth), "Unlabelled")
     assert (panel.areas.item(0, 1).text(), panel.stale.isVisible()) == ("33.3%", False)
+    painter.command("Report…", tmp_path / "mask.html")
+    assert "Against a ground-truth mask of photo.png" in (tmp_path / "mask.html").read_text("utf-8")
 
 
 def test_the_feature_space_links_to_the_image_and_takes_starting_means(painter, tmp_path):

@@ -97,7 +97,7 @@ class Canvas(QWidget):
         self._workspace.show_image(image_id)
         self.marks, seen = list(points[:: len(points) // _MOST_MARKS + 1]), self.view.visible
         if points and (zoom or not any(seen.holds(y, x) for x, y in self.marks)):
-            self.view = self.view.centred(points[0][0] + 0.5, points[0][1] + 0.5, max(zoom or 0, self.view.zoom))
+            self.view = self.view.showing(points[0][0] + 0.5, points[0][1] + 0.5, max(zoom or 0, self.view.zoom))
         self.refresh()
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -79,12 +79,14 @@ class StrokeLayer(Layer):
 
         def work() -> tuple[dict[ViewTile, QImage], list[tuple[int, int, int]]]:
             colours = packed(palette(project)) * np.isin(np.arange(257), shown)
-            pictures = {}
+            pictures, painted, filled = {}, entry.labels[~entry.labels.filled], entry.labels[entry.labels.filled]
             for tile in tiles:
                 checkpoint()
-                if (cells := entry.labels.raster(tile.window, entry.size[1], tile.step)).any():
-                    pictures[tile] = to_qimage(_outlined(cells, colours))
-            return pictures, [(x, y, c) for x, y, c in _lone_pixels(entry.labels, entry.size[1]).tolist() if c in shown]
+                cells, regions = (part.raster(tile.window, entry.size[1], tile.step) for part in (painted, filled))
+                if cells.any() or regions.any():
+                    faint = colours >> 2 & 0x3F3F3F3F  # a quarter opaque, so that the image shows through a fill
+                    pictures[tile] = to_qimage(np.where(cells, _outlined(cells, colours), faint.take(regions)))
+            return pictures, [(x, y, c) for x, y, c in _lone_pixels(painted, entry.size[1]).tolist() if c in shown]
 
         self.lane.submit(work, self._arrived)
 

@@ -74,7 +74,7 @@ class Readout(QLabel):
 
         risks, action = loss.costs @ posteriors, project.categories[int(decide(posteriors[:, None], loss)[0])]
         return (
-            f"  ·  Decision: {action.name}{'' if exact else ' (preview)'}\n"
+            f"  ·  Decision: {action.name}{'' if exact else ' (about; zoom in for this very pixel)'}\n"
             f"Posterior: {listed(loss.class_ids, posteriors, np.argsort(-posteriors))}  ·  "
             f"Risk: {listed(loss.action_ids, risks, np.argsort(risks))}"
         )

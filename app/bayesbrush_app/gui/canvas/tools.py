@@ -13,12 +13,13 @@ from bayesbrush.arrays import Array
 from bayesbrush.engine.view import ViewTile
 from bayesbrush.geometry import Window
 from bayesbrush.project.shapes import Point, brush_segment, flood, merged, polygon
-from bayesbrush_app.gui.canvas.layer import OPAQUE, Layer, to_qimage
+from bayesbrush_app.gui.canvas.layer import Layer, to_qimage
 from bayesbrush_app.gui.canvas.viewport import Viewport
 from bayesbrush_app.gui.workspace import Workspace
 
 LARGEST_BRUSH = 500
 _CLOSING_DISTANCE = 8  # screen pixels from a polygon's first corner
+_STRIPES = 80
 _ERASER_COLOUR = "#a0ffffff"
 
 
@@ -124,8 +125,9 @@ class Tools:
             layer, (rows, columns) = Layer(), np.divmod(flood(image, point, tolerance), image.shape[1])
             if len(rows):
                 box = Window(int(rows[0]), int(columns.min()), int(rows[-1]) + 1, int(columns.max()) + 1)
+                stripe = max(box.shape) // _STRIPES + 1  # hatched, to show even on an overlay of its own colour
                 words = np.zeros(box.shape, np.uint32)
-                words[rows - box.top, columns - box.left] = OPAQUE | np.uint32(colour)
+                words[rows - box.top, columns - box.left] = np.where((rows + columns) // stripe % 2, colour, 0xFFFFFFFF)
                 layer.put(ViewTile(box, 1), to_qimage(words))
             return layer
 

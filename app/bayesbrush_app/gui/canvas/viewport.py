@@ -8,6 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF
 from bayesbrush.geometry import Window
 
 _MOST_ZOOM = 64.0
+_EDGE_MARGIN = 24  # screen pixels: room for a ring around a pixel on the edge
 _MOST_ZOOM_TO_FIT = 32.0
 
 
@@ -30,6 +31,17 @@ class Viewport:
     def centred(self, x: float, y: float, zoom: float | None = None) -> "Viewport":
         x, y = min(max(x, 0), self.bounds.right), min(max(y, 0), self.bounds.bottom)
         return replace(self, x=x, y=y, zoom=zoom or self.zoom, fitting=False)
+
+    def showing(self, x: float, y: float, zoom: float) -> "Viewport":
+        """As near to centred on a point as keeps the pane filled."""
+
+        def along(place: float, length: int, pane: float) -> float:
+            reach = min((pane / 2 - _EDGE_MARGIN) / zoom, length / 2)
+            return min(max(place, reach), length - reach)
+
+        return self.centred(
+            along(x, self.bounds.right, self.size.width()), along(y, self.bounds.bottom, self.size.height()), zoom
+        )
 
     def panned(self, by: QPointF) -> "Viewport":
         return self.centred(self.x - by.x() / self.zoom, self.y - by.y() / self.zoom)

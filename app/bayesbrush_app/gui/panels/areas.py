@@ -1,6 +1,5 @@
 """How much of the current image each action covers."""
 
-import math
 from dataclasses import replace
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
@@ -15,7 +14,9 @@ from bayesbrush_app.gui import dialogs
 from bayesbrush_app.gui.results import MOST_PIXELS_COUNTED, Results
 from bayesbrush_app.gui.widgets import Listing, Note, button, column, row
 from bayesbrush_app.gui.workspace import Workspace
-from bayesbrush_app.wording import number, percent
+from bayesbrush_app.wording import area_unit, number, percent
+
+_LARGEST_SIDE = 1e12
 
 
 class AreasPanel(QWidget):
@@ -32,12 +33,13 @@ class AreasPanel(QWidget):
     def _refresh(self) -> None:
         project, entry, results = self._workspace.project, self._workspace.entry, self._results
         size, about = project.pixel_size_of(entry) if entry else None, "" if results.counts_exact else "≈"
+        unit, each = area_unit(size, entry.size[0] * entry.size[1] if entry else 0)
         rows = [
-            (project.categories[found.id], about + number(found.area if size else found.pixels), percent(found.share))
+            (project.categories[found.id], about + number(found.pixels * each), percent(found.share))
             + ((number(found.pixels),) if size else ())
             for found in (areas(project, results.counts, size) if results.counts is not None else [])
         ]
-        headings = ("Area", f"{size.unit}²", "Share", "Pixels") if size else ("Area", "Pixels", "Share")
+        headings = ("Area", unit, "Share", "Pixels") if size else ("Area", "Pixels", "Share")
         self.table.fill(headings, rows)
         if results.fitted is None:
             self.note.say("Areas appear once there is a map.")
@@ -66,17 +68,15 @@ class AreasPanel(QWidget):
         unit.addItems(["µm", "nm", "mm", "cm", "m", "km"])
         unit.setCurrentText(now.unit if now else "µm")
         text = "The size of one pixel. It also applies to other images that give none. Empty means unknown."
-        if not dialogs.fill_in(self, "Pixel size", text, [("Width", width), ("Height", height), ("Unit", unit)]):
-            return
 
         def edit(project: Project) -> Project:
             size = None
             if width.text().strip():
                 sides = [typed_values.number(field.text().strip() or width.text()) for field in (width, height)]
-                if not all(0 < side < math.inf for side in sides) or not unit.currentText().strip():
-                    raise BayesBrushError("A pixel's size must be above zero, and have a unit.")
+                if not all(0 < side < _LARGEST_SIDE for side in sides) or not unit.currentText().strip():
+                    raise BayesBrushError("A pixel's size must be a number above zero, and have a unit.")
                 size = PixelSize(sides[0], sides[1], unit.currentText().strip())
             return replace(edits.change_image(project, entry.id, pixel_size=size), usual_pixel_size=size)
 
-        if problem := self._workspace.edit("change of pixel size", edit):
-            dialogs.tell(self.window(), problem)
+        fields = [("Width", width), ("Height", height), ("Unit", unit)]
+        dialogs.fill_in(self, "Pixel size", text, fields, lambda: self._workspace.edit("change of pixel size", edit))

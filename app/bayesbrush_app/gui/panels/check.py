@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSpinBox, QWidget
 from bayesbrush.decision.loss import for_classes
 from bayesbrush.engine.predictor import Predictor
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.evaluation.map_check import USUAL_POINTS, CheckEstimate, draw_points, estimate, map_signature
+from bayesbrush.evaluation.map_check import USUAL_POINTS, CheckEstimate, Truth, draw_points, estimate, map_signature
 from bayesbrush.io.truth import against_truth_file
 from bayesbrush.project import edits
 from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project
@@ -20,10 +20,11 @@ from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.importing import ask_label_file
 from bayesbrush_app.gui.panels.confusion import show_confusion, summary
 from bayesbrush_app.gui.panels.matrix import Matrix
+from bayesbrush_app.gui.results import Results
 from bayesbrush_app.gui.tasks import Tasks
 from bayesbrush_app.gui.widgets import Choice, Listing, Note, button, column, row, swatch
 from bayesbrush_app.gui.workspace import Workspace
-from bayesbrush_app.wording import number, percent, with_interval
+from bayesbrush_app.wording import area_unit, number, percent, with_interval
 
 _ZOOM = 6.0
 _QUESTION = "what is the ringed pixel really? Press its number. Ctrl+Z goes back."
@@ -34,14 +35,14 @@ _INTRODUCTION = (
 
 
 class CheckPanel(QWidget):
-    def __init__(self, workspace: Workspace, canvas: Canvas, tasks: Tasks) -> None:
+    def __init__(self, workspace: Workspace, results: Results, canvas: Canvas, tasks: Tasks) -> None:
         super().__init__()
         self._workspace, self._canvas, self._tasks = workspace, canvas, tasks
         self._lane = workspace.workers.lane()
         self.asking = False
         self._asked: object = None
         self._view_before = canvas.view
-        self._truth: tuple[object, str, Confusion] | None = None  # the image, the map's signature and the result
+        self._truths = results.truths
         self._estimate: CheckEstimate | None = None
         self._stale = False
         self.points = QSpinBox(minimum=5, maximum=1000, value=USUAL_POINTS)
@@ -63,6 +64,10 @@ class CheckPanel(QWidget):
     @property
     def _check(self) -> MapCheck | None:
         return self._workspace.entry.check if self._workspace.entry else None
+
+    @property
+    def _truth(self) -> Truth | None:
+        return self._truths.get(self._workspace.image.token) if self._workspace.image else None
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
@@ -103,10 +108,10 @@ class CheckPanel(QWidget):
                 self._asked = entry.id, x, y
                 self._canvas.point_out(entry.id, [(x, y)], _ZOOM)
         elif self.isVisible():
-            truth = self._truth if self._truth and self._truth[0] is self._workspace.image else None
+            truth = self._truth
 
             def work() -> tuple[CheckEstimate | None, bool]:
-                signature = truth[1] if truth else check.map_signature if check else None
+                signature = truth.map_signature if truth else check.map_signature if check else None
                 return estimate(check, project) if check else None, bool(
                     signature and signature != map_signature(project)
                 )
@@ -121,7 +126,7 @@ class CheckPanel(QWidget):
 
     def _draw(self) -> None:
         project, check, asking = self._workspace.project, self._check, self.asking
-        truth = self._truth[2] if self._truth and self._truth[0] is self._workspace.image else None
+        truth = self._truth.confusion if self._truth else None
         confusion = None if asking else truth or (self._estimate.confusion if self._estimate and check else None)
         if confusion and confusion.loss.action_ids != project.loss.action_ids:
             confusion = None
@@ -165,8 +170,9 @@ class CheckPanel(QWidget):
 
     def _list_areas(self, project: Project, truth: Confusion | None) -> None:
         entry, found = self._workspace.entry, self._estimate
-        size = project.pixel_size_of(entry) if entry else None
-        unit, each = (f"{size.unit}²", size.width * size.height) if size else ("Pixels", 1.0)
+        if entry is None:
+            return
+        unit, each = area_unit(project.pixel_size_of(entry), entry.size[0] * entry.size[1])
         if truth:
             pixels = truth.counts.sum(axis=0)
             total = sum(
@@ -213,7 +219,7 @@ class CheckPanel(QWidget):
 
         def done(drawn: MapCheck) -> None:
             if workspace.image is image and workspace.project.loss.action_ids == project.loss.action_ids:
-                self._truth = None
+                self._truths.pop(image.token, None)
                 workspace.edit("check points", lambda now: edits.change_image(now, entry.id, check=drawn))
                 self.set_asking(self.isVisible())
 
@@ -225,12 +231,12 @@ class CheckPanel(QWidget):
         if image is None or not (chosen := ask_label_file(self, "A ground-truth mask")):
             return
 
-        def work() -> tuple[object, str, Confusion]:
+        def work() -> Truth:
             predictor = Predictor(trainer.model(project, images), image)
-            return image, map_signature(project), against_truth_file(project, predictor, *chosen)
+            return Truth(against_truth_file(project, predictor, *chosen), map_signature(project))
 
-        def done(truth: tuple[object, str, Confusion]) -> None:
-            self._truth = truth
+        def done(truth: Truth) -> None:
+            self._truths[image.token] = truth
             self._refresh()
 
         self._tasks.run(f"Scoring against {chosen[0].name}", work, done)

@@ -39,7 +39,7 @@ class ClassesPanel(QWidget):
             for place, category in enumerate(project.classes, 1)
         ]
         with QSignalBlocker(self.table):
-            self.table.fill(("Class", "Samples", "Key"), rows)
+            self.table.fill(("Class", "Labelled", "Key"), rows)
             for place, category in enumerate(project.classes):
                 item = self.table.cell(place, 0)
                 item.setCheckState(Qt.CheckState.Checked if category.visible else Qt.CheckState.Unchecked)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from bayesbrush.arrays import Array
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.validation import ESTIMATES
+from bayesbrush.ids import REJECT
 from bayesbrush.project.document import Project
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix, shade
@@ -16,6 +17,8 @@ from bayesbrush_app.gui.workspace import Workspace
 from bayesbrush_app.wording import counted, figures, percent
 
 _CLOSE_UP = 2.0
+_NOTABLE_GAP = 0.02
+_TOO_GOOD = 0.99
 
 
 def show_confusion(
@@ -85,6 +88,7 @@ class ConfusionPanel(QWidget):
         self.setLayout(column(self.table.caption, self.table, self.figures, self.method, controls))
         workspace.changed.connect(self._refresh)
         results.assessed.connect(self._refresh)
+        results.counted.connect(self._draw)
 
     def _refresh(self) -> None:
         project, assessment = self._workspace.project, self._results.assessment
@@ -129,7 +133,18 @@ class ConfusionPanel(QWidget):
         if confusion is None:
             self.method.say("Mark examples of two classes to see how often they are confused.")
         else:
-            self.method.say(f"{confusion.method}." + (f" Training accuracy {percent(also.accuracy)}." if also else ""))
+            training = f" Training accuracy {percent(also.accuracy)}." if also else ""
+            self.method.say(f"{confusion.method}.{training}{self._caution(confusion)}")
+
+    def _caution(self, confusion: Confusion) -> str:
+        """People paint where a class is plain, so samples can look far better than the map."""
+        counts = self._results.counts
+        if counts is None or confusion.reject_rate is None:
+            return ""
+        on_map = counts[REJECT] / max(counts[1:].sum(), 1)
+        if on_map > 2 * confusion.reject_rate + _NOTABLE_GAP:
+            return f" The map rejects {percent(on_map)}: these samples are easier than its pixels."
+        return " Samples tend to be easy pixels, so check the map too." if (confusion.accuracy or 0) > _TOO_GOOD else ""
 
     def _point_out(self, index: QModelIndex) -> None:
         assessment, confusion, entry = self._results.assessment, self.confusion, self._workspace.entry
@@ -154,5 +169,5 @@ class ConfusionPanel(QWidget):
             self._canvas.point_out(doubt.image_id, [(doubt.x, doubt.y)], _CLOSE_UP)
             painted, other = self._workspace.project.names((doubt.class_id, doubt.looks_like))
             self._workspace.said.emit(
-                f"This stroke is {painted}, but the other samples say {other}. Erase it, or mark more like it."
+                f"This stroke is “{painted}”, but the other samples say “{other}”. Erase it, or mark more like it."
             )

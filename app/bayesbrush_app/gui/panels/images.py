@@ -1,6 +1,7 @@
 """The project's images, the plane on view, and how they are displayed."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -41,7 +42,7 @@ class ImagesPanel(QWidget):
         self.brightness.valueChanged.connect(
             lambda value: self._display(self.brightness, gamma=2 ** (value / _GAMMA_STEPS))
         )
-        form = QFormLayout()
+        self._form = form = QFormLayout()
         controls = (*self.bands, self.contrast, self.brightness)
         for label, control in zip(("Red", "Green", "Blue", "Contrast", "Brightness"), controls, strict=True):
             form.addRow(label, control)
@@ -52,8 +53,13 @@ class ImagesPanel(QWidget):
         workspace = self._workspace
         project, entry, image, found = workspace.project, workspace.entry, workspace.image, workspace.images
         with QSignalBlocker(self.table):
-            rows = [(e.name + " (not found)" * (e.id not in found), f"{len(e.labels):,}") for e in project.images]
-            self.table.fill(("Image", "Samples"), rows)
+            names = Counter(e.name for e in project.images)
+            titles = (f"{e.path.parent.name}/" * (names[e.name] > 1) + e.name for e in project.images)
+            rows = [
+                (title + " (not found)" * (e.id not in found), f"{len(e.labels):,}")
+                for title, e in zip(titles, project.images, strict=True)
+            ]
+            self.table.fill(("Image", "Labelled"), rows)
             if entry:
                 self.table.setCurrentCell([e.id for e in project.images].index(entry.id), 0)
         self.remove.setEnabled(entry is not None)
@@ -69,10 +75,11 @@ class ImagesPanel(QWidget):
                 [f"{image.shape[1]:,} × {image.shape[0]:,} pixels, {image.layout.describe()}.", *image.metadata.notes]
             )
         )
-        display, names = project.display, {str(band): name for band, name in enumerate(image.layout.names)}
-        shown = [*map(str, shown_bands(len(names), display)), "", ""]
+        display, bands = project.display, {str(band): name for band, name in enumerate(image.layout.names)}
+        shown = [*map(str, shown_bands(len(bands), display)), "", ""]
         for place, choice in enumerate(self.bands):
-            choice.offer(({"": "None: show grey"} if place else {}) | names, shown[place])
+            choice.offer(({"": "None: show grey"} if place else {}) | bands, shown[place])
+            self._form.setRowVisible(choice, len(bands) > 1)
         self.contrast.select("" if display.clip is None else f"{display.clip:g}")
         with QSignalBlocker(self.brightness):
             self.brightness.setValue(round(_GAMMA_STEPS * math.log2(display.gamma)))

@@ -27,6 +27,7 @@ from bayesbrush_app.gui.widgets import Note, button, column, row, slider, withou
 from bayesbrush_app.gui.workspace import Edit, Workspace
 
 _STEPS = 100
+_MOST_PRESETS = 16
 _ONLY_WHEN_SURE = 0.1
 
 
@@ -48,7 +49,7 @@ class LossPanel(QWidget):
         self.slider.valueChanged.connect(self._slid)
         self.slider.sliderPressed.connect(lambda: setattr(self, "_drag", object()))
         self._cost.setMinimumWidth(self.fontMetrics().horizontalAdvance("0.00"))
-        self.more, self.menu = button("Presets", "Presets, added actions, paste and CSV"), QMenu(self)
+        self.more, self.menu = button("Presets, more ", "Presets, added actions, paste and CSV"), QMenu(self)
         self.more.setMenu(self.menu)
         self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.menu.aboutToShow.connect(self._fill_menu)
@@ -144,11 +145,9 @@ class LossPanel(QWidget):
         menu.clear()
         menu.addAction("Every mistake costs the same (reset)", lambda: self._change_loss("reset", _zero_one))
         menu.addAction("Only when sure", lambda: self._change_loss("preset", _only_when_sure))
-        if class_id := self._workspace.class_id:
-            name = without_mnemonics(project.categories[class_id].name)
-            menu.addAction(
-                f"Never miss {name}", lambda: self._change_loss("preset", lambda loss: never_miss(loss, class_id))
-            )
+        for category in project.classes[:_MOST_PRESETS]:
+            preset = partial(self._change_loss, "preset", partial(never_miss, class_id=category.id))
+            menu.addAction(f"Never miss {without_mnemonics(category.name)}", preset)
         menu.addSeparator()
         menu.addAction("Add an action…", lambda: self._name_action(None))
         for action in project.added_actions:

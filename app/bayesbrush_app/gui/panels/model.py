@@ -134,9 +134,11 @@ class ModelPanel(QScrollArea):
     def _typed(self, name: str, line: QLineEdit) -> None:
         if line.isModified():
             line.setModified(False)
-            self._set(name, line.text().strip())
+            text = line.text()
+            if self._set(name, text.strip()) and line.hasFocus():
+                line.setText(text)  # left to be corrected
 
-    def _set(self, name: str, text: str) -> None:
+    def _set(self, name: str, text: str) -> str:
         def edit(project: Project) -> Project:
             value = _parser(project, name)(text) if text else getattr(Settings(), name)
             edited = edits.change_settings(
@@ -146,8 +148,10 @@ class ModelPanel(QScrollArea):
                 PixelFeatures(edited.layout, edited.settings.colour_space, edited.settings.channels)
             return edited
 
-        if text != "typed" and (problem := self._workspace.edit(f"change of {_FIELDS[name].label.lower()}", edit)):
+        problem = "" if text == "typed" else self._workspace.edit(f"change of {_FIELDS[name].label.lower()}", edit)
+        if problem:
             self.note.say(problem)
+        return problem
 
 
 def _parser(project: Project, name: str) -> Callable[[str], object]:

@@ -112,12 +112,15 @@ class SamplesPanel(QWidget):
             samples, statistics = result
             self.rows.show(project, samples)
             digit = self.fontMetrics().horizontalAdvance("0")
-            self.table.horizontalHeader().setDefaultSectionSize(digit * (3 if samples.values.itemsize == 1 else 7) + 8)
+            self.table.horizontalHeader().setDefaultSectionSize(
+                digit * {1: 3, 2: 5}.get(samples.values.itemsize, 7) + 8
+            )
             place = len(str(max((max(entry.size) for entry in project.images), default=0)))
             for field, digits in enumerate((9, place, place)):
                 self.table.setColumnWidth(field, digit * digits + 8)
+                self.table.setColumnHidden(field, field > 0 and not project.images)
             rows: list[Sequence[str | Category]] = [
-                (project.categories[key], f"{project.sample_counts[key]:,}", *cells)
+                (project.categories[key], f"{np.count_nonzero(samples.class_ids == key):,}", *cells)
                 for key, cells in statistics.items()
             ]
             self.statistics.fill(("Class", "n", *(f"{name} μ ± σ" for name in names)), rows, stretch=False)
@@ -127,7 +130,9 @@ class SamplesPanel(QWidget):
                 else "Click or paint on the image to collect samples."
             )
             self.note.say(
-                text + " A fill gives a scatter of its pixels." * bool(len(samples) < project.sample_counts.sum())
+                text
+                + " A filled region gives only a scatter of its pixels."
+                * bool(len(samples) < project.sample_counts.sum())
             )
 
         self._lane.submit(work, done)

@@ -55,16 +55,25 @@ class CompareView(QWidget):
             in_use = all(getattr(project.settings, name) == value for name, value in candidate.changes.items())
             scores = candidate.tested.confusion(project.loss) if candidate.tested else None
             cells = (
-                (percent(scores.accuracy), number(scores.mean_loss), f"{candidate.seconds:.2f} s")
+                (
+                    percent(scores.accuracy),
+                    percent(scores.reject_rate),
+                    number(scores.mean_loss),
+                    f"{candidate.seconds:.2f} s",
+                )
                 if scores
-                else (UNKNOWN,) * 3
+                else (UNKNOWN,) * 4
             )
             rows.append(
                 (candidate.name + "  (in use)" * in_use + f": {candidate.problem}" * bool(candidate.problem), *cells)
             )
-        self.table.fill(("Model", "Accuracy", "Mean loss", "Time"), rows)
+        self.table.fill(("Model", "Accuracy on accepted", "Rejected", "Mean loss", "Time"), rows)
         tested = next((candidate.tested for candidate in self.candidates if candidate.tested), None)
-        self.note.say(f"{tested.method}. Click a row to use it." if tested else "See which model suits these samples.")
+        self.note.say(
+            f"{tested.method}. Least loss is best; click a row to use it."
+            if tested
+            else "See which model suits these samples."
+        )
         self.start.setEnabled(bool(project.sample_counts.any()))
 
     def _adopt(self, place: int) -> None:

@@ -48,7 +48,8 @@ class FitView(View):
         def work() -> tuple[str, str]:
             pairs = sorted(separability(fitted.training_set()).items(), key=lambda item: item[1])
             close = [" and ".join(project.names(pair)) for pair, distance in pairs if distance < HARD_TO_TELL_APART]
-            warning = f"Hard to tell apart: {'; '.join(close[:3])}. Their samples overlap." if close else ""
+            more = f"; and {len(close) - 3} more" if len(close) > 3 else ""
+            warning = f"Hard to tell apart: {'; '.join(close[:3])}{more}. Their samples overlap." if close else ""
             return warning, _separability_text(project, pairs) + _parameters_text(project, model)
 
         self._lane.submit(work, self._arrived)
