@@ -95,10 +95,15 @@ def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
     expected = sizes[:, None] * points / np.maximum(points.sum(axis=1, keepdims=True), 1)
     confusion = Confusion(expected, loss, f"Estimated for the whole map from {answered.sum():,} random points")
     size, rng = len(class_ids), np.random.default_rng(0)
-    pixels, right, accepted = np.zeros((2, _DRAWS, size)), np.zeros((2, _DRAWS)), sizes[:size].sum()
+    # Skipped points may be like the rest of their stratum, or of no class at all. The intervals span both.
+    skipped = np.bincount(check.strata[check.answers == SKIPPED], minlength=256)[list(loss.action_ids)]
+    answerable = sizes * points.sum(axis=1) / np.maximum(points.sum(axis=1) + skipped, 1)
+    areas = np.array([sizes, answerable])[:, None]
+    pixels, right = np.zeros((2, _DRAWS, size)), np.zeros((2, _DRAWS))
     for row in np.flatnonzero(sizes):
         priors = _PSEUDO_POINTS / size, _NO_POINTS
-        drawn = sizes[row] * np.array([rng.dirichlet(points[row, :size] + prior, _DRAWS) for prior in priors])
+        mixes = np.array([rng.dirichlet(points[row, :size] + prior, _DRAWS) for prior in priors])
+        drawn = areas[..., row, None] * mixes
         pixels += drawn
         right += drawn[..., row] if row < size else 0
     totals = expected.sum(axis=0)[:size]
@@ -111,7 +116,7 @@ def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
             class_ids[column]: _interval(totals[column] / max(totals[counted].sum(), 1e-12), shares[..., column])
             for column in np.flatnonzero(counted)
         },
-        None if confusion.accuracy is None else _interval(confusion.accuracy, right / accepted),
+        None if confusion.accuracy is None else _interval(confusion.accuracy, right / areas[..., :size].sum(axis=-1)),
     )
 
 
