@@ -11,7 +11,7 @@ from bayesbrush.classifier import Classifier
 from bayesbrush.errors import BayesBrushError
 from bayesbrush.features.store import FeatureStore
 from bayesbrush.fitting import fit_model, prepare
-from bayesbrush.image import Image, as_array, as_image
+from bayesbrush.image import ArrayImage, Image, as_array, as_image
 from bayesbrush.io.images import open_image
 from bayesbrush.layout import Layout, table_layout
 from bayesbrush.project.labels import Labels, checked_class_ids
@@ -19,6 +19,8 @@ from bayesbrush.samples import Samples
 from bayesbrush.settings import make_settings
 
 _FEATURE_BYTES = 256 * 2**20
+_MOST_PIXELS_KEPT = 1_500_000
+_MOST_CHANNELS_KEPT = 4
 
 
 def read_image(path: str | os.PathLike[str]) -> Image:
@@ -33,6 +35,9 @@ def fit(image: Image | ArrayLike, labels: ArrayLike, **settings: Any) -> Classif
         label_map = label_map[..., 0]
     elif isinstance(labels, Image):
         raise BayesBrushError("These labels were read as colours; pass an (H, W) array of class ids.")
+    if _is_small(picture):  # its features are kept, so the caller must not be able to change it under them
+        pixels, valid = picture.read(picture.bounds)
+        picture = ArrayImage(pixels.copy(), valid, picture.metadata)
     samples = Labels.from_map(picture, label_map).samples(1, picture.shape[1])
     return _fitted(samples, picture.layout, {1: picture}, settings)
 
@@ -85,4 +90,12 @@ def load_project(path: str | os.PathLike[str]) -> SavedProject:
 
 def _fitted(samples: Samples, layout: Layout, images: dict[int, Image], given: dict[str, Any]) -> Classifier:
     settings = make_settings(samples.classes, given)
-    return Classifier(fit_model(prepare(samples, layout, settings, images, FeatureStore(_FEATURE_BYTES)), settings))
+    store = FeatureStore(_FEATURE_BYTES)
+    classifier = Classifier(model := fit_model(prepare(samples, layout, settings, images, store), settings))
+    if model.space.context and _is_small(images[1]):
+        classifier._fitted_on = images[1], store
+    return classifier
+
+
+def _is_small(image: Image) -> bool:
+    return image.bounds.area <= _MOST_PIXELS_KEPT and image.shape[2] <= _MOST_CHANNELS_KEPT

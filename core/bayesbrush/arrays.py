@@ -10,7 +10,7 @@ Array = NDArray[Any]
 
 # BLAS rounds a ragged last block differently, so every chunk is a whole number of its blocks.
 _BLOCK = 192
-_CHUNK_VALUES = 400_000
+_CHUNK_VALUES = 800_000
 _LONGEST_CHUNK = 160 * _BLOCK
 
 

@@ -7,6 +7,7 @@ from bayesbrush.decision.loss import LossMatrix, for_classes
 from bayesbrush.engine.colour_table import ColourTable
 from bayesbrush.engine.predictor import Predictor
 from bayesbrush.errors import BayesBrushError
+from bayesbrush.features.store import FeatureStore
 from bayesbrush.image import Image, as_image
 from bayesbrush.model import Model
 
@@ -21,6 +22,8 @@ class Classifier:
         self._model = _model
         self._loss = for_classes(_loss or LossMatrix.zero_one(_model.class_ids), _model.outcome_ids)
         self._table: ColourTable | None = None
+        # The features that fitting computed, for the first call only: it is usually on the same image.
+        self._fitted_on: tuple[Image, FeatureStore] | None = None
 
     @property
     def class_ids(self) -> tuple[int, ...]:
@@ -49,7 +52,9 @@ class Classifier:
     def _predictor(self, given: Image | ArrayLike) -> Predictor:
         image = as_image(given)
         require_fit(self._model, image, judge_range=min(image.shape[:2]) >= _FEWEST_TO_JUDGE_RANGE)
-        predictor = Predictor(self._model, image, table=self._table)
+        fitted_on, self._fitted_on = self._fitted_on, None
+        image, store = fitted_on if fitted_on and _same_pixels(image, fitted_on[0]) else (image, None)
+        predictor = Predictor(self._model, image, store, self._table)
         self._table = predictor.table or self._table
         return predictor
 
@@ -65,6 +70,13 @@ class Classifier:
                 f"The loss matrix is for classes {list(loss.class_ids)}, but the classes are {list(self.class_ids)}."
             )
         return for_classes(loss, self._model.outcome_ids)
+
+
+def _same_pixels(first: Image, second: Image) -> bool:
+    if (first.shape, first.dtype) != (second.shape, second.dtype):
+        return False
+    pairs = zip(first.read(first.bounds), second.read(second.bounds), strict=True)
+    return all(a is b if a is None or b is None else np.array_equal(a, b) for a, b in pairs)
 
 
 def require_fit(model: Model, image: Image, subject: str = "The image", judge_range: bool = True) -> None:

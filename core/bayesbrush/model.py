@@ -69,6 +69,9 @@ class Model:
 
     def chunk_posteriors(self, features: Array, priors: Array | None) -> Array:
         priors = self.priors if priors is None else priors
+        densities = self.experts[0].densities
+        if not (self.something_else or self.space.standardised) and isinstance(densities, Mixtures):
+            return densities.kernel.posteriors(features, priors)
         if self.something_else:
             priors = np.append(priors * (1 - self.something_else), self.something_else)
         return posteriors_from(vote(self.experts, features, bool(self.something_else)), priors)

@@ -133,3 +133,11 @@ def test_a_gap_filled_with_the_least_float_is_no_data():
     found = bb.fit(image, labels).classify(image)
     assert not found[:3].any()
     assert (found[3:] == truth[3:]).mean() > 0.9
+
+
+def test_an_array_changed_after_fitting_is_classified_as_it_now_is():
+    pixels, _, labels = scene()
+    expected = bb.fit(pixels, labels).classify(pixels[:, ::-1].copy())
+    classifier = bb.fit(pixels, labels)
+    pixels[:] = pixels[:, ::-1].copy()
+    np.testing.assert_array_equal(classifier.classify(pixels), expected)

@@ -1,5 +1,7 @@
 """For 8-bit images and per-pixel models: decide each colour when it is first met, and look it up after that."""
 
+import threading
+
 import numpy as np
 
 from bayesbrush.arrays import Array
@@ -12,6 +14,7 @@ from bayesbrush.model import Model
 from bayesbrush.threads import parallel_map
 
 _KEYS = 2**24
+_BATCH = 192 * 960
 _FEWEST_PIXELS = 100_000
 _MOST_BYTES_KEPT = 96 * 2**20
 
@@ -21,8 +24,10 @@ class ColourTable:
 
     def __init__(self, model: Model, priors: Array) -> None:
         self._model, self.priors = model, priors
-        self._met: list[tuple[Array, Array]] = []  # keys and their posteriors, so that a new loss only decides again
-        self._bytes_kept = 0
+        # The colours met and their posteriors, so that a new loss only decides again. Untouched pages cost nothing.
+        room = _MOST_BYTES_KEPT // (8 + 4 * len(model.outcome_ids))
+        self._keys, self._posteriors = np.empty(room, np.intp), np.empty((len(model.outcome_ids), room), np.float32)
+        self._kept, self._keeping = 0, threading.Lock()
         self._actions = Memo[Array]()
 
     @staticmethod
@@ -37,12 +42,11 @@ class ColourTable:
         def decide_again() -> Array:
             actions = np.zeros(_KEYS, np.uint8)
 
-            def fill(batches: list[tuple[Array, Array]]) -> None:
-                keys, posteriors = (np.concatenate(part, axis=-1) for part in zip(*batches, strict=True))
-                actions[keys] = decide(posteriors, loss)
+            def fill(part: slice) -> None:
+                actions[self._keys[part]] = decide(self._posteriors[:, part], loss)
 
-            met = list(self._met)
-            list(parallel_map(fill, [met[start : start + 8] for start in range(0, len(met), 8)]))
+            kept = self._kept
+            list(parallel_map(fill, [slice(start, min(start + _BATCH, kept)) for start in range(0, kept, _BATCH)]))
             return actions
 
         return self._actions.get(loss, decide_again)
@@ -50,16 +54,20 @@ class ColourTable:
     def classify(self, pixels: Array, loss: LossMatrix) -> Array:
         actions, keys = self.prepare(loss), _keys(pixels)
         found: Array = actions.take(keys, mode="wrap")
-        if found.min() == NO_DATA:
-            missing = np.flatnonzero(found == NO_DATA)
+        if len(missing := np.flatnonzero(found == NO_DATA)):
             new = keys.take(missing, mode="wrap")
-            colours = new.astype("<u4").view(np.uint8).reshape(-1, 4).T[: pixels.shape[2]]
+            colours = new.astype("<i8", copy=False).view(np.uint8).reshape(-1, 8).T[: pixels.shape[2]]
             posteriors = self._model.pixel_posteriors(colours, self.priors)
             actions[new] = found[missing] = decide(posteriors, loss)
-            if self._bytes_kept < _MOST_BYTES_KEPT:
-                self._bytes_kept += new.nbytes + posteriors.nbytes
-                self._met.append((new, posteriors))
+            self._keep(new, posteriors)
         return found.reshape(pixels.shape[:2])
+
+    def _keep(self, keys: Array, posteriors: Array) -> None:
+        with self._keeping:
+            part = slice(self._kept, self._kept + len(keys))
+            if part.stop <= len(self._keys):
+                self._keys[part], self._posteriors[:, part] = keys, posteriors
+                self._kept = part.stop
 
 
 def _keys(pixels: Array) -> Array:

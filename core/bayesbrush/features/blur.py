@@ -1,11 +1,15 @@
 """Gaussian blur as a banded matrix product, several times faster than a sliding kernel."""
 
 import math
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from bayesbrush.arrays import Array
+
+_BLOCK = 16
 
 
 def radius_of(sigma: float) -> int:
@@ -14,21 +18,30 @@ def radius_of(sigma: float) -> int:
 
 def blur(planes: Array, sigma: float) -> Array:
     """Blur (..., H, W) float32 planes. The result is smaller by `radius_of(sigma)` on every side."""
-    band = _band(sigma)
-    block, overlap = len(band), 2 * radius_of(sigma)
+    band, overlap = _band(sigma), 2 * radius_of(sigma)
     *leading, height, width = planes.shape
     down = np.empty((*leading, height - overlap, width), np.float32)
-    for start in range(0, height - overlap, block):
-        size = min(block, height - overlap - start)
-        rows = planes[..., start : start + size + overlap, :]
-        np.matmul(band[:size, : size + overlap], rows, out=down[..., start : start + size, :])
-    down = down.reshape(-1, width)
-    across = np.empty((len(down), width - overlap), np.float32)
-    for start in range(0, width - overlap, block):
-        size = min(block, width - overlap - start)
-        columns = down[:, start : start + size + overlap]
-        np.matmul(columns, band[:size, : size + overlap].T, out=across[:, start : start + size])
-    return across.reshape(*leading, height - overlap, width - overlap)
+    for source, target, size in _blocks(planes, down, -2, overlap):
+        np.matmul(band[:size, : size + overlap], source, out=target)
+    across = np.empty((*leading, height - overlap, width - overlap), np.float32)
+    for source, target, size in _blocks(down, across, -1, overlap):
+        np.matmul(source, band[:size, : size + overlap].T, out=target)
+    return across
+
+
+def _blocks(source: Array, target: Array, axis: int, overlap: int) -> Iterator[tuple[Array, Array, int]]:
+    """Views of all the whole blocks along an axis as one stack, and then of the rest. Few calls let threads overlap."""
+
+    def stack(planes: Array, start: int, count: int, length: int) -> Array:
+        rest = planes[..., start:] if axis == -1 else planes[..., start:, :]
+        block = (planes.shape[-2], length) if axis == -1 else (length, planes.shape[-1])
+        strides = *planes.strides[:-2], _BLOCK * planes.strides[axis], *planes.strides[-2:]
+        return as_strided(rest, (*planes.shape[:-2], count, *block), strides)
+
+    whole, left = divmod(target.shape[axis], _BLOCK)
+    for start, count, size in (0, whole, _BLOCK), (whole * _BLOCK, 1, left):
+        if count and size:
+            yield stack(source, start, count, size + overlap), stack(target, start, count, size), size
 
 
 def centre(planes: Array, shape: tuple[int, ...], margin: int = 0) -> Array:
@@ -40,7 +53,6 @@ def centre(planes: Array, shape: tuple[int, ...], margin: int = 0) -> Array:
 @cache
 def _band(sigma: float) -> Array:
     radius = radius_of(sigma)
-    block = 16 if radius < 24 else 32
-    offsets = np.arange(block + 2 * radius) - np.arange(block)[:, None] - radius
+    offsets = np.arange(_BLOCK + 2 * radius) - np.arange(_BLOCK)[:, None] - radius
     weights = np.exp(-(offsets**2) / (2 * sigma**2)) * (np.abs(offsets) <= radius)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)

@@ -1,0 +1,147 @@
+"""The tuned arithmetic behind `Mixtures`: every component of every class as one float32 matrix product."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesbrush.arrays import Array
+from bayesbrush.decision.priors import posteriors_from
+
+if TYPE_CHECKING:
+    from bayesbrush.densities.components import Mixture
+
+_FAR = 1e6  # in standard deviations; keeps squares finite in float32
+_LEAST_EXPONENT = np.float32(-70)  # below this, later products give slow denormals
+_LEAST_TOTAL = np.float32(np.exp(-50))  # above this, the floor on exponents is lost in rounding
+_ABSENT = -1e30
+# The expansion's rounding error is about 6e-8 times its largest term, so this keeps it near 1e-4.
+_LARGEST_EXPANDED_TERM = 4000
+
+
+class Kernel:
+    """Components sit in K × M slots, padded with absent ones, so that no step loops over classes."""
+
+    def __init__(self, classes: Sequence["Mixture"]) -> None:
+        self.shape = len(classes), max(len(mixture.weights) for mixture in classes)
+        means, covariances = map(np.array, zip(*(mixture.moments() for mixture in classes), strict=True))
+        size = means.shape[1]
+        spread = np.sqrt(means.var(axis=0) + np.diagonal(covariances, axis1=1, axis2=2).mean(axis=0))
+        self.centre = means.mean(axis=0)[:, None]
+        if (np.abs(self.centre[:, 0]) < 100 * spread).all():
+            self.centre = self.centre.astype(np.float32)
+        self.gain = (1 / spread[:, None]).astype(np.float32)
+
+        # Each slot maps a standardised pixel with a 1 appended to its whitened offset from the mean.
+        whiteners = np.zeros((*self.shape, size, size + 1))
+        heights, largest_terms = np.full(self.shape, _ABSENT), np.zeros(self.shape)
+        for slot, mixture in enumerate(classes):
+            count = len(mixture.weights)
+            whiteners[slot, :count, :, :size] = mixture.whiteners / self.gain.T
+            whiteners[slot, :count, :, size:] = mixture.whiteners @ (self.centre - mixture.means[:, :, None])
+            heights[slot, :count] = mixture.log_heights
+            reach = np.abs(mixture.whiteners) @ np.abs(mixture.means[:, :, None] - self.centre)
+            largest_terms[slot, :count] = reach.max(axis=(1, 2)) ** 2
+        whiteners = whiteners.reshape(-1, size, size + 1)
+
+        # A Gaussian's exponent is height - q / 2; a Student-t's is height + power × log(1 + q / dof).
+        dofs = np.repeat([mixture.dof or np.nan for mixture in classes], self.shape[1])[:, None]
+        self.powers = None if classes[0].dof is None else (-(dofs + size) / 2).astype(np.float32)
+        self.expanded = size <= 2 * len(whiteners) + 2
+        # Measured down from the highest peak, Gaussians can be summed as they are, with no logs.
+        self.sums_directly = self.expanded and self.powers is None and self.shape[1] > 1
+        self.peak = np.float32(heights.max() if self.sums_directly else 0)
+        self.heights = (heights - self.peak).reshape(-1, 1).astype(np.float32)
+        slopes = np.full_like(dofs, -0.5) if self.powers is None else 1 / dofs
+        self.slopes = slopes.astype(np.float32)
+        self.intercepts = self.heights if self.powers is None else np.ones_like(self.heights)
+
+        # The expansion cancels badly for a tight component far from the centre, so those are whitened after all.
+        self.whitened = np.flatnonzero((largest_terms.ravel() > _LARGEST_EXPANDED_TERM) | (not self.expanded))
+        self.whitening = whiteners[self.whitened].reshape(-1, size + 1).astype(np.float32)
+        self.shifts = size // 2 + 1 if self.expanded else 0
+        self.expansion = self._expansion(whiteners.mT @ whiteners * slopes[:, :, None])
+        self.rows_used = len(self.whitening) + sum(self.expansion.shape)
+
+    def _expansion(self, forms: Array) -> Array:
+        """The coefficient of each row of `_terms`, from each slot's (D + 1, D + 1) quadratic form."""
+        size = forms.shape[1] - 1
+        shift, first = np.divmod(np.arange(self.shifts * size), size)
+        # A product stands for two entries of the form, unless it is a square or occurs twice itself.
+        products = forms[:, first, (first + shift) % size] * np.where(2 * shift % size, 2, 1)
+        return np.hstack([products, 2 * forms[:, -1, :-1], forms[:, -1, -1:] + self.intercepts]).astype(np.float32)
+
+    def log_density(self, features: Array) -> Array:
+        return self._log_sums(self._exponents(features))
+
+    def posteriors(self, features: Array, priors: Array) -> Array:
+        exponents = self._exponents(features)
+        if not self.sums_directly or priors.min() < 1e-4:
+            return posteriors_from(self._log_sums(exponents), priors)
+        shares = exponents.clip(_LEAST_EXPONENT, np.float32(1))
+        joint: Array = np.exp(shares, out=shares).reshape(*self.shape, -1).sum(axis=1)
+        if priors.min() < priors.max():
+            joint *= priors.astype(np.float32)[:, None]
+        total = joint.sum(axis=0)
+        joint /= total
+        if len(far := np.flatnonzero(total < _LEAST_TOTAL)):
+            joint[:, far] = posteriors_from(self._log_sums(exponents.take(far, axis=1)), priors)
+        return joint
+
+    def _exponents(self, features: Array) -> Array:
+        """The log of each weighted component, less `peak`."""
+        terms = self._terms(features)
+        exponents: Array = self.expansion @ terms if self.expanded else terms
+        if len(slots := self.whitened):
+            offsets = (self.whitening @ terms[-len(features) - 1 :]).reshape(len(slots), len(features), -1)
+            squares = np.einsum("mdn,mdn->mn", offsets, offsets)
+            squares *= self.slopes[slots]
+            squares += self.intercepts[slots]
+            if self.expanded:
+                exponents[slots] = squares
+            else:
+                exponents = squares
+        if self.powers is not None:
+            exponents.clip(np.float32(1), np.float32(np.inf), out=exponents)
+            np.log(exponents, out=exponents)
+            exponents *= self.powers
+            exponents += self.heights
+        return exponents
+
+    def _log_sums(self, exponents: Array) -> Array:
+        if self.shape[1] == 1:
+            return exponents
+        by_class = exponents.reshape(*self.shape, -1)
+        top = by_class.max(axis=1)
+        by_class -= top[:, None]
+        by_class.clip(_LEAST_EXPONENT, np.float32(0), out=by_class)  # three times as fast as `maximum` with a scalar
+        total: Array = np.exp(by_class, out=by_class).sum(axis=1)
+        np.log(total, out=total)
+        total += top
+        if self.peak:
+            total += self.peak
+        return total
+
+    def _terms(self, features: Array) -> Array:
+        """Products of the standardised pixel with each of its rotations, then the pixel itself, then 1."""
+        size, count = features.shape
+        products = self.shifts * size
+        rows = np.empty((products + size + max(self.shifts - 1, 1), count), np.float32)
+        pixel = rows[products : products + size]
+        with np.errstate(over="ignore"):
+            if np.can_cast(features.dtype, np.float32) and self.centre.dtype == np.float32:
+                pixel[:] = features
+                pixel -= self.centre
+            else:
+                np.subtract(features, self.centre, out=pixel, dtype=np.float64, casting="unsafe")
+            pixel *= self.gain
+        if features.dtype.itemsize > 2 or features.dtype.kind == "f":
+            pixel.clip(np.float32(-_FAR), np.float32(_FAR), out=pixel)
+        if self.shifts:
+            # With its first rows repeated after it, every rotation of the pixel is a view, and one call does all.
+            rows[products + size : products + size + self.shifts - 1] = pixel[: self.shifts - 1]
+            shape, stride = (self.shifts, size, count), rows.strides[0]
+            rotations = np.ndarray(shape, np.float32, rows[products:], strides=(stride, stride, 4))
+            np.multiply(rotations, pixel, out=rows[:products].reshape(shape))
+        rows[products + size] = 1
+        return rows[: products + size + 1]
