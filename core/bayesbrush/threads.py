@@ -129,6 +129,25 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> G
             pool.shutdown(cancel_futures=True)
 
 
+def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
+    """For many quick items with no results. Each core takes the next itself, so no thread is woken between them."""
+    waiting = deque(items)
+
+    def work(_: int) -> None:
+        try:
+            while True:
+                try:
+                    item = waiting.popleft()
+                except IndexError:
+                    return
+                checkpoint(1 - (len(waiting) + 1) / len(items))
+                function(item)
+        finally:
+            waiting.clear()  # after a failure, the others stop too
+
+    list(parallel_map(work, range(min(WORKERS, len(items)))))
+
+
 def with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
     try:
         for done, item in enumerate(items, 1):

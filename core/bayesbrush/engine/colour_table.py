@@ -1,6 +1,6 @@
 """For 8-bit images and per-pixel models: decide each colour when it is first met, and look it up after that."""
 
-import threading
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from bayesbrush.decision.risk import decide
 from bayesbrush.ids import NO_DATA
 from bayesbrush.image import Image
 from bayesbrush.model import Model
-from bayesbrush.threads import parallel_map
+from bayesbrush.threads import for_each
 
 _KEYS = 2**24
-_BATCH = 192 * 960
+_SPAN = 2**20
 _FEWEST_PIXELS = 100_000
 _MOST_BYTES_KEPT = 96 * 2**20
 
@@ -24,10 +24,8 @@ class ColourTable:
 
     def __init__(self, model: Model, priors: Array) -> None:
         self._model, self.priors = model, priors
-        # The colours met and their posteriors, so that a new loss only decides again. Untouched pages cost nothing.
-        room = _MOST_BYTES_KEPT // (8 + 4 * len(model.outcome_ids))
-        self._keys, self._posteriors = np.empty(room, np.intp), np.empty((len(model.outcome_ids), room), np.float32)
-        self._kept, self._keeping = 0, threading.Lock()
+        self._met: list[tuple[Array, Array]] = []  # keys and their posteriors, so that a new loss only decides again
+        self._bytes_kept = 0
         self._actions = Memo[Array]()
 
     @staticmethod
@@ -36,38 +34,51 @@ class ColourTable:
             model.per_pixel and image.dtype == np.uint8 and image.shape[2] <= 3 and image.bounds.area >= _FEWEST_PIXELS
         )
 
-    def prepare(self, loss: LossMatrix) -> Array:
-        """The action for each key, NO_DATA where the colour has not been met."""
+    def prepare(self, loss: LossMatrix, strips: Sequence[Array] = ()) -> Array:
+        """The action for each key, NO_DATA where the colour has not been met.
 
-        def decide_again() -> Array:
+        A new table meets all the colours of `strips` at once, which is faster than one strip after another.
+        """
+
+        def build() -> Array:
             actions = np.zeros(_KEYS, np.uint8)
 
-            def fill(part: slice) -> None:
-                actions[self._keys[part]] = decide(self._posteriors[:, part], loss)
+            def decide_again(met: tuple[Array, Array]) -> None:
+                actions[met[0].astype(np.intp)] = decide(met[1], loss)
 
-            kept = self._kept
-            list(parallel_map(fill, [slice(start, min(start + _BATCH, kept)) for start in range(0, kept, _BATCH)]))
+            def mark(strip: Array) -> None:
+                actions[_keys(strip)] = 1
+
+            def decide_marked(start: int) -> None:
+                if len(keys := np.flatnonzero(actions[start : start + _SPAN].view(bool))):
+                    keys += start
+                    self._decide(keys, strips[0].shape[2], actions, loss)
+
+            if self._met:
+                for_each(decide_again, list(self._met))
+            elif strips:
+                for_each(mark, strips)
+                for_each(decide_marked, range(0, _KEYS, _SPAN))
             return actions
 
-        return self._actions.get(loss, decide_again)
+        return self._actions.get(loss, build)
 
     def classify(self, pixels: Array, loss: LossMatrix) -> Array:
         actions, keys = self.prepare(loss), _keys(pixels)
         found: Array = actions.take(keys, mode="wrap")
-        if len(missing := np.flatnonzero(found == NO_DATA)):
-            new = keys.take(missing, mode="wrap")
-            colours = new.astype("<i8", copy=False).view(np.uint8).reshape(-1, 8).T[: pixels.shape[2]]
-            posteriors = self._model.pixel_posteriors(colours, self.priors)
-            actions[new] = found[missing] = decide(posteriors, loss)
-            self._keep(new, posteriors)
+        if found.min() == NO_DATA:
+            missing = np.flatnonzero(found == NO_DATA)
+            found[missing] = self._decide(keys.take(missing, mode="wrap"), pixels.shape[2], actions, loss)
         return found.reshape(pixels.shape[:2])
 
-    def _keep(self, keys: Array, posteriors: Array) -> None:
-        with self._keeping:
-            part = slice(self._kept, self._kept + len(keys))
-            if part.stop <= len(self._keys):
-                self._keys[part], self._posteriors[:, part] = keys, posteriors
-                self._kept = part.stop
+    def _decide(self, keys: Array, channels: int, actions: Array, loss: LossMatrix) -> Array:
+        short = keys.astype("<u4")
+        posteriors = self._model.pixel_posteriors(short.view(np.uint8).reshape(-1, 4).T[:channels], self.priors)
+        actions[keys] = decided = decide(posteriors, loss)
+        if self._bytes_kept < _MOST_BYTES_KEPT:
+            self._bytes_kept += short.nbytes + posteriors.nbytes
+            self._met.append((short, posteriors))
+        return decided
 
 
 def _keys(pixels: Array) -> Array:

@@ -13,9 +13,9 @@ from bayesbrush.features.store import FeatureStore
 from bayesbrush.geometry import CELL, Window
 from bayesbrush.image import Block, Image
 from bayesbrush.model import Model
-from bayesbrush.threads import parallel_map, single_threaded_blas, with_progress
+from bayesbrush.threads import for_each, part_of_progress, single_threaded_blas
 
-_STRIP_PIXELS = 2**17
+_STRIP_PIXELS = 2**18
 
 
 class Posteriors(NamedTuple):
@@ -96,13 +96,14 @@ class Predictor:
 
     def whole_map(self, loss: LossMatrix) -> Array:
         actions, windows = np.empty(self.image.shape[:2], np.uint8), self.windows()
-        if self.table:
-            self.table.prepare(loss)
+        if self.table and self.image.in_memory:
+            with part_of_progress(0, 0):
+                self.table.prepare(loss, [self.image.read(window).pixels for window in windows])
 
         def fill(window: Window) -> None:
             actions[window.slices()] = self.actions(window, loss)
 
-        list(with_progress(parallel_map(fill, windows), len(windows)))
+        for_each(fill, windows)
         return actions
 
     def whole_posteriors(self) -> Array:
@@ -112,7 +113,7 @@ class Predictor:
         def fill(window: Window) -> None:
             posteriors[window.slices()] = self.posteriors(window).planes.transpose(1, 2, 0)
 
-        list(parallel_map(fill, self.windows()))
+        for_each(fill, self.windows())
         return posteriors
 
 
