@@ -65,6 +65,13 @@ def checkpoint(share_done: float | None = None) -> None:
             monitor.progress(share_done)
 
 
+def give_way(seconds: float) -> None:
+    """Wait before starting heavy work that the user's next move may well cancel."""
+    if monitor := _monitor.get():
+        monitor.cancelled.wait(seconds)
+    checkpoint()
+
+
 class _SingleThreadedBlas:
     """BLAS's thread count is global, so it is restored only when the last of our threads leaves."""
 

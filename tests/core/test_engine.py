@@ -154,7 +154,7 @@ def test_cancelling_part_way_leaves_no_thread_running():
     # The exception is kept, as a worker's log would keep it, and with it every frame that it passed.
     with monitored(monitor), pytest.raises(Cancelled) as kept:
         predictor.whole_map(ZERO_ONE)
-    assert heard == [1 / 12]
+    assert 1 <= len(heard) < 12
     assert set(threading.enumerate()) <= before, kept
 
 

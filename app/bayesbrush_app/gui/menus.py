@@ -23,7 +23,7 @@ _OTHER_KEYS = (
     ("Pan", "Space and drag, right drag, arrows"),
     ("Zoom at the pointer", "Wheel"),
     ("Close a polygon", "Enter"),
-    ("Drop a stroke, clear rings, pause a check", "Esc"),
+    ("Drop a stroke, clear marks, pause a check", "Esc"),
 )
 _ZOOM_STEP = 1.5
 

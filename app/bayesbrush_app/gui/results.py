@@ -15,11 +15,13 @@ from bayesbrush.evaluation.validation import Tested, validate
 from bayesbrush.fitting import TrainingSet
 from bayesbrush.model import Model
 from bayesbrush.project.document import Project
+from bayesbrush.threads import give_way
 from bayesbrush.training import Images, Trainer
 from bayesbrush_app.gui.workspace import Workspace
 
 # Past this an exact count takes too long to redo after every edit, so it waits to be asked for.
 MOST_PIXELS_COUNTED = 64_000_000
+_BREATHER = 0.3  # seconds
 _MOST_PIXELS_CACHED = 2_000_000
 
 
@@ -105,7 +107,12 @@ class Results(QObject):
         if predictor.image.bounds.area > _MOST_PIXELS_CACHED:
             predictor = Predictor(predictor.model, predictor.image, None, predictor.table, predictor.priors)
         loss, self._counted_key = self.fitted.loss_in(self._workspace.project), self._count_key()
-        self._counting.submit(lambda: count_map(predictor, loss), lambda counts: self._set_counts(counts, True))
+
+        def work() -> Array:
+            give_way(_BREATHER)
+            return count_map(predictor, loss)
+
+        self._counting.submit(work, lambda counts: self._set_counts(counts, True))
         self.counted.emit()
 
     @property

@@ -4,6 +4,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from bayesbrush.threads import Monitor, monitored, single_threaded_blas
 
 Result = TypeVar("Result")
 
+_MOST_THREADS = 64  # more than there are lanes, so that none waits for another; they start only as needed
 _current = threading.local()
 
 
@@ -44,6 +46,7 @@ class Workers(QObject):
         self._lanes: list[Lane] = []
         self._retired: list[Lane] = []
         self.closed = False
+        self.threads = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="bayesbrush-lane")
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     def lane(self, queued: bool = False) -> "Lane":
@@ -64,8 +67,7 @@ class Workers(QObject):
         self.closed = True
         for lane in list(self._lanes):
             lane.cancel()
-        for lane in list(self._lanes):
-            lane.join()
+        self.threads.shutdown()
 
     def post(self, call: Callable[[], None]) -> None:
         self._posted.emit(call)
@@ -82,7 +84,6 @@ class Lane:
         self._workers, self._queued = workers, queued
         self._waiting: deque[_Job] = deque()
         self._running: _Job | None = None
-        self._thread: threading.Thread | None = None
 
     @property
     def busy(self) -> bool:
@@ -114,15 +115,10 @@ class Lane:
         if self._running:
             self._running.monitor.cancelled.set()
 
-    def join(self) -> None:
-        if self._thread:
-            self._thread.join()
-
     def _start_next(self) -> None:
-        if self._running is None and self._waiting:
+        if self._running is None and self._waiting and not self._workers.closed:
             self._running = self._waiting.popleft()
-            self._thread = threading.Thread(target=self._run, args=(self._running,), name="bayesbrush-lane")
-            self._thread.start()
+            self._workers.threads.submit(self._run, self._running)
 
     def _run(self, job: _Job) -> None:
         _current.publish = lambda callback, value: self._publish(job, callback, value)
@@ -145,7 +141,6 @@ class Lane:
         self._workers.post(lambda: None if job.monitor.cancelled.is_set() else callback(value))
 
     def _finish(self, job: _Job, callback: Callable[[Any], None] | None, value: object) -> None:
-        self.join()
         self._running = None
         try:
             if callback and not job.monitor.cancelled.is_set():

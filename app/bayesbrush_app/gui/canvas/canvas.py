@@ -21,16 +21,17 @@ from bayesbrush.geometry import Window
 from bayesbrush.image import Image
 from bayesbrush.project.shapes import Point
 from bayesbrush_app.gui.canvas.captions import caption_for, draw_caption, draw_scale
+from bayesbrush_app.gui.canvas.marks import dots, ring
 from bayesbrush_app.gui.canvas.overlay import OverlayLayer
 from bayesbrush_app.gui.canvas.picture import PictureLayer, StrokeLayer
-from bayesbrush_app.gui.canvas.tools import Tools, ring
+from bayesbrush_app.gui.canvas.tools import Tools
 from bayesbrush_app.gui.canvas.viewport import Viewport
 from bayesbrush_app.gui.results import Results
 from bayesbrush_app.gui.workspace import Workspace
 
 _BACKDROP = "#3a3d41"
 _GAP = 6
-_MOST_MARKS = 1500
+_MOST_MARKS = 600
 _ARROWS = {Qt.Key.Key_Left: (60, 0), Qt.Key.Key_Right: (-60, 0), Qt.Key.Key_Up: (0, 60), Qt.Key.Key_Down: (0, -60)}
 
 
@@ -69,7 +70,7 @@ class Canvas(QWidget):
             if image and (self._image is None or image.bounds != self.view.bounds):
                 self.view = Viewport(image.bounds, self._pane_size()).fitted()
             self._image, self.marks, self._pointer = image, [], None
-            self.picture.tiles, self.strokes.tiles, self.strokes.clicks = {}, {}, []
+            self.picture.tiles, self.strokes.tiles, self.strokes.clicks = {}, {}, {}
             self.tools.abort()
         view = self.view
         sharp = view_tiles(view.visible, view.bounds, view.zoom * self.devicePixelRatioF()) if image else []
@@ -93,7 +94,7 @@ class Canvas(QWidget):
         self.look(self.view.resized(self._pane_size()))
 
     def point_out(self, image_id: int, points: Sequence[tuple[int, int]], zoom: float | None = None) -> None:
-        """Ring pixels. With `zoom`, go to the first at that zoom or closer; otherwise move only if none is in view."""
+        """Mark pixels. With `zoom`, go to the first at that zoom or closer; otherwise move only if none is in view."""
         self._workspace.show_image(image_id)
         self.marks, seen = list(points[:: len(points) // _MOST_MARKS + 1]), self.view.visible
         if points and (zoom or not any(seen.holds(y, x) for x, y in self.marks)):
@@ -123,13 +124,13 @@ class Canvas(QWidget):
         if not self.blind and pane == 0:
             self.strokes.draw(painter, view)
         self.tools.draw(painter, view, None if self._panning else self._pointer)
-        categories, seen = self._workspace.project.categories, view.visible
-        for x, y, class_id in self.strokes.clicks if pane == 0 and not self.blind else []:
-            if class_id in categories and seen.holds(y, x):
-                ring(painter, view.to_screen(x + 0.5, y + 0.5), max(3.5, 0.75 * view.zoom), categories[class_id].colour)
-        for x, y in self.marks:
-            radius = max(12 if len(self.marks) == 1 else 3, 0.75 * view.zoom)
-            ring(painter, view.to_screen(x + 0.5, y + 0.5), radius, "white")
+        for colour, points in self.strokes.clicks.items() if pane == 0 and not self.blind else ():
+            dots(painter, view, points, colour)
+        if len(self.marks) > 1:
+            dots(painter, view, self.marks, "white")
+        elif self.marks:
+            ((x, y),) = self.marks
+            ring(painter, view.to_screen(x + 0.5, y + 0.5), max(12, 1.5 * view.zoom), "white")
             if self.blind:
                 painter.drawRect(view.rectangle(Window(y, x, y + 1, x + 1)).adjusted(-1, -1, 1, 1))
 

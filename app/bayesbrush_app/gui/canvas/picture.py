@@ -14,8 +14,10 @@ from bayesbrush_app.gui.canvas.layer import OPAQUE, Layer, packed, to_qimage
 from bayesbrush_app.gui.worker import publish
 from bayesbrush_app.gui.workspace import Workspace
 
+Clicks = dict[str, list[tuple[int, int]]]  # by colour: lone pixels, which are too small to see unmarked
+
 _SPARE_BYTES = 32 * 2**20
-_MOST_CLICKS_MARKED = 2000
+_MOST_CLICKS_MARKED = 400  # more are an imported scatter, which dots would only clutter
 _MOST_LABELS_SEARCHED = 500_000
 
 
@@ -65,7 +67,7 @@ class StrokeLayer(Layer):
         super().__init__()
         self._workspace, self._caught_up, self.lane = workspace, caught_up, workspace.workers.lane()
         self._key: object = None
-        self.clicks: list[tuple[int, int, int]] = []  # x, y and class of lone pixels, too small to see unmarked
+        self.clicks: Clicks = {}
 
     def refresh(self, tiles: list[ViewTile]) -> None:
         project, entry = self._workspace.project, self._workspace.entry
@@ -77,7 +79,7 @@ class StrokeLayer(Layer):
         self._key = key
         shown = [category.id for category in project.classes if category.visible]
 
-        def work() -> tuple[dict[ViewTile, QImage], list[tuple[int, int, int]]]:
+        def work() -> tuple[dict[ViewTile, QImage], Clicks]:
             colours = packed(palette(project)) * np.isin(np.arange(257), shown)
             pictures, painted, filled = {}, entry.labels[~entry.labels.filled], entry.labels[entry.labels.filled]
             for tile in tiles:
@@ -86,11 +88,15 @@ class StrokeLayer(Layer):
                 if cells.any() or regions.any():
                     faint = colours >> 2 & 0x3F3F3F3F  # a quarter opaque, so that the image shows through a fill
                     pictures[tile] = to_qimage(np.where(cells, _outlined(cells, colours), faint.take(regions)))
-            return pictures, [(x, y, c) for x, y, c in _lone_pixels(painted, entry.size[1]).tolist() if c in shown]
+            clicks: Clicks = {}
+            for x, y, class_id in _lone_pixels(painted, entry.size[1]).tolist():
+                if class_id in shown:
+                    clicks.setdefault(project.categories[class_id].colour, []).append((x, y))
+            return pictures, clicks
 
         self.lane.submit(work, self._arrived)
 
-    def _arrived(self, drawn: tuple[dict[ViewTile, QImage], list[tuple[int, int, int]]]) -> None:
+    def _arrived(self, drawn: tuple[dict[ViewTile, QImage], Clicks]) -> None:
         self.tiles, self.clicks = drawn
         self._caught_up()
 
@@ -111,4 +117,5 @@ def _lone_pixels(labels: Labels, width: int) -> Array:
     lone = labels[gaps[:-1] & gaps[1:]]
     around = lone.indices[:, None] + [row + column for row in (-width, width) for column in (-1, 0, 1)]
     lone = lone[np.flatnonzero(~np.isin(around, labels.indices).any(axis=1))]
-    return np.column_stack([lone.indices % width, lone.indices // width, lone.class_ids])[:_MOST_CLICKS_MARKED]
+    places = np.column_stack([lone.indices % width, lone.indices // width, lone.class_ids])
+    return places if len(places) <= _MOST_CLICKS_MARKED else places[:0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from bayesbrush.arrays import Array
@@ -14,6 +14,7 @@ from bayesbrush.engine.view import ViewTile
 from bayesbrush.geometry import Window
 from bayesbrush.project.shapes import Point, brush_segment, flood, merged, polygon
 from bayesbrush_app.gui.canvas.layer import Layer, to_qimage
+from bayesbrush_app.gui.canvas.marks import ring
 from bayesbrush_app.gui.canvas.viewport import Viewport
 from bayesbrush_app.gui.workspace import Workspace
 
@@ -160,11 +161,3 @@ class Tools:
     def _colour(self) -> str:
         class_id = self._workspace.class_id
         return self._workspace.project.categories[class_id].colour if class_id else "#ffffff"
-
-
-def ring(painter: QPainter, middle: QPointF, radius: float, colour: str) -> None:
-    """A circle that shows on any background."""
-    painter.setBrush(Qt.BrushStyle.NoBrush)
-    for ink, width in (("black", 3.2), (colour, 1.6)):
-        painter.setPen(QPen(QColor(ink), width))
-        painter.drawEllipse(middle, radius, radius)

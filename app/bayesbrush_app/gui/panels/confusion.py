@@ -159,7 +159,7 @@ class ConfusionPanel(QWidget):
         here = found[found.image_ids == image_id]
         self._canvas.point_out(image_id, list(zip(here.x.tolist(), here.y.tolist(), strict=True)))
         self._workspace.said.emit(
-            f"{len(here):,} of these {wanted.sum():,} samples are on this image. Esc clears the rings."
+            f"{len(here):,} of these {wanted.sum():,} samples are on this image. Esc clears the marks."
         )
 
     def _next_doubt(self) -> None:

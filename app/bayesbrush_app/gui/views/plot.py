@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEve
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from bayesbrush_app.gui import dialogs
-from bayesbrush_app.gui.canvas.tools import ring
+from bayesbrush_app.gui.canvas.marks import ring
 from bayesbrush_app.gui.results import Fitted, Results
 from bayesbrush_app.gui.tasks import Tasks
 from bayesbrush_app.gui.widgets import button
