@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import count
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -138,7 +139,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> G
 
 def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
     """For many quick items with no results. Each core takes the next itself, so no thread is woken between them."""
-    waiting = deque(items)
+    waiting, done = deque(items), count(1)
 
     def work(_: int) -> None:
         try:
@@ -147,8 +148,8 @@ def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
                     item = waiting.popleft()
                 except IndexError:
                     return
-                checkpoint(1 - (len(waiting) + 1) / len(items))
                 function(item)
+                checkpoint(next(done) / len(items))
         finally:
             waiting.clear()  # after a failure, the others stop too
 
