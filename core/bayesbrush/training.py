@@ -11,7 +11,7 @@ from bayesbrush.project.document import Project
 from bayesbrush.samples import Samples
 
 Images = Mapping[int, Image]
-FEATURE_BYTES = 280 * 2**20
+FEATURE_BYTES = 210 * 2**20  # six cells of an RGB image
 _MIXTURE_BYTES = 4 * 2**20
 
 

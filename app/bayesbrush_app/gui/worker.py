@@ -1,5 +1,7 @@
 """Work off the GUI thread. Every callback comes back on it, and none comes from a job that was superseded."""
 
+import ctypes
+import platform
 import sys
 import threading
 from collections import deque
@@ -16,6 +18,7 @@ from bayesbrush.threads import Monitor, monitored, single_threaded_blas
 Result = TypeVar("Result")
 
 _MOST_THREADS = 64  # more than there are lanes, so that none waits for another; they start only as needed
+_M_ARENA_MAX = -8
 _current = threading.local()
 
 
@@ -43,6 +46,9 @@ class Workers(QObject):
         super().__init__(parent)
         # Python hands over between threads every 5 ms by default, and a repaint waits for many such turns.
         sys.setswitchinterval(0.0005)
+        if platform.libc_ver()[0] == "glibc":
+            # With a heap for each thread, what one has freed is lost to the others: 250 MiB on a large scan.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
         self._lanes: list[Lane] = []
         self._retired: list[Lane] = []
         self.closed = False

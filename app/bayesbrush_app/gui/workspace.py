@@ -19,7 +19,7 @@ Edit = Callable[[Project], Project]
 
 _LABELLED_AT_ONCE = 20_000  # pixels; more go to a worker
 # Images that are read by window come with a promise about memory. The rest can afford a whole screen's features.
-_FEATURE_BYTES_IN_MEMORY = 3 * FEATURE_BYTES
+_FEATURE_BYTES_IN_MEMORY = 4 * FEATURE_BYTES
 
 
 class Workspace(QObject):

@@ -91,4 +91,5 @@ class FeatureStore:
                 stack[:, *target] = part[:, *source]
             if patch.valid is not None:
                 valid[target] = patch.valid[source]
+            del patch, parts, part  # or two cells' features would be held at once
         return Patch(region, stacks[0], stacks[1], None if valid.all() else valid)

@@ -13,7 +13,8 @@ from bayesbrush.io.pixels import require_decodable
 from bayesbrush.threads import checkpoint
 
 # Holds a band of strips as tall as a tile with its halo, so that the tiles across it decode each strip once.
-_decoded = ByteCache(96 * 2**20)
+_decoded_strips = ByteCache(96 * 2**20)
+_decoded_tiles = ByteCache(32 * 2**20)
 _tokens = itertools.count()
 
 
@@ -79,7 +80,8 @@ class PageReader:
             data = file.read(self._lengths[index])
             return np.asarray(self._decode(data, index, jpegtables=self._tables, jpegheader=self._jpeg_header)[0][0])
 
-        return _decoded.get((self._token, index), decode)
+        decoded = _decoded_strips if self._grid[1] == 1 else _decoded_tiles
+        return decoded.get((self._token, index), decode)
 
 
 def _lies_raw(page: Any) -> bool:

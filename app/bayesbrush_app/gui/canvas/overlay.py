@@ -110,13 +110,16 @@ class OverlayLayer(Layer):
             picture = to_qimage(look.words(found, actions, predictor.model.outcome_ids))
             return tile, Shown(predictor, found, preview, count_actions(actions)), picture
 
+        only_recolours = all(tile in known and not (known[tile].preview and refine) for tile in tiles)
+
         def work() -> None:
             slow = [t for t in tiles if not (t in known and not known[t].preview) and not is_quick(predictor, t)]
             for tasks in ([(tile, tile in slow) for tile in tiles], [(tile, False) for tile in slow if refine]):
-                for drawn in parallel_map(draw, tasks):
-                    publish(self._arrived, drawn)
+                drawn = parallel_map(draw, tasks)
+                # Recolouring is quicker than repainting, so its tiles go up together, as one frame.
+                for together in [list(drawn)] if only_recolours else ([one] for one in drawn):
+                    publish(self._arrived, together)
 
-        only_recolours = all(tile in known and not (known[tile].preview and refine) for tile in tiles)
         self.lane.submit(work, lambda _: self._settle(key, tiles), self._workspace.said.emit, patient=only_recolours)
 
     def _look(self, project: Project, loss: LossMatrix) -> _Look:
@@ -124,11 +127,11 @@ class OverlayLayer(Layer):
         class_id = self._workspace.class_id if self.mode == "posterior" else None
         return _Look(self.mode, class_id, loss, palette(project).tobytes(), hidden)
 
-    def _arrived(self, drawn: tuple[ViewTile, Shown, QImage]) -> None:
-        tile, shown, picture = drawn
-        self.shown.pop(tile, None)
-        self.shown[tile] = shown
-        self.put(tile, picture)
+    def _arrived(self, drawn: list[tuple[ViewTile, Shown, QImage]]) -> None:
+        for tile, shown, picture in drawn:
+            self.shown.pop(tile, None)
+            self.shown[tile] = shown
+            self.put(tile, picture)
         self._repaint()
 
     def _settle(self, key: object, tiles: list[ViewTile]) -> None:
