@@ -8,9 +8,10 @@ import numpy as np
 from bayesbrush.arrays import Array, in_chunks
 from bayesbrush.decision.edges import edge_emphasis
 from bayesbrush.decision.priors import posteriors_from
-from bayesbrush.decision.smoothing import smooth
+from bayesbrush.decision.smoothing import LONGEST_JUMP, smooth
 from bayesbrush.densities.components import Mixtures
 from bayesbrush.densities.experts import Expert, vote
+from bayesbrush.densities.lattice import vote_sparsely
 from bayesbrush.densities.mixture import MixtureFit
 from bayesbrush.features.patches import FeatureSpace, Patch
 from bayesbrush.ids import SOMETHING_ELSE
@@ -38,12 +39,18 @@ class Model:
         """Whether a pixel's own values settle its posteriors."""
         return not (self.space.context or self.smoothing)
 
-    def smoothed(self, posteriors: Array, patch: Patch, step: int) -> Array:
-        """(K, h, w) posteriors of a patch, which are overwritten."""
+    def patch_posteriors(self, patch: Patch, priors: Array, step: int) -> Array:
+        """(K, h, w), smoothed."""
+        if self.space.context and self.smoothing and step <= LONGEST_JUMP:
+            votes = vote_sparsely(self.experts, patch.features, bool(self.something_else))
+            flat = posteriors_from(votes, self.outcome_priors(priors))
+        else:
+            flat = self.posteriors(patch.features.reshape(len(patch.features), -1), priors)
+        planes = flat.reshape(-1, *patch.features.shape[1:])
         if not self.smoothing or patch.guide is None:
-            return posteriors
+            return planes
         guide = patch.guide if self._emphasis is None else np.tensordot(self._emphasis, patch.guide, 1)
-        return smooth(posteriors, guide, patch.valid, self.smoothing, step)
+        return smooth(planes, guide, patch.valid, self.smoothing, step)
 
     @cached_property
     def _emphasis(self) -> Array | None:
@@ -72,9 +79,11 @@ class Model:
         densities = self.experts[0].densities
         if not (self.something_else or self.space.standardised) and isinstance(densities, Mixtures):
             return densities.kernel.posteriors(features, priors)
-        if self.something_else:
-            priors = np.append(priors * (1 - self.something_else), self.something_else)
-        return posteriors_from(vote(self.experts, features, bool(self.something_else)), priors)
+        votes = vote(self.experts, features, bool(self.something_else))
+        return posteriors_from(votes, self.outcome_priors(priors))
+
+    def outcome_priors(self, priors: Array) -> Array:
+        return np.append(priors * (1 - self.something_else), self.something_else) if self.something_else else priors
 
     @property
     def pixel_rows_used(self) -> int:

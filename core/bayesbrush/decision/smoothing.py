@@ -5,6 +5,7 @@ import numpy as np
 from bayesbrush.arrays import Array
 
 _JUMPS = (16, 8, 4, 2, 1)
+LONGEST_JUMP = _JUMPS[0]
 REACH = sum(_JUMPS)
 _CONTRAST_PER_UNIT = 0.2  # in standard deviations of the image, for each unit of the `smoothing` setting
 _STRONGEST_EDGE = 5
@@ -16,7 +17,7 @@ def smooth(posteriors: Array, guide: Array, valid: Array | None, amount: float, 
 
     Each pass averages a pixel with the two a jump away, weighted by how little the guide changes on the way.
     """
-    jumps = [jump for jump in _JUMPS if jump * step <= _JUMPS[0]]
+    jumps = [jump for jump in _JUMPS if jump * step <= LONGEST_JUMP]
     if not jumps:
         return posteriors
     # Flat, so that both directions are one shift of contiguous memory. Links past a row's end are zero.

@@ -1,5 +1,6 @@
 """The tuned arithmetic behind `Mixtures`: every component of every class as one float32 matrix product."""
 
+import copy
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -71,11 +72,20 @@ class Kernel:
         products = forms[:, first, (first + shift) % size] * np.where(2 * shift % size, 2, 1)
         return np.hstack([products, 2 * forms[:, -1, :-1], forms[:, -1, -1:] + self.intercepts]).astype(np.float32)
 
+    def with_exponents_mapped(self, gain: float, offsets: Array) -> "Kernel":
+        """For Gaussians: a kernel whose `exponents` are `gain` times these, plus an offset for each slot."""
+        mapped = copy.copy(self)
+        expansion = self.expansion.astype(np.float64) * gain
+        expansion[:, -1:] += offsets
+        mapped.expansion, mapped.slopes = expansion.astype(np.float32), self.slopes * np.float32(gain)
+        mapped.intercepts = (self.intercepts.astype(np.float64) * gain + offsets).astype(np.float32)
+        return mapped
+
     def log_density(self, features: Array) -> Array:
-        return self._log_sums(self._exponents(features))
+        return self._log_sums(self.exponents(features))
 
     def posteriors(self, features: Array, priors: Array) -> Array:
-        exponents = self._exponents(features)
+        exponents = self.exponents(features)
         if not self.sums_directly or priors.min() < 1e-4:
             return posteriors_from(self._log_sums(exponents), priors)
         shares = exponents.clip(_LEAST_EXPONENT, np.float32(1))
@@ -88,7 +98,7 @@ class Kernel:
             joint[:, far] = posteriors_from(self._log_sums(exponents.take(far, axis=1)), priors)
         return joint
 
-    def _exponents(self, features: Array) -> Array:
+    def exponents(self, features: Array) -> Array:
         """The log of each weighted component, less `peak`."""
         terms = self._terms(features)
         exponents: Array = self.expansion @ terms if self.expanded else terms

@@ -7,7 +7,7 @@ import numpy as np
 from bayesbrush.arrays import Array
 from bayesbrush.cache import Memo
 from bayesbrush.decision.loss import LossMatrix
-from bayesbrush.decision.risk import decide
+from bayesbrush.engine.decider import Decider
 from bayesbrush.ids import NO_DATA
 from bayesbrush.image import Image
 from bayesbrush.model import Model
@@ -16,7 +16,6 @@ from bayesbrush.threads import for_each
 _KEYS = 2**24
 _SPAN = 2**20
 _FEWEST_PIXELS = 100_000
-_MOST_BYTES_KEPT = 96 * 2**20
 
 
 class ColourTable:
@@ -24,9 +23,9 @@ class ColourTable:
 
     def __init__(self, model: Model, priors: Array) -> None:
         self._model, self.priors = model, priors
-        self._met: list[tuple[Array, Array]] = []  # keys and their posteriors, so that a new loss only decides again
-        self._bytes_kept = 0
-        self._actions = Memo[Array]()
+        self._met: list[Array] = []  # keys, so that a new loss need not search the image for them
+        self._keys_kept = 0
+        self._by_loss = Memo[tuple[Array, Decider]]()
 
     @staticmethod
     def suits(model: Model, image: Image) -> bool:
@@ -34,17 +33,17 @@ class ColourTable:
             model.per_pixel and image.dtype == np.uint8 and image.shape[2] <= 3 and image.bounds.area >= _FEWEST_PIXELS
         )
 
-    def prepare(self, loss: LossMatrix, strips: Sequence[Array] = ()) -> Array:
-        """The action for each key, NO_DATA where the colour has not been met.
+    def prepare(self, loss: LossMatrix, strips: Sequence[Array] = ()) -> tuple[Array, Decider]:
+        """The action for each key, NO_DATA where the colour has not been met, and what decides the rest.
 
         A new table meets all the colours of `strips` at once, which is faster than one strip after another.
         """
 
-        def build() -> Array:
-            actions = np.zeros(_KEYS, np.uint8)
+        def build() -> tuple[Array, Decider]:
+            actions, decider = np.zeros(_KEYS, np.uint8), Decider(self._model, self.priors, loss)
 
-            def decide_again(met: tuple[Array, Array]) -> None:
-                actions[met[0].astype(np.intp)] = decide(met[1], loss)
+            def decide_again(short: Array) -> None:
+                actions[short.astype(np.intp)] = decider(self._colours(short))
 
             def mark(strip: Array) -> None:
                 actions[_keys(strip)] = 1
@@ -52,33 +51,35 @@ class ColourTable:
             def decide_marked(start: int) -> None:
                 if len(keys := np.flatnonzero(actions[start : start + _SPAN].view(bool))):
                     keys += start
-                    self._decide(keys, strips[0].shape[2], actions, loss)
+                    self._meet(keys, actions, decider)
 
             if self._met:
                 for_each(decide_again, list(self._met))
             elif strips:
                 for_each(mark, strips)
                 for_each(decide_marked, range(0, _KEYS, _SPAN))
-            return actions
+            return actions, decider
 
-        return self._actions.get(loss, build)
+        return self._by_loss.get(loss, build)
 
     def classify(self, pixels: Array, loss: LossMatrix) -> Array:
-        actions, keys = self.prepare(loss), _keys(pixels)
+        (actions, decider), keys = self.prepare(loss), _keys(pixels)
         found: Array = actions.take(keys, mode="wrap")
         if found.min() == NO_DATA:
             missing = np.flatnonzero(found == NO_DATA)
-            found[missing] = self._decide(keys.take(missing, mode="wrap"), pixels.shape[2], actions, loss)
+            found[missing] = self._meet(keys.take(missing, mode="wrap"), actions, decider)
         return found.reshape(pixels.shape[:2])
 
-    def _decide(self, keys: Array, channels: int, actions: Array, loss: LossMatrix) -> Array:
+    def _meet(self, keys: Array, actions: Array, decider: Decider) -> Array:
         short = keys.astype("<u4")
-        posteriors = self._model.pixel_posteriors(short.view(np.uint8).reshape(-1, 4).T[:channels], self.priors)
-        actions[keys] = decided = decide(posteriors, loss)
-        if self._bytes_kept < _MOST_BYTES_KEPT:
-            self._bytes_kept += short.nbytes + posteriors.nbytes
-            self._met.append((short, posteriors))
+        actions[keys] = decided = decider(self._colours(short))
+        if self._keys_kept < _KEYS:
+            self._keys_kept += len(short)
+            self._met.append(short)
         return decided
+
+    def _colours(self, short: Array) -> Array:
+        return short.view(np.uint8).reshape(-1, 4).T[: len(self._model.space.pixel.layout.names)]
 
 
 def _keys(pixels: Array) -> Array:

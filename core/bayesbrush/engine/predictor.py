@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbrush.arrays import Array, in_chunks
+from bayesbrush.arrays import Array
+from bayesbrush.cache import Memo
 from bayesbrush.decision.loss import LossMatrix
 from bayesbrush.decision.priors import estimate_priors
 from bayesbrush.decision.risk import decide, least_risk
 from bayesbrush.engine.colour_table import ColourTable
+from bayesbrush.engine.decider import Decider
 from bayesbrush.features.store import FeatureStore
 from bayesbrush.geometry import CELL, Window
 from bayesbrush.image import Block, Image
@@ -44,7 +46,7 @@ class Predictor:
             with single_threaded_blas:
                 priors = estimate_priors(model.log_likelihoods(self.store.probe(image, model.space)))
         self.priors = model.priors if priors is None else priors
-        self.table = None
+        self.table, self._deciders = None, Memo[Decider]()
         if ColourTable.suits(model, image):
             self.table = (
                 table if table and np.array_equal(table.priors, self.priors) else ColourTable(model, self.priors)
@@ -55,8 +57,7 @@ class Predictor:
         if self.model.per_pixel:
             return self.pixel_posteriors(self.image.read(tile, step))
         patch = self.store.patch(self.image, self.model.space, tile, step)
-        flat = self.model.posteriors(patch.features.reshape(len(patch.features), -1), self.priors)
-        planes = self.model.smoothed(flat.reshape(-1, *patch.features.shape[1:]), patch, step)
+        planes = self.model.patch_posteriors(patch, self.priors, step)
         (top, left, _, _), (height, width) = tile.within(patch.region), tile.strided_shape(step)
         where = slice(top // step, top // step + height), slice(left // step, left // step + width)
         valid = None if patch.valid is None else patch.valid[where]
@@ -78,13 +79,12 @@ class Predictor:
         block = self.image.read(tile)
         if self.table:
             return _masked(self.table.classify(block.pixels, loss), block.valid)
-        if block.valid is not None:
-            return self.pixel_posteriors(block).actions(loss)
-
-        def decide_chunk(values: Array) -> Array:
-            return decide(model.chunk_posteriors(model.space.of_values(values), self.priors), loss)
-
-        return in_chunks(decide_chunk, block.columns(), model.pixel_rows_used).reshape(tile.shape)
+        found = self._deciders.get(loss, lambda: Decider(model, self.priors, loss))(block.columns())
+        if block.valid is None:
+            return found.reshape(tile.shape)
+        actions = np.zeros(tile.shape, np.uint8)
+        actions[block.valid] = found
+        return actions
 
     def windows(self) -> list[Window]:
         """A cover of the image. Where any will do, strips, since they are contiguous in memory."""

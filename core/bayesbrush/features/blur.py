@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from bayesbrush.arrays import Array
 
-_BLOCK = 16
+_BLOCKS = {-2: 16, -1: 32}  # outputs to a product, by axis
 
 
 def radius_of(sigma: float) -> int:
@@ -35,11 +35,11 @@ def _blocks(source: Array, target: Array, axis: int, overlap: int) -> Iterator[t
     def stack(planes: Array, start: int, count: int, length: int) -> Array:
         rest = planes[..., start:] if axis == -1 else planes[..., start:, :]
         block = (planes.shape[-2], length) if axis == -1 else (length, planes.shape[-1])
-        strides = *planes.strides[:-2], _BLOCK * planes.strides[axis], *planes.strides[-2:]
+        strides = *planes.strides[:-2], _BLOCKS[axis] * planes.strides[axis], *planes.strides[-2:]
         return as_strided(rest, (*planes.shape[:-2], count, *block), strides)
 
-    whole, left = divmod(target.shape[axis], _BLOCK)
-    for start, count, size in (0, whole, _BLOCK), (whole * _BLOCK, 1, left):
+    whole, left = divmod(target.shape[axis], _BLOCKS[axis])
+    for start, count, size in (0, whole, _BLOCKS[axis]), (target.shape[axis] - left, 1, left):
         if count and size:
             yield stack(source, start, count, size + overlap), stack(target, start, count, size), size
 
@@ -52,7 +52,7 @@ def centre(planes: Array, shape: tuple[int, ...], margin: int = 0) -> Array:
 
 @cache
 def _band(sigma: float) -> Array:
-    radius = radius_of(sigma)
-    offsets = np.arange(_BLOCK + 2 * radius) - np.arange(_BLOCK)[:, None] - radius
+    radius, size = radius_of(sigma), max(_BLOCKS.values())
+    offsets = np.arange(size + 2 * radius) - np.arange(size)[:, None] - radius
     weights = np.exp(-(offsets**2) / (2 * sigma**2)) * (np.abs(offsets) <= radius)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)

@@ -47,47 +47,80 @@ def _groups(channels: Array, grey: Array, shape: tuple[int, int]) -> Iterator[Ar
     smoothed = centre(medium, shape, 1), blurred(grey, 4, 1)
     yield from map(_curvatures, smoothed)
     for plane in smoothed:
-        yield np.log(_slope_products(plane)[:2].sum(axis=0, keepdims=True) + _ENERGY_FLOOR)
+        yield _log_squared_slope(plane)
     sharp = _slope_products(centre(grey, shape, radius_of(12) + radius_of(1) + 1))
     energies = _log_energies(blur(sharp, 1), _ENERGY_FLOOR)
     yield energies
     yield _log_energies(blurred(sharp, 4), _ENERGY_FLOOR)
     yield _log_energies(blurred(_slope_products(medium), 4), _ENERGY_FLOOR / 4)
-    squashed = np.arcsinh(_curvatures(blur(grey, 1)) / _TYPICAL_CURVATURE)
+    squashed = _squashed(_curvatures(blur(grey, 1)))
     yield blurred(squashed, 4)
     yield blurred(squashed, 16)
     yield blurred(energies, 12)
 
 
+def _squashed(curvatures: Array) -> Array:
+    """The inverse hyperbolic sine. Without AVX-512, NumPy's own is several times slower."""
+    sizes = np.abs(curvatures)
+    sizes /= _TYPICAL_CURVATURE
+    roots = np.square(sizes)
+    roots += 1
+    sizes += np.sqrt(roots, out=roots)
+    return np.asarray(np.copysign(np.log(sizes, out=sizes), curvatures, out=sizes))
+
+
 def _log_energies(tensor: Array, floor: float) -> Array:
-    """The logs of a structure tensor's eigenvalues."""
-    energies = np.abs(_eigenvalues(*tensor))
+    """The logs of a structure tensor's eigenvalues. The tensor is overwritten."""
+    energies = _eigenvalues(*tensor)
+    np.abs(energies, out=energies)
     energies += floor
     return np.asarray(np.log(energies, out=energies))
 
 
 def _curvatures(plane: Array) -> Array:
     """The Hessian's eigenvalues, one pixel smaller on every side."""
-    twice = 2 * plane[1:-1, 1:-1]
-    slope = plane[2:] - plane[:-2]
-    down, across = plane[2:, 1:-1] + plane[:-2, 1:-1] - twice, plane[1:-1, 2:] + plane[1:-1, :-2] - twice
-    return _eigenvalues(down, across, (slope[:, 2:] - slope[:, :-2]) * 0.25)
+    twice, slope = 2 * plane[1:-1, 1:-1], plane[2:] - plane[:-2]
+    down, across = plane[2:, 1:-1] + plane[:-2, 1:-1], plane[1:-1, 2:] + plane[1:-1, :-2]
+    down -= twice
+    across -= twice
+    cross = np.subtract(slope[:, 2:], slope[:, :-2], out=twice)
+    cross *= 0.25
+    return _eigenvalues(down, across, cross)
+
+
+def _slopes(plane: Array) -> Array:
+    slopes = np.empty((2, plane.shape[0] - 2, plane.shape[1] - 2), np.float32)
+    np.subtract(plane[2:, 1:-1], plane[:-2, 1:-1], out=slopes[0])
+    np.subtract(plane[1:-1, 2:], plane[1:-1, :-2], out=slopes[1])
+    slopes *= 0.5
+    return slopes
+
+
+def _log_squared_slope(plane: Array) -> Array:
+    squares = _slopes(plane)
+    total = np.square(squares, out=squares)[:1]
+    total += squares[1]
+    total += _ENERGY_FLOOR
+    return np.asarray(np.log(total, out=total))
 
 
 def _slope_products(plane: Array) -> Array:
-    down, across = (plane[2:, 1:-1] - plane[:-2, 1:-1]) * 0.5, (plane[1:-1, 2:] - plane[1:-1, :-2]) * 0.5
-    products = np.empty((3, *down.shape), np.float32)
-    for out, (first, second) in zip(products, ((down, down), (across, across), (down, across)), strict=True):
-        np.multiply(first, second, out=out)
+    slopes = _slopes(plane)
+    products = np.empty((3, *slopes.shape[1:]), np.float32)
+    np.square(slopes, out=products[:2])
+    np.multiply(slopes[0], slopes[1], out=products[2])
     return products
 
 
 def _eigenvalues(first: Array, second: Array, cross: Array) -> Array:
-    """Of [[first, cross], [cross, second]], the larger first."""
-    mean = (first + second) * 0.5
-    gap = first - mean
+    """Of [[first, cross], [cross, second]], the larger first. The arguments are overwritten."""
+    mean, gap = second, first
+    mean += first
+    mean *= 0.5
+    gap -= mean
     gap *= gap
-    gap += cross * cross
+    cross *= cross
+    gap += cross
     np.sqrt(gap, out=gap)
     values = np.empty((2, *mean.shape), np.float32)
     np.add(mean, gap, out=values[0])

@@ -29,7 +29,9 @@ class FeatureStore:
 
     def patch(self, image: Image, space: FeatureSpace, tile: Window, step: int = 1) -> Patch:
         """A tile and the margin that smoothing sees. With a step, its cells are computed in full and then strided."""
-        region = tile.grown(REACH // step * step).clipped(image.bounds)
+        pair = 2 * step  # regions start on an even sample, so that all tiles share one lattice
+        region = tile.grown((REACH + 1) // pair * pair).clipped(image.bounds)
+        region = region._replace(top=region.top // pair * pair, left=region.left // pair * pair)
         return self._patches.get(
             (image.token, space.key, tile, step),
             lambda: space.patch(image, region) if step == 1 else self._strided(image, space, tile, region, step),

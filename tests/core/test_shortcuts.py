@@ -1,0 +1,55 @@
+"""The two shortcuts for speed, each against the long way."""
+
+import numpy as np
+import pytest
+
+import bayesbrush as bb
+from bayesbrush.decision.risk import decide
+from bayesbrush.densities.experts import vote
+from bayesbrush.densities.lattice import vote_sparsely
+from bayesbrush.engine.decider import Decider
+from bayesbrush.image import ArrayImage
+from scenes import scene
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_screened_decisions_equal_those_from_posteriors(seed):
+    rng = np.random.default_rng(seed)
+    channels, classes = rng.choice([1, 3, 6]), rng.integers(1, 6)
+    ids = np.repeat(np.arange(1, classes + 1), 80)
+    spreads = 10.0 ** rng.uniform(-2, 0.5, classes + 1)
+    samples = rng.normal(size=(classes + 1, channels))[ids] + rng.normal(size=(len(ids), channels)) * spreads[ids, None]
+    settings = {"model": "mixture", "components": 3} if seed % 2 else {"model": "gaussian"}
+    model = bb.fit_samples(samples, ids, something_else=rng.choice([0, 0.01]), **settings)._model
+    priors = rng.dirichlet(np.ones(classes)) * np.append(1, rng.random(classes - 1) < 0.8)
+    costs = rng.random((classes + 1, len(model.outcome_ids))) ** 3 * 10.0 ** rng.uniform(-3, 6) + rng.choice(
+        [0, -1, 50]
+    )
+    if seed % 5 == 0:
+        costs[-1] = costs[0]
+    loss = bb.LossMatrix(model.outcome_ids, costs)
+    values = rng.choice(samples, 6000) + rng.normal(size=(6000, channels)) * 10.0 ** rng.uniform(-3, 3, (6000, 1))
+    expected = decide(model.pixel_posteriors(values.T, priors), loss)
+    np.testing.assert_array_equal(Decider(model, priors, loss)(values.T), expected)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 7), (9, 2), (40, 51)])
+@pytest.mark.parametrize("with_flat", [False, True])
+def test_sparse_votes_are_exact_on_the_lattice_and_close_between(shape, with_flat):
+    pixels, _, labels = scene(noise=30)
+    model, image = bb.fit(pixels, labels)._model, ArrayImage(pixels[: shape[0], : shape[1]])
+    features = model.space.patch(image, image.bounds).features
+    exact = vote(model.experts, features.reshape(len(features), -1), with_flat).reshape(-1, *shape)
+    sparse = vote_sparsely(model.experts, features, with_flat).reshape(exact.shape)
+    np.testing.assert_allclose(sparse[:, ::2, ::2], exact[:, ::2, ::2], atol=1e-2)
+    assert np.mean(sparse.argmax(axis=0) == exact.argmax(axis=0)) > 0.9
+
+
+def test_lines_one_pixel_wide_are_found_on_odd_rows_as_on_even_ones():
+    truth = np.ones((160, 120), np.uint8)
+    truth[10::21] = 2
+    pixels = np.random.default_rng(0).normal(50 + 50.0 * truth, 5).astype(np.uint8)
+    labels = np.zeros_like(truth)
+    labels[:80, 30:40] = truth[:80, 30:40]
+    right = bb.fit(pixels, labels).classify(pixels) == truth
+    assert min(right[10::42].mean(), right[31::42].mean(), right[truth == 1].mean()) > 0.95
