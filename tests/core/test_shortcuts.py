@@ -30,7 +30,9 @@ def test_screened_decisions_equal_those_from_posteriors(seed):
     loss = bb.LossMatrix(model.outcome_ids, costs)
     values = rng.choice(samples, 6000) + rng.normal(size=(6000, channels)) * 10.0 ** rng.uniform(-3, 3, (6000, 1))
     expected = decide(model.pixel_posteriors(values.T, priors), loss)
-    np.testing.assert_array_equal(Decider(model, priors, loss)(values.T), expected)
+    decider = Decider(model, priors)
+    for evidence in None, decider.evidence(values.T):
+        np.testing.assert_array_equal(decider.actions(values.T, loss, evidence), expected)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 7), (9, 2), (40, 51)])

@@ -16,16 +16,18 @@ from bayesbrush.threads import for_each
 _KEYS = 2**24
 _SPAN = 2**20
 _FEWEST_PIXELS = 100_000
+_MOST_BYTES_KEPT = 96 * 2**20
 
 
 class ColourTable:
     """Threads share one. Two may decide the same colour at once, and then write the same answer."""
 
     def __init__(self, model: Model, priors: Array) -> None:
-        self._model, self.priors = model, priors
-        self._met: list[Array] = []  # keys, so that a new loss need not search the image for them
-        self._keys_kept = 0
-        self._by_loss = Memo[tuple[Array, Decider]]()
+        self.priors, self._decider = priors, Decider(model, priors)
+        self._channels = len(model.space.pixel.layout.names)
+        self._met: list[tuple[Array, Array]] = []  # keys and their evidence, so that a new loss only decides again
+        self._bytes_kept = 0
+        self._actions = Memo[Array]()
 
     @staticmethod
     def suits(model: Model, image: Image) -> bool:
@@ -33,17 +35,18 @@ class ColourTable:
             model.per_pixel and image.dtype == np.uint8 and image.shape[2] <= 3 and image.bounds.area >= _FEWEST_PIXELS
         )
 
-    def prepare(self, loss: LossMatrix, strips: Sequence[Array] = ()) -> tuple[Array, Decider]:
-        """The action for each key, NO_DATA where the colour has not been met, and what decides the rest.
+    def prepare(self, loss: LossMatrix, strips: Sequence[Array] = ()) -> Array:
+        """The action for each key, NO_DATA where the colour has not been met.
 
         A new table meets all the colours of `strips` at once, which is faster than one strip after another.
         """
 
-        def build() -> tuple[Array, Decider]:
-            actions, decider = np.zeros(_KEYS, np.uint8), Decider(self._model, self.priors, loss)
+        def build() -> Array:
+            actions = np.zeros(_KEYS, np.uint8)
 
-            def decide_again(short: Array) -> None:
-                actions[short.astype(np.intp)] = decider(self._colours(short))
+            def decide_again(met: tuple[Array, Array]) -> None:
+                short, evidence = met
+                actions[short.astype(np.intp)] = self._decider.actions(self._colours(short), loss, evidence)
 
             def mark(strip: Array) -> None:
                 actions[_keys(strip)] = 1
@@ -51,35 +54,36 @@ class ColourTable:
             def decide_marked(start: int) -> None:
                 if len(keys := np.flatnonzero(actions[start : start + _SPAN].view(bool))):
                     keys += start
-                    self._meet(keys, actions, decider)
+                    self._meet(keys, actions, loss)
 
             if self._met:
                 for_each(decide_again, list(self._met))
             elif strips:
                 for_each(mark, strips)
                 for_each(decide_marked, range(0, _KEYS, _SPAN))
-            return actions, decider
+            return actions
 
-        return self._by_loss.get(loss, build)
+        return self._actions.get(loss, build)
 
     def classify(self, pixels: Array, loss: LossMatrix) -> Array:
-        (actions, decider), keys = self.prepare(loss), _keys(pixels)
+        actions, keys = self.prepare(loss), _keys(pixels)
         found: Array = actions.take(keys, mode="wrap")
         if found.min() == NO_DATA:
             missing = np.flatnonzero(found == NO_DATA)
-            found[missing] = self._meet(keys.take(missing, mode="wrap"), actions, decider)
+            found[missing] = self._meet(keys.take(missing, mode="wrap"), actions, loss)
         return found.reshape(pixels.shape[:2])
 
-    def _meet(self, keys: Array, actions: Array, decider: Decider) -> Array:
-        short = keys.astype("<u4")
-        actions[keys] = decided = decider(self._colours(short))
-        if self._keys_kept < _KEYS:
-            self._keys_kept += len(short)
-            self._met.append(short)
+    def _meet(self, keys: Array, actions: Array, loss: LossMatrix) -> Array:
+        short, evidence = keys.astype("<u4"), None
+        if self._bytes_kept < _MOST_BYTES_KEPT:
+            evidence = self._decider.evidence(self._colours(short))
+            self._bytes_kept += short.nbytes + evidence.nbytes
+            self._met.append((short, evidence))
+        actions[keys] = decided = self._decider.actions(self._colours(short), loss, evidence)
         return decided
 
     def _colours(self, short: Array) -> Array:
-        return short.view(np.uint8).reshape(-1, 4).T[: len(self._model.space.pixel.layout.names)]
+        return short.view(np.uint8).reshape(-1, 4).T[: self._channels]
 
 
 def _keys(pixels: Array) -> Array:

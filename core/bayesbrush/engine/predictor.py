@@ -1,11 +1,11 @@
 """A model applied to one image, a tile at a time."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesbrush.arrays import Array
-from bayesbrush.cache import Memo
 from bayesbrush.decision.loss import LossMatrix
 from bayesbrush.decision.priors import estimate_priors
 from bayesbrush.decision.risk import decide, least_risk
@@ -46,11 +46,15 @@ class Predictor:
             with single_threaded_blas:
                 priors = estimate_priors(model.log_likelihoods(self.store.probe(image, model.space)))
         self.priors = model.priors if priors is None else priors
-        self.table, self._deciders = None, Memo[Decider]()
+        self.table = None
         if ColourTable.suits(model, image):
             self.table = (
                 table if table and np.array_equal(table.priors, self.priors) else ColourTable(model, self.priors)
             )
+
+    @cached_property
+    def _decider(self) -> Decider:
+        return Decider(self.model, self.priors)
 
     def posteriors(self, tile: Window, step: int = 1) -> Posteriors:
         """Of a cell of the grid, or with a step, of several. A per-pixel model takes any window."""
@@ -73,13 +77,12 @@ class Predictor:
         return Posteriors(planes, block.valid)
 
     def actions(self, tile: Window, loss: LossMatrix) -> Array:
-        model = self.model
-        if not model.per_pixel:
+        if not self.model.per_pixel:
             return self.posteriors(tile).actions(loss)
         block = self.image.read(tile)
         if self.table:
             return _masked(self.table.classify(block.pixels, loss), block.valid)
-        found = self._deciders.get(loss, lambda: Decider(model, self.priors, loss))(block.columns())
+        found = self._decider.actions(block.columns(), loss)
         if block.valid is None:
             return found.reshape(tile.shape)
         actions = np.zeros(tile.shape, np.uint8)
