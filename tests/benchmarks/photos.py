@@ -29,7 +29,7 @@ def photo(megapixels, noise=NOISE):
     return pixels, labels
 
 
-def timed(prepare, repeats=5):
+def timed(prepare, repeats=9):
     """The median seconds of what `prepare` returns, prepared afresh each time, and its last result."""
     times = []
     for _ in range(repeats):

@@ -1,10 +1,13 @@
-"""The two shortcuts for speed, each against the long way."""
+"""The shortcuts for speed, each against the long way."""
 
 import numpy as np
 import pytest
+from scipy import stats
+from scipy.special import logsumexp
 
 import bayesbrush as bb
 from bayesbrush.decision.risk import decide
+from bayesbrush.densities.components import Mixture, Mixtures
 from bayesbrush.densities.experts import vote
 from bayesbrush.densities.lattice import vote_sparsely
 from bayesbrush.engine.decider import Decider
@@ -33,6 +36,21 @@ def test_screened_decisions_equal_those_from_posteriors(seed):
     decider = Decider(model, priors)
     for evidence in None, decider.evidence(values.T):
         np.testing.assert_array_equal(decider.actions(values.T, loss, evidence), expected)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_sums_of_student_ts_equal_scipys_near_and_far(size):
+    rng = np.random.default_rng(size)
+    classes = [
+        Mixture(rng.dirichlet(np.ones(count)), rng.normal(size=(count, size)), np.eye(size) * spreads[:, None, None], 5)
+        for count in (1, 4)
+        for spreads in [10.0 ** rng.uniform(-4, 1, count)]
+    ]
+    points = rng.normal(size=(500, size)) * 10.0 ** rng.uniform(-1, 4, (500, 1))
+    for found, mixture in zip(Mixtures(tuple(classes)).log_density(points.T), classes, strict=True):
+        parts = zip(mixture.means, mixture.covariances, strict=True)
+        logs = np.array([stats.multivariate_t(mean, scale, 5).logpdf(points) for mean, scale in parts])
+        np.testing.assert_allclose(found, logsumexp(logs, axis=0, b=mixture.weights[:, None]), atol=1e-3)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 7), (9, 2), (40, 51)])

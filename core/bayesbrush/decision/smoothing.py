@@ -30,12 +30,12 @@ def smooth(posteriors: Array, guide: Array, valid: Array | None, amount: float, 
                 continue
             shift = jump * stride
             weight = links[axis][jump][:-shift]
-            total[:] = 1
-            total[:-shift] += weight
+            np.add(links[axis][jump], 1, out=total)
             total[shift:] += weight
             for plane in flat:
-                mixed[:] = plane
-                mixed[:-shift] += np.multiply(weight, plane[shift:], out=moved[shift:])
+                np.multiply(weight, plane[shift:], out=mixed[:-shift])
+                mixed[-shift:] = 0
+                mixed += plane
                 mixed[shift:] += np.multiply(weight, plane[:-shift], out=moved[shift:])
                 np.divide(mixed, total, out=plane)
     return flat.reshape(posteriors.shape)
@@ -45,9 +45,11 @@ def _first_links(guide: Array, valid: Array | None, amount: float, axis: int) ->
     """The weight between each pixel and the next along an axis, flat."""
     here, there = ((slice(None),) * axis + (part,) for part in (slice(None, -1), slice(1, None)))
     change = np.diff(guide, axis=1 + axis)
-    contrast = np.sqrt(np.einsum("chw,chw->hw", change, change) / len(guide))
+    contrast = np.einsum("chw,chw->hw", change, change)
+    np.sqrt(contrast, out=contrast)
+    contrast *= -1 / (len(guide) ** 0.5 * max(amount * _CONTRAST_PER_UNIT, 1e-6))
     links = np.zeros(guide.shape[1:], np.float32)
-    links[here] = np.exp(-np.minimum(contrast / max(amount * _CONTRAST_PER_UNIT, 1e-6), _STRONGEST_EDGE))
+    np.exp(contrast.clip(np.float32(-_STRONGEST_EDGE), np.float32(0), out=contrast), out=links[here])
     if valid is not None:
         links[here] *= valid[here] & valid[there]
     return links.ravel()

@@ -16,6 +16,7 @@ _FAR = 1e6  # in standard deviations; keeps squares finite in float32
 _LEAST_EXPONENT = np.float32(-70)  # below this, later products give slow denormals
 _LEAST_TOTAL = np.float32(np.exp(-50))  # above this, the floor on exponents is lost in rounding
 _ABSENT = -1e30
+_HEADROOM = 60  # nats by which sums of powers are raised, so that the farthest do not underflow
 # The expansion's rounding error is about 6e-8 times its largest term, so this keeps it near 1e-4.
 _LARGEST_EXPANDED_TERM = 4000
 
@@ -82,6 +83,8 @@ class Kernel:
         return mapped
 
     def log_density(self, features: Array) -> Array:
+        if self.powers is not None and (self.powers == self.powers[0]).all() and self.powers[0, 0] in (-3, -4):
+            return self._log_sums_of_powers(self._forms(features), -int(self.powers[0, 0]))
         return self._log_sums(self.exponents(features))
 
     def posteriors(self, features: Array, priors: Array) -> Array:
@@ -100,23 +103,38 @@ class Kernel:
 
     def exponents(self, features: Array) -> Array:
         """The log of each weighted component, less `peak`."""
-        terms = self._terms(features)
-        exponents: Array = self.expansion @ terms if self.expanded else terms
-        if len(slots := self.whitened):
-            offsets = (self.whitening @ terms[-len(features) - 1 :]).reshape(len(slots), len(features), -1)
-            squares = np.einsum("mdn,mdn->mn", offsets, offsets)
-            squares *= self.slopes[slots]
-            squares += self.intercepts[slots]
-            if self.expanded:
-                exponents[slots] = squares
-            else:
-                exponents = squares
+        exponents = self._forms(features)
         if self.powers is not None:
             exponents.clip(np.float32(1), np.float32(np.inf), out=exponents)
             np.log(exponents, out=exponents)
             exponents *= self.powers
             exponents += self.heights
         return exponents
+
+    def _forms(self, features: Array) -> Array:
+        """Each slot's intercept, plus its slope times the squared distance q."""
+        terms = self._terms(features)
+        forms: Array = self.expansion @ terms if self.expanded else terms
+        if len(slots := self.whitened):
+            offsets = (self.whitening @ terms[-len(features) - 1 :]).reshape(len(slots), len(features), -1)
+            squares: Array = np.einsum("mdn,mdn->mn", offsets, offsets)
+            squares *= self.slopes[slots]
+            squares += self.intercepts[slots]
+            if not self.expanded:
+                return squares
+            forms[slots] = squares
+        return forms
+
+    def _log_sums_of_powers(self, forms: Array, power: int) -> Array:
+        """A Student-t that falls as a cube or a fourth power, like `auto`'s on grey or RGB, needs no exponential."""
+        heights = self.heights.reshape(self.shape).astype(np.float64)
+        tops = heights.max(axis=1, keepdims=True) - _HEADROOM
+        roots = np.exp((heights - tops) / power).astype(np.float32).reshape(-1, 1)
+        shares = np.divide(roots, forms.clip(np.float32(1), np.float32(1e15), out=forms), out=forms)
+        shares *= np.square(shares, out=shares) if power == 4 else np.square(shares)
+        total: Array = np.log(shares.reshape(*self.shape, -1).sum(axis=1))
+        total += tops.astype(np.float32)
+        return total
 
     def _log_sums(self, exponents: Array) -> Array:
         if self.shape[1] == 1:

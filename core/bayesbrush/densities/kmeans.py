@@ -6,7 +6,7 @@ from bayesbrush.arrays import Array
 
 
 def nearest(points: Array, centres: Array) -> Array:
-    return np.asarray(((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1))
+    return np.asarray(((centres**2).sum(axis=1) - points @ (2 * centres.T)).argmin(axis=1))
 
 
 def memberships(labels: Array) -> Array:
@@ -20,7 +20,8 @@ def kmeans(points: Array, count: int, rng: np.random.Generator, rounds: int = 10
     chosen = [int(rng.random() * len(points))]
     distances = np.full(len(points), np.inf)
     while len(chosen) < count:
-        distances = np.minimum(distances, ((points - points[chosen[-1]]) ** 2).sum(axis=1))
+        offsets = points - points[chosen[-1]]
+        distances = np.minimum(distances, np.einsum("nd,nd->n", offsets, offsets))
         if distances.max() < 1e-12:
             break
         chosen.append(int(np.searchsorted(np.cumsum(distances), rng.random() * distances.sum())))
