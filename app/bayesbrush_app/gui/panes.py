@@ -36,7 +36,7 @@ class Panes(QSplitter):
 
     def reset(self) -> None:
         unit = self.fontMetrics().height()
-        self.setSizes([17 * unit, max(self.width() - 43 * unit, 20 * unit), 26 * unit])
+        self.setSizes([18 * unit, max(self.width() - 50 * unit, 20 * unit), 32 * unit])
         self._middle.setSizes([560, 440])
         self._right.setSizes([430, 570])
         for pages in (self.left, self.plots, self.above, self.below):

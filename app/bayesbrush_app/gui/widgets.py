@@ -115,6 +115,7 @@ class Choice(QComboBox):
         self.setAccessibleName(hint)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(8)
+        self.setMinimumWidth(4 * self.fontMetrics().height())  # a row of them must fit a small screen
         self.offer(options or {})
         self.activated.connect(lambda: chosen(self.value))
 

@@ -24,6 +24,15 @@ def drop(user, *paths):
     user.settle()
 
 
+def test_the_window_fits_a_small_laptop_with_every_control_showing(user):
+    user.push(user.window.welcome.sample)
+    user.window.workspace.change_settings(model="mixture")
+    user.window.menus.actions["Plots"].trigger()
+    user.settle()
+    assert user.window.size().toTuple() == (1366, 720)
+    assert user.window.minimumSizeHint().width() <= 1280
+
+
 def test_the_welcome_view_opens_a_classified_sample(user):
     user.push(user.window.welcome.sample)
     assert set(np.unique(user.shown_map())) == {1, 2, 3}

@@ -58,6 +58,7 @@ class CheckPanel(QWidget):
         self.shown = Choice("What to show", lambda _: self._draw(), {"areas": "Areas", "matrix": "Matrix"})
         controls = row(self.draw, self.points, self.go_on, self.skip, self.load_mask, None, self.shown)
         self.setLayout(column(self.note, self.stale, self.answers, self.areas, self.table, None, controls))
+        self.skip.hide()  # it never shows beside the others, so the panel needs no room for it
         workspace.changed.connect(self._refresh)
         workspace.replaced.connect(lambda: self.set_asking(False))
 
