@@ -1,7 +1,7 @@
 """A layer of tiles. Drawing never waits: old tiles stand in until new ones replace them."""
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QImage, QPainter, QRegion
 
 from bayesbrush.arrays import Array
@@ -48,10 +48,10 @@ class Layer:
 
     def draw(self, painter: QPainter, view: Viewport, smooth: bool = False) -> None:
         visible = view.visible
-        uncovered = QRegion(view.rectangle(visible).toRect())
+        uncovered = QRegion(_on_screen(view, visible))
         for (window, step), picture in reversed(self.tiles.items()):
             part = window.clipped(visible)
-            if not part.area or not uncovered.intersects(covered := view.rectangle(part).toRect()):
+            if not part.area or not uncovered.intersects(covered := _on_screen(view, part)):
                 continue
             # Whole samples only, and only those in view: Qt loses precision on huge rectangles.
             top, left, bottom, right = part.within(window)
@@ -63,6 +63,15 @@ class Layer:
             painter.setRenderHint(
                 QPainter.RenderHint.SmoothPixmapTransform, smooth and view.zoom * step < 1.5 and view.zoom < 1
             )
-            painter.drawImage(view.rectangle(target), picture, QRectF(source.left, source.top, *source.shape[::-1]))
+            painter.drawImage(_on_screen(view, target), picture, QRect(source.left, source.top, *source.shape[::-1]))
             painter.restore()
             uncovered -= QRegion(covered)
+
+
+def _on_screen(view: Viewport, window: Window) -> QRect:
+    """Each edge is rounded by itself, so that neighbours meet exactly."""
+    first, last = (
+        view.to_screen(window.left, window.top).toPoint(),
+        view.to_screen(window.right, window.bottom).toPoint(),
+    )
+    return QRect(first.x(), first.y(), last.x() - first.x(), last.y() - first.y())
