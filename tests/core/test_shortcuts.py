@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 import bayesbrush as bb
 from bayesbrush.decision.risk import decide
@@ -36,6 +36,14 @@ def test_screened_decisions_equal_those_from_posteriors(seed):
     decider = Decider(model, priors)
     for evidence in None, decider.evidence(values.T):
         np.testing.assert_array_equal(decider.actions(values.T, loss, evidence), expected)
+
+
+def test_grey_stored_as_rgb_keeps_its_precision_in_a_class_at_the_centre():
+    grey = np.random.default_rng(0).normal([[60], [128], [196]], [[10], [30], [10]], (3, 300)).round().reshape(-1, 1)
+    model = bb.fit_samples(grey.repeat(3, axis=1), np.repeat([1, 2, 3], 300), model="gaussian")._model
+    values = np.tile(np.arange(256.0), (3, 1))
+    expected = softmax([one.log_components(values)[0] for one in model.experts[0].densities.classes], axis=0)
+    np.testing.assert_allclose(model.pixel_posteriors(values), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("size", [1, 2, 3])

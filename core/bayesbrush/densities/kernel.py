@@ -24,7 +24,7 @@ _LARGEST_EXPANDED_TERM = 4000
 class Kernel:
     """Components sit in K × M slots, padded with absent ones, so that no step loops over classes."""
 
-    def __init__(self, classes: Sequence["Mixture"]) -> None:
+    def __init__(self, classes: Sequence["Mixture"], largest_term: float = _LARGEST_EXPANDED_TERM) -> None:
         self.shape = len(classes), max(len(mixture.weights) for mixture in classes)
         means, covariances = map(np.array, zip(*(mixture.moments() for mixture in classes), strict=True))
         size = means.shape[1]
@@ -42,7 +42,8 @@ class Kernel:
             whiteners[slot, :count, :, :size] = mixture.whiteners / self.gain.T
             whiteners[slot, :count, :, size:] = mixture.whiteners @ (self.centre - mixture.means[:, :, None])
             heights[slot, :count] = mixture.log_heights
-            reach = np.abs(mixture.whiteners) @ np.abs(mixture.means[:, :, None] - self.centre)
+            deviations = np.sqrt(np.diagonal(mixture.covariances, axis1=1, axis2=2))[:, :, None]
+            reach = np.abs(mixture.whiteners) @ (np.abs(mixture.means[:, :, None] - self.centre) + deviations)
             largest_terms[slot, :count] = reach.max(axis=(1, 2)) ** 2
         whiteners = whiteners.reshape(-1, size, size + 1)
 
@@ -58,8 +59,8 @@ class Kernel:
         self.slopes = slopes.astype(np.float32)
         self.intercepts = self.heights if self.powers is None else np.ones_like(self.heights)
 
-        # The expansion cancels badly for a tight component far from the centre, so those are whitened after all.
-        self.whitened = np.flatnonzero((largest_terms.ravel() > _LARGEST_EXPANDED_TERM) | (not self.expanded))
+        # The expansion cancels badly for a component that is thin, or tight and off centre, so those are whitened.
+        self.whitened = np.flatnonzero((largest_terms.ravel() > largest_term) | (not self.expanded))
         self.whitening = whiteners[self.whitened].reshape(-1, size + 1).astype(np.float32)
         self.shifts = size // 2 + 1 if self.expanded else 0
         self.expansion = self._expansion(whiteners.mT @ whiteners * slopes[:, :, None])

@@ -14,9 +14,9 @@ from bayesbrush.model import Model
 
 # The integer _ONE + x × _NAT, read as a float32, is exp(x) or up to 6.2% more (Schraudolph 1999).
 _ONE, _NAT = 127 * 2**23, 2**23 / np.log(2)
-_MARGIN = np.float32(1.07)
+_MARGIN = np.float32(1.08)
+_LARGEST_TERM = 20_000  # of the kernel's expansion, whose rounding then fits in the rest of the margin
 _LOWEST, _PEAK = -60, 70  # exponents: no denormal below, and no overflow above
-_LIMITS = np.float32(_ONE + _LOWEST * _NAT), np.float32(_ONE + (_PEAK + 1) * _NAT)
 _FAINTEST = np.float32(np.exp(_LOWEST + 16))  # a risk this small may owe its value to the lower limit
 _COMMON_COST = 1e-4  # added to all, so that what the exact rule calls a tie is never clear here
 _UNCLEAR = 0
@@ -28,10 +28,11 @@ class Decider:
     def __init__(self, model: Model, priors: Array) -> None:
         self._model, self._priors = model, priors
         expert, self._rough = model.experts[0], None
-        kernel = expert.densities.kernel if isinstance(expert.densities, Mixtures) else None
-        # With many channels, the exponentials are a small part of the work, and often out of the rough one's range.
-        if kernel and kernel.expanded and kernel.powers is None:
-            self._rough = _RoughJoints(kernel, model.outcome_priors(priors), expert.flat)
+        if isinstance(expert.densities, Mixtures):
+            kernel = Kernel(expert.densities.classes, _LARGEST_TERM)
+            # With many channels, exponentials are a small part of the work, and often out of the rough one's range.
+            if kernel.expanded and kernel.powers is None:
+                self._rough = _RoughJoints(kernel, model.outcome_priors(priors), expert.flat)
 
     def evidence(self, values: Array) -> Array:
         """Of (C, n) channel values: the part of the work that no loss changes."""
@@ -67,7 +68,8 @@ class _RoughJoints:
 
     def __call__(self, features: Array) -> Array:
         bits = self._kernel.exponents(features)
-        joints: Array = bits.clip(*_LIMITS, out=bits).astype(np.int32).view(np.float32)
+        lowest = np.full(bits.shape[1], _ONE + _LOWEST * _NAT, np.float32)  # NumPy is quicker with a row than a number
+        joints: Array = np.maximum(bits, lowest, out=bits).astype(np.int32).view(np.float32)
         if self._kernel.shape[1] > 1:
             joints = joints.reshape(*self._kernel.shape, -1).sum(axis=1)
         return np.vstack([joints, self._others.repeat(joints.shape[1])]) if len(self._others) else joints
