@@ -1,5 +1,8 @@
 """Features on the one grid that fitting, the view and export share. They never depend on strokes, so they keep."""
 
+import threading
+from contextlib import nullcontext
+
 import numpy as np
 
 from bayesbrush.arrays import Array
@@ -9,6 +12,9 @@ from bayesbrush.features.patches import FeatureSpace, Patch
 from bayesbrush.geometry import CELL, Window
 from bayesbrush.image import Block, Image
 from bayesbrush.threads import checkpoint, parallel_map
+
+# Each takes about 90 MiB, and a scan that is read by window must stay under 1 GiB however many cores there are.
+_strided_at_once = threading.Semaphore(2)
 
 
 class FeatureStore:
@@ -32,10 +38,14 @@ class FeatureStore:
         pair = 2 * step  # regions start on an even sample, so that all tiles share one lattice
         region = tile.grown((REACH + 1) // pair * pair).clipped(image.bounds)
         region = region._replace(top=region.top // pair * pair, left=region.left // pair * pair)
-        return self._patches.get(
-            (image.token, space.key, tile, step),
-            lambda: space.patch(image, region) if step == 1 else self._strided(image, space, tile, region, step),
-        )
+
+        def compute() -> Patch:
+            if step == 1:
+                return space.patch(image, region)
+            with nullcontext() if image.in_memory else _strided_at_once:
+                return self._strided(image, space, tile, region, step)
+
+        return self._patches.get((image.token, space.key, tile, step), compute)
 
     def at(self, image: Image, space: FeatureSpace, indices: Array) -> Array:
         """(D, n) features at distinct flat indices, of which there is at least one."""
