@@ -139,7 +139,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> G
 
 def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
     """For many quick items with no results. Each core takes the next itself, so no thread is woken between them."""
-    waiting, done = deque(items), count(1)
+    waiting, done, reporting = deque(items), count(1), threading.Lock()
 
     def work(_: int) -> None:
         try:
@@ -149,7 +149,8 @@ def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
                 except IndexError:
                     return
                 function(item)
-                checkpoint(next(done) / len(items))
+                with reporting:  # so that progress never steps back
+                    checkpoint(next(done) / len(items))
         finally:
             waiting.clear()  # after a failure, the others stop too
 

@@ -154,7 +154,7 @@ def test_cancelling_part_way_leaves_no_thread_running():
     # The exception is kept, as a worker's log would keep it, and with it every frame that it passed.
     with monitored(monitor), pytest.raises(Cancelled) as kept:
         predictor.whole_map(ZERO_ONE)
-    assert 1 <= len(heard) < 12
+    assert heard == [1 / 12]
     assert set(threading.enumerate()) <= before, kept
 
 
@@ -162,7 +162,7 @@ def test_progress_climbs_to_one():
     predictor, heard = Predictor(fitted(model="gaussian", smoothing=1), holed(10, 4 * CELL)), []
     with monitored(Monitor(heard.append)):
         predictor.whole_map(ZERO_ONE)
-    assert sorted(heard) == [0.25, 0.5, 0.75, 1]
+    assert heard == [0.25, 0.5, 0.75, 1]
 
 
 def test_parallel_work_keeps_its_order_nests_and_passes_errors_on():
