@@ -76,9 +76,6 @@ class Model:
 
     def chunk_posteriors(self, features: Array, priors: Array | None) -> Array:
         priors = self.priors if priors is None else priors
-        densities = self.experts[0].densities
-        if not (self.something_else or self.space.standardised) and isinstance(densities, Mixtures):
-            return densities.kernel.posteriors(features, priors)
         votes = vote(self.experts, features, bool(self.something_else))
         return posteriors_from(votes, self.outcome_priors(priors))
 

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesbrush.arrays import Array
-from bayesbrush.decision.priors import posteriors_from
 
 if TYPE_CHECKING:
     from bayesbrush.densities.components import Mixture
 
 _FAR = 1e6  # in standard deviations; keeps squares finite in float32
 _LEAST_EXPONENT = np.float32(-70)  # below this, later products give slow denormals
-_LEAST_TOTAL = np.float32(np.exp(-50))  # above this, the floor on exponents is lost in rounding
 _ABSENT = -1e30
 _HEADROOM = 60  # nats by which sums of powers are raised, so that the farthest do not underflow
 # The expansion's rounding error is about 6e-8 times its largest term, so this keeps it near 1e-4.
@@ -51,10 +49,7 @@ class Kernel:
         dofs = np.repeat([mixture.dof or np.nan for mixture in classes], self.shape[1])[:, None]
         self.powers = None if classes[0].dof is None else (-(dofs + size) / 2).astype(np.float32)
         self.expanded = size <= 2 * len(whiteners) + 2
-        # Measured down from the highest peak, Gaussians can be summed as they are, with no logs.
-        self.sums_directly = self.expanded and self.powers is None and self.shape[1] > 1
-        self.peak = np.float32(heights.max() if self.sums_directly else 0)
-        self.heights = (heights - self.peak).reshape(-1, 1).astype(np.float32)
+        self.heights = heights.reshape(-1, 1).astype(np.float32)
         slopes = np.full_like(dofs, -0.5) if self.powers is None else 1 / dofs
         self.slopes = slopes.astype(np.float32)
         self.intercepts = self.heights if self.powers is None else np.ones_like(self.heights)
@@ -88,22 +83,8 @@ class Kernel:
             return self._log_sums_of_powers(self._forms(features), -int(self.powers[0, 0]))
         return self._log_sums(self.exponents(features))
 
-    def posteriors(self, features: Array, priors: Array) -> Array:
-        exponents = self.exponents(features)
-        if not self.sums_directly or priors.min() < 1e-4:
-            return posteriors_from(self._log_sums(exponents), priors)
-        shares = exponents.clip(_LEAST_EXPONENT, np.float32(1))
-        joint: Array = np.exp(shares, out=shares).reshape(*self.shape, -1).sum(axis=1)
-        if priors.min() < priors.max():
-            joint *= priors.astype(np.float32)[:, None]
-        total = joint.sum(axis=0)
-        joint /= total
-        if len(far := np.flatnonzero(total < _LEAST_TOTAL)):
-            joint[:, far] = posteriors_from(self._log_sums(exponents.take(far, axis=1)), priors)
-        return joint
-
     def exponents(self, features: Array) -> Array:
-        """The log of each weighted component, less `peak`."""
+        """The log of each weighted component."""
         exponents = self._forms(features)
         if self.powers is not None:
             exponents.clip(np.float32(1), np.float32(np.inf), out=exponents)
@@ -147,8 +128,6 @@ class Kernel:
         total: Array = np.exp(by_class, out=by_class).sum(axis=1)
         np.log(total, out=total)
         total += top
-        if self.peak:
-            total += self.peak
         return total
 
     def _terms(self, features: Array) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesbrush.arrays import Array, in_chunks
-from bayesbrush.densities.experts import Expert
+from bayesbrush.densities.experts import Expert, vote
 
 # In nats. At this, lines one pixel wide come out as they do when every pixel is asked.
 _MOST_SURPRISE = 4
@@ -21,17 +21,16 @@ def vote_sparsely(experts: Sequence[Expert], features: Array, with_flat: bool) -
     shape, columns = features.shape[1:], features.reshape(len(features), -1)
 
     def ask(expert: Expert, chosen: Array) -> Array:
-        found = in_chunks(expert.densities.log_density, chosen[: expert.size], expert.densities.rows_used)
-        return np.vstack([found, np.full((1, found.shape[1]), expert.flat, np.float32)]) if with_flat else found
+        return in_chunks(
+            lambda chunk: vote([expert], chunk, with_flat), chosen[: expert.size], expert.densities.rows_used
+        )
 
     own, lattice = ask(colour, columns), features[:, ::2, ::2]
     errors = _interpolated(own.reshape(-1, *shape)[:, ::2, ::2], shape)
     errors -= own
-    surprising = np.flatnonzero(np.ptp(errors, axis=0) > _MOST_SURPRISE)
+    surprising = np.flatnonzero(np.ptp(errors, axis=0) > _MOST_SURPRISE * colour.weight)
     around = _interpolated(ask(context, lattice.reshape(len(lattice), -1)).reshape(-1, *lattice.shape[1:]), shape)
     around[:, surprising] = ask(context, columns.take(surprising, axis=1))
-    around *= np.float32(context.weight)
-    own *= np.float32(colour.weight)
     own += around
     return own
 

@@ -28,11 +28,11 @@ class Decider:
     def __init__(self, model: Model, priors: Array) -> None:
         self._model, self._priors = model, priors
         expert, self._rough = model.experts[0], None
-        if isinstance(expert.densities, Mixtures):
-            kernel = Kernel(expert.densities.classes, _LARGEST_TERM)
-            # With many channels, exponentials are a small part of the work, and often out of the rough one's range.
-            if kernel.expanded and kernel.powers is None:
-                self._rough = _RoughJoints(kernel, model.outcome_priors(priors), expert.flat)
+        densities = expert.densities
+        # With many channels, exponentials are a small part of the work, and often out of the rough one's range.
+        if isinstance(densities, Mixtures) and densities.kernel.expanded and densities.kernel.powers is None:
+            kernel = Kernel(densities.classes, _LARGEST_TERM)
+            self._rough = _RoughJoints(kernel, model.outcome_priors(priors), expert.flat)
 
     def evidence(self, values: Array) -> Array:
         """Of (C, n) channel values: the part of the work that no loss changes."""
@@ -61,7 +61,7 @@ class _RoughJoints:
         with np.errstate(divide="ignore"):
             log_priors = np.log(priors).clip(-1e4)
         offsets = np.repeat(log_priors[:classes], slots)[:, None]
-        others = log_priors[classes:] + flat - kernel.peak  # of "Something else", if it is on
+        others = log_priors[classes:] + flat  # of "Something else", if it is on
         lift = _PEAK - np.append(kernel.heights + offsets, others).max()
         self._kernel = kernel.with_exponents_mapped(_NAT, _ONE + (offsets + lift) * _NAT)
         self._others = np.exp((others + lift).clip(_LOWEST)).astype(np.float32)
