@@ -9,9 +9,9 @@ sys.path.insert(0, str(ROOT / "tests" / "benchmarks"))
 
 from session import Session  # noqa: E402
 
-from bayesbrush.decision.loss import with_costs  # noqa: E402
 from bayesbrush.evaluation.projection import project_model  # noqa: E402
-from bayesbrush.training import Trainer  # noqa: E402
+from bayesbrush.model.decision.loss import with_costs  # noqa: E402
+from bayesbrush.project.training import Trainer  # noqa: E402
 from bayesbrush_app.examples import example  # noqa: E402
 from bayesbrush_app.plots.feature_space import feature_space  # noqa: E402
 from bayesbrush_app.plots.figure import encoded  # noqa: E402

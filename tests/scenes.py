@@ -5,19 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.features.store import FeatureStore
-from bayesbrush.fitting import TrainingSet, fit_model, prepare
-from bayesbrush.image import Image, as_image
-from bayesbrush.io.project_images import with_image_file
-from bayesbrush.layout import table_layout
-from bayesbrush.model import Model
+from bayesbrush._util.arrays import Array
+from bayesbrush.data.channels import table_channels
+from bayesbrush.data.image import Image, as_image
+from bayesbrush.data.samples import Samples
+from bayesbrush.io.project.project_images import with_image_file
+from bayesbrush.model.features.store import FeatureStore
+from bayesbrush.model.fitted import Model
+from bayesbrush.model.fitting import TrainingSet, fit_model, prepare
+from bayesbrush.model.settings import Settings
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.labels import Labels
-from bayesbrush.samples import Samples
-from bayesbrush.settings import Settings
-from bayesbrush.training import Trainer
+from bayesbrush.project.training import Trainer
 
 CLASS_IDS = (1, 3, 7)  # with gaps, so that an id mistaken for a position shows
 COLOURS = np.array([[70, 150, 60], [170, 110, 50], [110, 120, 170]])
@@ -53,7 +53,7 @@ def blobs(size: int = 2, count: int = 200, seed: int = 0) -> tuple[Array, Array]
 
 def table_training(values: Array, class_ids: Array, settings: Settings) -> TrainingSet:
     samples = Samples.without_position(values.astype(np.float64), class_ids)
-    return prepare(samples, table_layout(values), settings, {}, FeatureStore())
+    return prepare(samples, table_channels(values), settings, {}, FeatureStore())
 
 
 def table_model(values: Array, class_ids: Array, **given: Any) -> Model:

@@ -9,11 +9,11 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QTabWidget
 
-from bayesbrush.decision.loss import for_classes
-from bayesbrush.engine.predictor import Predictor
-from bayesbrush.training import Trainer
-from bayesbrush_app.gui import safety
-from bayesbrush_app.gui.window import MainWindow
+from bayesbrush.model.decision.loss import for_classes
+from bayesbrush.predict.predictor import Predictor
+from bayesbrush.project.training import Trainer
+from bayesbrush_app.gui.commands import safety
+from bayesbrush_app.gui.shell.window import MainWindow
 
 LEFT = Qt.MouseButton.LeftButton
 PATIENCE = 60_000

@@ -5,15 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.image import Image
-from bayesbrush.io.project_images import with_image_file
-from bayesbrush.layout import table_layout
+from bayesbrush._util.arrays import Array
+from bayesbrush.data.channels import table_channels
+from bayesbrush.data.image import Image
+from bayesbrush.data.samples import Samples
+from bayesbrush.io.project.project_images import with_image_file
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.labels import Labels
 from bayesbrush.project.shapes import brush_segment, merged
-from bayesbrush.samples import Samples
 from bayesbrush_assets import FOLDER
 
 TITLES = {
@@ -62,7 +62,7 @@ def _curved_bands() -> Project:
 
 
 def _empty_table(classes: list[Array]) -> Project:
-    project = Project(table_layout(np.concatenate(classes), ("x₁", "x₂")))
+    project = Project(table_channels(np.concatenate(classes), ("x₁", "x₂")))
     for _ in classes:
         project = edits.add_class(project)
     return project

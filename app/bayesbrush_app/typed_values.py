@@ -2,10 +2,10 @@
 
 import re
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.io.grid import parse_number
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.io.tables.grid import parse_number
+from bayesbrush.model.settings import Rows
 from bayesbrush.project.document import comparable
-from bayesbrush.settings import Rows
 
 
 def numbers(text: str) -> tuple[float, ...]:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bayesbrush.arrays import Array
+from bayesbrush._util.arrays import Array
+from bayesbrush.data.calibration import PixelSize
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.map_check import Interval
-from bayesbrush.image import PixelSize
 
 UNKNOWN = "–"
 _THOUSAND_TIMES = {"nm": "µm", "µm": "mm", "mm": "m", "m": "km"}
@@ -37,10 +37,6 @@ def area_unit(size: PixelSize | None, pixels: int) -> tuple[str, float]:
     while each * pixels >= 1e7 and unit in _THOUSAND_TIMES:
         unit, each = _THOUSAND_TIMES[unit], each / 1e6
     return f"{unit}²", each
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def figures(confusion: Confusion) -> dict[str, str]:

@@ -1,10 +1,10 @@
 """Bayesian pixel classification. The names in `__all__` are the whole API; the modules beneath are internal."""
 
-from bayesbrush.api import fit, fit_samples, load_project, read_image
-from bayesbrush.classifier import Classifier
-from bayesbrush.decision.loss import LossMatrix
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.version import __version__
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.version import __version__
+from bayesbrush.api.classifier import Classifier
+from bayesbrush.api.functions import fit, fit_samples, load_project, read_image
+from bayesbrush.model.decision.loss import LossMatrix
 
 __all__ = [
     "BayesBrushError",

@@ -7,12 +7,12 @@ import pytest
 import tifffile
 
 import bayesbrush as bb
-from bayesbrush.errors import Cancelled
-from bayesbrush.io.project_file import read_project
-from bayesbrush.threads import Monitor, monitored
-from bayesbrush_app.batch import local
-from bayesbrush_app.batch.job import Options
-from bayesbrush_app.batch.run import run_batch
+from bayesbrush._util.errors import Cancelled
+from bayesbrush._util.threads import Monitor, monitored
+from bayesbrush.batch import local
+from bayesbrush.batch.job import Options
+from bayesbrush.batch.run import run_batch
+from bayesbrush.io.project.project_file import read_project
 from pictures import load, save, stripes
 
 

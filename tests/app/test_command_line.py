@@ -8,7 +8,7 @@ import pytest
 import tifffile
 
 import bayesbrush as bb
-from bayesbrush.io.project_file import read_project
+from bayesbrush.io.project.project_file import read_project
 from pictures import load, save, stripes, strokes
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from bayesbrush.evaluation.validation import validate
+from bayesbrush.model.settings import COVARIANCES, Settings
 from bayesbrush.project import edits
-from bayesbrush.settings import COVARIANCES, Settings
-from bayesbrush.training import Trainer
+from bayesbrush.project.training import Trainer
 from bayesbrush_app.examples import example
 from bayesbrush_app.wording import percent
 

@@ -8,18 +8,18 @@ import numpy as np
 from cases import IMAGE_ID, Case, Scores, parser_for, read_cases
 
 import bayesbrush as bb
-from bayesbrush.arrays import Array
-from bayesbrush.decision.smoothing import smooth
-from bayesbrush.densities.auto import DEFAULT_SMOOTHING
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.threads import WORKERS
 from bayesbrush.evaluation.tradeoff import reliability
 from bayesbrush.evaluation.validation import validate
-from bayesbrush.features.basis import Basis
-from bayesbrush.features.patches import FeatureSpace
-from bayesbrush.features.pixel import PixelFeatures
+from bayesbrush.model.decision.smoothing import smooth
+from bayesbrush.model.densities.auto import DEFAULT_SMOOTHING
+from bayesbrush.model.features.basis import Basis
+from bayesbrush.model.features.patches import FeatureSpace
+from bayesbrush.model.features.pixel import PixelFeatures
+from bayesbrush.model.settings import MODELS
 from bayesbrush.project import edits
-from bayesbrush.settings import MODELS
-from bayesbrush.threads import WORKERS
-from bayesbrush.training import Trainer
+from bayesbrush.project.training import Trainer
 
 METHODS = (*MODELS, "forest")
 REJECT_COST = 0.2
@@ -92,7 +92,7 @@ def forest(case: Case, draws: int) -> Rows:
 
 def with_our_smoothing(case: Case, posteriors: Array) -> Array:
     image = case.image
-    patch = FeatureSpace(PixelFeatures(image.layout), Basis.of(image.probe)).patch(image, image.bounds)
+    patch = FeatureSpace(PixelFeatures(image.channels), Basis.of(image.probe)).patch(image, image.bounds)
     assert patch.guide is not None
     planes = posteriors.transpose(2, 0, 1).astype(np.float32, order="C")
     return smooth(planes, patch.guide, patch.valid, DEFAULT_SMOOTHING).transpose(1, 2, 0)

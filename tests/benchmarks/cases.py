@@ -10,8 +10,8 @@ import numpy as np
 import PIL.Image
 
 import bayesbrush as bb
-from bayesbrush.arrays import Array
-from bayesbrush.image import Image
+from bayesbrush._util.arrays import Array
+from bayesbrush.data.image import Image
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.labels import Labels

@@ -13,7 +13,7 @@ import tifffile
 from photos import hardware, photo
 from session import Session
 
-from bayesbrush_app.gui import dialogs
+from bayesbrush_app.gui.widgets import dialogs
 
 TILE = 512
 # Two strokes for each class, on the 2048 × 1536 photo that the scan repeats.

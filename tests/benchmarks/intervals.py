@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from cases import IMAGE_ID, Scores, parser_for, read_cases
 
-from bayesbrush.engine.predictor import Predictor
 from bayesbrush.evaluation.map_check import USUAL_POINTS, draw_points, estimate
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import SKIPPED
-from bayesbrush.training import Trainer
+from bayesbrush.project.training import Trainer
 
 
 def main() -> None:

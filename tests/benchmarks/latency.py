@@ -8,7 +8,7 @@ from pathlib import Path
 from photos import hardware, photo
 from session import Session
 
-from bayesbrush.image import ArrayImage
+from bayesbrush.data.image import ArrayImage
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.labels import Labels

@@ -10,7 +10,7 @@ from PySide6.QtCore import QEventLoop, QSettings, QStandardPaths, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from bayesbrush_app.gui.window import MainWindow
+from bayesbrush_app.gui.shell.window import MainWindow
 
 
 class Session:

@@ -16,7 +16,7 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 import bayesbrush as bb
-from bayesbrush.threads import WORKERS
+from bayesbrush._util.threads import WORKERS
 
 LOSS = bb.LossMatrix.zero_one([1, 2, 3, 4], reject_cost=0.2)
 GAUSSIAN, MIXTURE = {"model": "gaussian"}, {"model": "mixture", "components": 5}

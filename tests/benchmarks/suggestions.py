@@ -3,9 +3,9 @@
 import numpy as np
 from cases import IMAGE_ID, Case, Scores, parser_for, read_cases
 
-from bayesbrush.engine.predictor import Predictor
 from bayesbrush.evaluation.advice import suggest
-from bayesbrush.training import Trainer
+from bayesbrush.predict.predictor import Predictor
+from bayesbrush.project.training import Trainer
 
 FIRST_CLICKS = 3  # a class
 ADDED_CLICKS = 20

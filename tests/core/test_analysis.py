@@ -10,17 +10,17 @@ from sklearn.calibration import calibration_curve
 from sklearn.decomposition import PCA
 
 import bayesbrush as bb
-from bayesbrush.decision.loss import LossMatrix, for_classes, with_reject_cost
-from bayesbrush.engine.predictor import Predictor
 from bayesbrush.evaluation.advice import doubtful_strokes, suggest
 from bayesbrush.evaluation.projection import project_model
 from bayesbrush.evaluation.replay import Replay
 from bayesbrush.evaluation.separability import separability
 from bayesbrush.evaluation.tradeoff import reject_curve, reliability, reliability_of
 from bayesbrush.evaluation.validation import validate
-from bayesbrush.fitting import fit_model
-from bayesbrush.settings import MODELS, Settings
-from bayesbrush.training import Trainer
+from bayesbrush.model.decision.loss import LossMatrix, for_classes, with_reject_cost
+from bayesbrush.model.fitting import fit_model
+from bayesbrush.model.settings import MODELS, Settings
+from bayesbrush.predict.predictor import Predictor
+from bayesbrush.project.training import Trainer
 from scenes import CLASS_IDS, COLOURS, blobs, painted, scene, table_training
 
 

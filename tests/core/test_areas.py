@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bayesbrush.decision.loss import with_reject_cost
-from bayesbrush.engine.predictor import Predictor
-from bayesbrush.evaluation.areas import areas, count_map
+from bayesbrush.data.calibration import PixelSize
 from bayesbrush.evaluation.map_check import draw_points, estimate, map_signature
-from bayesbrush.image import PixelSize
+from bayesbrush.measure.areas import areas, count_map
+from bayesbrush.model.decision.loss import with_reject_cost
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits
 from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck
 from scenes import CLASS_IDS, painted, scene

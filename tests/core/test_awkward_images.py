@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import bayesbrush as bb
-from bayesbrush.image import ArrayImage
+from bayesbrush.data.image import ArrayImage
+from bayesbrush.model.settings import MODELS
 from bayesbrush.project import edits
 from bayesbrush.project.labels import Labels
-from bayesbrush.settings import MODELS
 from scenes import CLASS_IDS, Painted, painted, scene
 
 every_model = pytest.mark.parametrize("name", MODELS)

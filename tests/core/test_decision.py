@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import bayesbrush as bb
-from bayesbrush.decision.loss import LossMatrix, for_classes, never_miss, with_reject_cost
-from bayesbrush.decision.risk import decide, hopeless_actions, least_risk
-from bayesbrush.settings import MODELS
+from bayesbrush.model.decision.loss import LossMatrix, for_classes, never_miss, with_reject_cost
+from bayesbrush.model.decision.risk import decide, hopeless_actions, least_risk
+from bayesbrush.model.settings import MODELS
 from scenes import CLASS_IDS, blobs, scene, table_model
 
 POSTERIORS = np.random.default_rng(0).dirichlet([1, 1, 1], 3000).T.astype(np.float32)

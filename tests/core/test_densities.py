@@ -8,14 +8,14 @@ from scipy import stats
 from sklearn.mixture import GaussianMixture
 
 import bayesbrush as bb
-from bayesbrush.densities.bayesian import NormalWishart
-from bayesbrush.densities.components import Mixture, Mixtures
-from bayesbrush.features.pixel import PixelFeatures
-from bayesbrush.layout import Layout
-from bayesbrush.settings import COVARIANCES, MODELS
+from bayesbrush.data.channels import Channels
+from bayesbrush.model.densities.bayesian import NormalWishart
+from bayesbrush.model.densities.components import Mixture, Mixtures
+from bayesbrush.model.features.pixel import PixelFeatures
+from bayesbrush.model.settings import COVARIANCES, MODELS
 from scenes import blobs, scene, table_model
 
-RGB = Layout(("R", "G", "B"), "8-bit", 255)
+RGB = Channels(("R", "G", "B"), "8-bit", 255)
 
 
 def em(values, **settings):

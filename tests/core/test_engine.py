@@ -10,17 +10,17 @@ from scipy import stats
 from scipy.special import softmax
 
 import bayesbrush as bb
-from bayesbrush.decision.loss import LossMatrix
-from bayesbrush.engine.predictor import Predictor
-from bayesbrush.engine.view import overview, tile_posteriors, view_tiles
-from bayesbrush.errors import Cancelled
-from bayesbrush.features.store import FeatureStore
-from bayesbrush.geometry import CELL, Window
-from bayesbrush.image import ArrayImage
+from bayesbrush._util.boxes import CELL, Box
+from bayesbrush._util.errors import Cancelled
+from bayesbrush._util.threads import Monitor, monitored, parallel_map
+from bayesbrush.data.image import ArrayImage
+from bayesbrush.model.decision.loss import LossMatrix
+from bayesbrush.model.features.store import FeatureStore
+from bayesbrush.model.settings import MODELS
+from bayesbrush.predict.predictor import Predictor
+from bayesbrush.predict.view import overview, tile_posteriors, view_tiles
 from bayesbrush.project import edits
-from bayesbrush.settings import MODELS
-from bayesbrush.threads import Monitor, monitored, parallel_map
-from bayesbrush.training import Trainer
+from bayesbrush.project.training import Trainer
 from scenes import CLASS_IDS, painted, scene
 
 ZERO_ONE = LossMatrix.zero_one(CLASS_IDS)
@@ -90,11 +90,11 @@ def test_threads_share_a_classifier_under_different_losses():
 
 @pytest.mark.parametrize("zoom", [3, 1, 0.5, 0.3, 0.21, 0.14, 0.01])
 def test_view_tiles_cover_what_is_visible_once(zoom):
-    bounds, visible = Window(0, 0, 1700, 2100), Window(-50, 600, 1300, 2500)
+    bounds, visible = Box(0, 0, 1700, 2100), Box(-50, 600, 1300, 2500)
     covered = np.zeros(bounds.shape, np.uint8)
-    for window, step in view_tiles(visible, bounds, zoom):
-        assert window.top % step == window.left % step == 0
-        covered[window.slices()] += 1
+    for box, step in view_tiles(visible, bounds, zoom):
+        assert box.top % step == box.left % step == 0
+        covered[box.slices()] += 1
     assert covered.max() == covered[visible.clipped(bounds).slices()].min() == 1
 
 
@@ -105,7 +105,7 @@ def test_zoomed_out_views_are_a_stride_of_the_full_result(settings):
     for zoom in (1, 0.4, 0.3, 0.14, 0.02):
         for tile in view_tiles(bounds, bounds, zoom):
             found = tile_posteriors(predictor, tile, preview=False).planes
-            np.testing.assert_allclose(found, full[:, *tile.window.slices(tile.step)], atol=1e-3)
+            np.testing.assert_allclose(found, full[:, *tile.box.slices(tile.step)], atol=1e-3)
     (planes, valid), step = overview(predictor, 300)
     np.testing.assert_allclose(planes, full[:, ::step, ::step], atol=1e-3)
     np.testing.assert_array_equal(valid, predictor.image.read(bounds, step).valid)
@@ -115,9 +115,7 @@ def test_smoothed_views_equal_the_map_up_close_and_resemble_it_from_afar():
     predictor = Predictor(fitted(), holed(60, CELL + 200), FeatureStore(2**28))
     full, bounds = predictor.whole_map(EDITED), predictor.image.bounds
     for tile in view_tiles(bounds, bounds, 1):
-        np.testing.assert_array_equal(
-            tile_posteriors(predictor, tile, False).actions(EDITED), full[tile.window.slices()]
-        )
+        np.testing.assert_array_equal(tile_posteriors(predictor, tile, False).actions(EDITED), full[tile.box.slices()])
     found, step = overview(predictor, 200)
     assert np.mean(found.actions(EDITED) == full[::step, ::step]) > 0.85
 

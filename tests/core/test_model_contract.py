@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.mixture import GaussianMixture
 
 import bayesbrush as bb
-from bayesbrush.settings import MODELS
+from bayesbrush.model.settings import MODELS
 from scenes import CLASS_IDS, blobs, table_model
 from shared_data import SHARED, needs_shared
 

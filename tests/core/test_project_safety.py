@@ -17,12 +17,12 @@ import numpy as np
 import pytest
 
 import bayesbrush as bb
-from bayesbrush.evaluation.areas import areas
 from bayesbrush.evaluation.map_check import estimate
-from bayesbrush.io.project_file import read_project, write_project
-from bayesbrush.io.project_images import open_project_images
-from bayesbrush.render import Stretch
-from bayesbrush.training import Trainer
+from bayesbrush.io.export.render import Stretch
+from bayesbrush.io.project.project_file import read_project, write_project
+from bayesbrush.io.project.project_images import open_project_images
+from bayesbrush.measure.areas import areas
+from bayesbrush.project.training import Trainer
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format_1"
 every_project = pytest.mark.parametrize("name", ["auto", "mixture", "histogram"])
@@ -198,7 +198,7 @@ KILLER = """
 import os, random, signal, sys, time
 from dataclasses import replace
 from pathlib import Path
-from bayesbrush.io.project_file import read_project, write_project
+from bayesbrush.io.project.project_file import read_project, write_project
 
 path, rng = Path(sys.argv[1]), random.Random(0)
 opened = read_project(path)

@@ -6,12 +6,12 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import bayesbrush as bb
-from bayesbrush.decision.risk import decide
-from bayesbrush.densities.components import Mixture, Mixtures
-from bayesbrush.densities.experts import vote
-from bayesbrush.densities.lattice import vote_sparsely
-from bayesbrush.engine.decider import Decider
-from bayesbrush.image import ArrayImage
+from bayesbrush.data.image import ArrayImage
+from bayesbrush.model.decision.risk import decide
+from bayesbrush.model.densities.components import Mixture, Mixtures
+from bayesbrush.model.densities.experts import vote
+from bayesbrush.model.densities.lattice import vote_sparsely
+from bayesbrush.predict.decider import Decider
 from scenes import scene
 
 

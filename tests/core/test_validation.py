@@ -7,16 +7,16 @@ from scipy.special import softmax
 from sklearn import metrics
 
 import bayesbrush as bb
-from bayesbrush.decision.loss import LossMatrix
-from bayesbrush.engine.predictor import Predictor
+from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.compare import compare_models
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.validation import ESTIMATES, against_truth, validate
-from bayesbrush.folds import make_folds
+from bayesbrush.model.decision.loss import LossMatrix
+from bayesbrush.model.folds import make_folds
+from bayesbrush.model.settings import MODELS
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits
-from bayesbrush.samples import Samples
-from bayesbrush.settings import MODELS
-from bayesbrush.training import Trainer
+from bayesbrush.project.training import Trainer
 from scenes import CLASS_IDS, painted, scene
 
 PIXELS, TRUTH, LABELS = scene(noise=30)

@@ -7,15 +7,15 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from bayesbrush.batch.job import Options
+from bayesbrush.batch.run import Summary, run_batch
+from bayesbrush.io.export.results import write_labels
 from bayesbrush.io.files import atomic_write
-from bayesbrush.io.loss_tables import write_loss
-from bayesbrush.io.project_file import read_project, write_project
-from bayesbrush.io.results import write_labels
-from bayesbrush.io.sample_tables import write_samples
+from bayesbrush.io.project.project_file import read_project, write_project
+from bayesbrush.io.tables.losses import write_loss
+from bayesbrush.io.tables.samples import write_samples
 from bayesbrush.project import edits
-from bayesbrush.training import Trainer
-from bayesbrush_app.batch.job import Options
-from bayesbrush_app.batch.run import Summary, run_batch
+from bayesbrush.project.training import Trainer
 from bayesbrush_app.cli import common
 from bayesbrush_app.examples import example
 

@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 from bayesbrush import BayesBrushError
-from bayesbrush.decision.loss import with_reject_cost
-from bayesbrush.io.loss_tables import load_loss
+from bayesbrush._util.threads import Monitor, monitored
+from bayesbrush.io.tables.losses import load_loss
+from bayesbrush.model.decision.loss import with_reject_cost
 from bayesbrush.project.document import Project
-from bayesbrush.threads import Monitor, monitored
 
 ProjectFile = Annotated[Path, typer.Argument(metavar="PROJECT", help="A .bbrush file.")]
 LossFile = Annotated[Path | None, typer.Option("--loss", help="A loss matrix as CSV.")]

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from bayesbrush.classifier import require_fit
-from bayesbrush.engine.predictor import Predictor
+from bayesbrush.api.classifier import require_fit
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.validation import ESTIMATES, on_table, validate
-from bayesbrush.io.images import open_image
-from bayesbrush.io.project_file import OpenedProject, read_project
-from bayesbrush.io.project_images import open_project_images
+from bayesbrush.io.images.opening import open_image
+from bayesbrush.io.project.project_file import OpenedProject, read_project
+from bayesbrush.io.project.project_images import open_project_images
 from bayesbrush.io.truth import against_truth_file, read_test_table
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.common import require_usage

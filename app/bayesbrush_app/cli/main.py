@@ -41,7 +41,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if not arguments or _names_a_file(arguments[0]):
-            from bayesbrush_app.gui.launch import launch
+            from bayesbrush_app.gui.shell.launch import launch
 
             sys.exit(launch([Path(argument) for argument in arguments]))
         app(arguments, prog_name="bayesbrush")

@@ -7,21 +7,21 @@ import typer
 from typer import Option
 
 from bayesbrush import BayesBrushError
-from bayesbrush.features.pixel import channel_choices
-from bayesbrush.image import Image
-from bayesbrush.io.label_files import read_labels
-from bayesbrush.io.project_file import write_project
-from bayesbrush.io.project_images import with_image_file
-from bayesbrush.io.sample_tables import read_sample_table
+from bayesbrush._util.words import counted
+from bayesbrush.data.image import Image
+from bayesbrush.io.labels.label_files import read_labels
+from bayesbrush.io.project.project_file import write_project
+from bayesbrush.io.project.project_images import with_image_file
+from bayesbrush.io.tables.samples import read_sample_table
+from bayesbrush.model.features.pixel import channel_choices
+from bayesbrush.model.settings import COLOUR_SPACES, COVARIANCES, MODELS, make_settings
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.imports import import_labels, import_table
-from bayesbrush.settings import COLOUR_SPACES, COVARIANCES, MODELS, make_settings
-from bayesbrush.training import Trainer
+from bayesbrush.project.training import Trainer
 from bayesbrush_app import typed_values
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.common import require_usage
-from bayesbrush_app.wording import counted
 
 Text = str | None
 Whole = int | None
@@ -96,8 +96,8 @@ def _gathered(
 
 def _parsed(project: Project, given: dict[str, Any]) -> dict[str, Any]:
     values = {name: value for name, value in given.items() if value not in (None, (), [])}
-    if "channels" in values and project.layout:
-        names = channel_choices(project.layout, values.get("colour_space", "").lower())
+    if "channels" in values and project.channels:
+        names = channel_choices(project.channels, values.get("colour_space", "").lower())
         values["channels"] = typed_values.channels(values["channels"], names)
     if "components" in values:
         values["components"] = typed_values.components(values["components"])

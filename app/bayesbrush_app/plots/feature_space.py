@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from bayesbrush.decision.loss import for_classes
-from bayesbrush.decision.risk import decide
-from bayesbrush.densities.components import Mixtures
+from bayesbrush.data.ids import REJECT
+from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.projection import Projection
-from bayesbrush.ids import REJECT
+from bayesbrush.io.export.render import blended, palette
+from bayesbrush.model.decision.loss import for_classes
+from bayesbrush.model.decision.risk import decide
+from bayesbrush.model.densities.components import Mixtures
 from bayesbrush.project.document import Project
-from bayesbrush.render import blended, palette
-from bayesbrush.samples import Samples
 from bayesbrush_app.plots import marks
 from bayesbrush_app.plots.figure import Drawing
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.errors import BayesBrushError
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.io.files import atomic_write
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bayesbrush.evaluation.projection import Projection
-from bayesbrush.model import Model
+from bayesbrush.model.fitted import Model
 from bayesbrush.project.document import Project
 from bayesbrush_app.plots import marks
 from bayesbrush_app.plots.figure import Drawing

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.densities.components import Mixture
+from bayesbrush._util.arrays import Array
+from bayesbrush.data.samples import Samples
+from bayesbrush.model.densities.components import Mixture
 from bayesbrush.project.document import Project
-from bayesbrush.samples import Samples
 
 _MOST_POINTS = 400  # a class
 _MOST_ELLIPSES = 8  # a class

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from bayesbrush.engine.predictor import Predictor
-from bayesbrush.engine.view import overview
+from bayesbrush._util.threads import with_progress
+from bayesbrush.data.image import Image
 from bayesbrush.evaluation.projection import project_model
 from bayesbrush.evaluation.replay import Replay
-from bayesbrush.features.store import FeatureStore
-from bayesbrush.image import Image
+from bayesbrush.io.export.render import blended, palette
 from bayesbrush.io.files import atomic_write
+from bayesbrush.model.features.store import FeatureStore
+from bayesbrush.predict.predictor import Predictor
+from bayesbrush.predict.view import overview
 from bayesbrush.project.document import Project
-from bayesbrush.render import blended, palette
-from bayesbrush.threads import with_progress
 from bayesbrush_app.plots import marks
 from bayesbrush_app.plots.feature_space import draw_feature_space
 from bayesbrush_app.plots.figure import PAGE, Drawing, render

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from bayesbrush.decision.loss import LossMatrix, reject_cost_of
 from bayesbrush.evaluation.tradeoff import reject_curve, reliability_of
 from bayesbrush.evaluation.validation import Tested
+from bayesbrush.model.decision.loss import LossMatrix, reject_cost_of
 from bayesbrush_app.plots.figure import Drawing
 
 _LINE, _CURRENT = "#3b8fd0", "#d55e00"

@@ -10,20 +10,21 @@ import jinja2
 import numpy as np
 
 from bayesbrush import __version__
-from bayesbrush.arrays import Array
-from bayesbrush.decision.loss import for_classes
-from bayesbrush.engine.predictor import Predictor
-from bayesbrush.evaluation.areas import areas, count_actions
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import CELL, Box
+from bayesbrush._util.threads import parallel_map, part_of_progress, with_progress
 from bayesbrush.evaluation.map_check import Truth, estimate, map_signature
 from bayesbrush.evaluation.projection import project_model
 from bayesbrush.evaluation.validation import validate
-from bayesbrush.geometry import CELL, Window
+from bayesbrush.io.export.render import Stretch, palette
 from bayesbrush.io.files import write_text
-from bayesbrush.model import Model
+from bayesbrush.measure.areas import areas
+from bayesbrush.model.decision.loss import for_classes
+from bayesbrush.model.fitted import Model
+from bayesbrush.predict.class_map import count_actions
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project, ProjectImage
-from bayesbrush.render import Stretch, palette
-from bayesbrush.threads import parallel_map, part_of_progress, with_progress
-from bayesbrush.training import Images, Trainer
+from bayesbrush.project.training import Images, Trainer
 from bayesbrush_app import wording
 from bayesbrush_app.plots.feature_space import feature_space
 from bayesbrush_app.plots.figure import encoded
@@ -72,7 +73,7 @@ def write_report(
         words=wording,
         sections=sections,
         missing=[entry.name for entry in project.images if entry.id not in images],
-        channels=model.space.pixel.layout.names[:_MOST_CHANNELS_LISTED],
+        channels=model.space.pixel.channels.names[:_MOST_CHANNELS_LISTED],
         statistics={key: wording.means_and_spreads(values) for key, values in by_class.items()},
         settings=_settings(project, model),
         confusion=confusion,
@@ -110,7 +111,7 @@ def _image_section(project: Project, entry: ProjectImage, predictor: Predictor) 
     shape = image.bounds.strided_shape(step)
     picture, mapped = np.empty((*shape, 3), np.uint8), np.empty(shape, np.uint8)
 
-    def add(cell: Window) -> Array:
+    def add(cell: Box) -> Array:
         actions, (down, across) = predictor.actions(cell, loss), (-cell.top % step, -cell.left % step)
         where = tuple(slice(-(-part.start // step), -(-part.stop // step)) for part in cell.slices())
         mapped[where] = actions[down::step, across::step]

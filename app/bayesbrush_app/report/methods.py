@@ -1,12 +1,13 @@
 """A paragraph for a paper's methods section."""
 
 from bayesbrush import __version__
-from bayesbrush.decision.loss import LossMatrix, reject_cost_of
+from bayesbrush._util.words import counted
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.map_check import CheckEstimate
-from bayesbrush.model import Model
+from bayesbrush.model.decision.loss import LossMatrix, reject_cost_of
+from bayesbrush.model.fitted import Model
 from bayesbrush.project.document import Project
-from bayesbrush_app.wording import counted, percent, with_interval
+from bayesbrush_app.wording import percent, with_interval
 
 _PRIORS = {
     "equal": "were equal",

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbrush.engine.predictor import Predictor
-from bayesbrush.engine.view import overview
+from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.validation import Tested
-from bayesbrush.samples import Samples
+from bayesbrush.predict.predictor import Predictor
+from bayesbrush.predict.view import overview
 
 _OVERVIEW_SIDE = 400
 _REGION = 0.008  # of the image's longer side: doubt is averaged this far, so that mere boundaries count for little

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bayesbrush.densities.auto import MOST_SAMPLES
-from bayesbrush.errors import BayesBrushError
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.threads import with_progress
 from bayesbrush.evaluation.validation import Tested, cross_validate
-from bayesbrush.fitting import prepare
-from bayesbrush.folds import make_folds
+from bayesbrush.model.densities.auto import MOST_SAMPLES
+from bayesbrush.model.fitting import prepare
+from bayesbrush.model.folds import make_folds
+from bayesbrush.model.settings import COVARIANCES, MODELS
 from bayesbrush.project.document import Project
-from bayesbrush.settings import COVARIANCES, MODELS
-from bayesbrush.threads import with_progress
-from bayesbrush.training import Images, Trainer
+from bayesbrush.project.training import Images, Trainer
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ def compare_models(trainer: Trainer, project: Project, images: Images) -> Iterat
     for candidate in with_progress(candidates, len(candidates)):
         settings, start = replace(project.settings, **candidate.changes), time.perf_counter()
         try:
-            tested = cross_validate(prepare(samples, project.layout, settings, images, trainer.store), settings, folds)
+            tested = cross_validate(
+                prepare(samples, project.channels, settings, images, trainer.store), settings, folds
+            )
         except BayesBrushError as error:
             yield replace(candidate, problem=str(error))
         else:

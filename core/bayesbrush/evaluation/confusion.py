@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.decision.loss import LossMatrix
-from bayesbrush.ids import CLASS_IDS
+from bayesbrush._util.arrays import Array
+from bayesbrush.data.ids import CLASS_IDS
+from bayesbrush.model.decision.loss import LossMatrix
 
 
 @dataclass(frozen=True, eq=False)

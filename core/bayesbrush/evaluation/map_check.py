@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbrush.arrays import Array, rank_within, scrambled
-from bayesbrush.decision.loss import LossMatrix
-from bayesbrush.engine.predictor import Predictor
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.evaluation.areas import count_actions
+from bayesbrush._util.arrays import Array, rank_within, scrambled
+from bayesbrush._util.boxes import Box
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.threads import parallel_map, with_progress
+from bayesbrush.data.ids import NO_DATA
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.geometry import Window
-from bayesbrush.ids import NO_DATA
+from bayesbrush.model.decision.loss import LossMatrix
+from bayesbrush.predict.class_map import count_actions
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project
-from bayesbrush.threads import parallel_map, with_progress
 
 USUAL_POINTS = 50  # a stratum
 _DRAWS = 4000
@@ -64,17 +64,17 @@ def draw_points(predictor: Predictor, loss: LossMatrix, per_stratum: int, seed: 
         kept = rank_within(strata, scrambled(indices, seed)) < per_stratum
         return indices[kept], strata[kept]
 
-    def in_window(window: Window) -> tuple[Array, Array, Array]:
-        actions = predictor.actions(window, loss).ravel()
-        rows, columns = np.ogrid[window.slices()]
+    def in_box(box: Box) -> tuple[Array, Array, Array]:
+        actions = predictor.actions(box, loss).ravel()
+        rows, columns = np.ogrid[box.slices()]
         indices, counts = (rows * width + columns).ravel(), count_actions(actions)
         # Sorting only those with a fair chance is much quicker, and the odds of losing a winner are negligible.
         chance = (4 * per_stratum + 60) / np.maximum(counts, 1)
         likely = (scrambled(indices, seed) / 2.0**64 <= chance[actions]) & (actions != NO_DATA)
         return *winners(indices[likely], actions[likely]), counts
 
-    windows = predictor.windows()
-    indices, strata, counts = zip(*with_progress(parallel_map(in_window, windows), len(windows)), strict=True)
+    boxes = predictor.boxes()
+    indices, strata, counts = zip(*with_progress(parallel_map(in_box, boxes), len(boxes)), strict=True)
     chosen, mapped = winners(np.concatenate(indices), np.concatenate(strata))
     if not len(chosen):
         raise BayesBrushError("The image holds no data to check.")

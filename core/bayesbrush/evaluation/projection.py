@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.densities import Densities
-from bayesbrush.densities.components import Mixtures
-from bayesbrush.densities.experts import Expert, flat_log_density
-from bayesbrush.densities.histogram import Histograms
-from bayesbrush.densities.spread import feature_scale
-from bayesbrush.fitting import TrainingSet
-from bayesbrush.model import Model
+from bayesbrush._util.arrays import Array
+from bayesbrush.model.densities import Densities
+from bayesbrush.model.densities.components import Mixtures
+from bayesbrush.model.densities.experts import Expert, flat_log_density
+from bayesbrush.model.densities.histogram import Histograms
+from bayesbrush.model.densities.spread import feature_scale
+from bayesbrush.model.fitted import Model
+from bayesbrush.model.fitting import TrainingSet
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesbrush.arrays import rank_within
-from bayesbrush.densities.bayesian import make_prior
-from bayesbrush.densities.components import Mixtures
-from bayesbrush.densities.spread import feature_scale
-from bayesbrush.fitting import TrainingSet, fit_model
-from bayesbrush.model import Model
-from bayesbrush.settings import Settings
+from bayesbrush._util.arrays import rank_within
+from bayesbrush.model.densities.bayesian import make_prior
+from bayesbrush.model.densities.components import Mixtures
+from bayesbrush.model.densities.spread import feature_scale
+from bayesbrush.model.fitted import Model
+from bayesbrush.model.fitting import TrainingSet, fit_model
+from bayesbrush.model.settings import Settings
 
 _ONE_AT_A_TIME = 30
 _LATER_FRAMES = 20

@@ -4,10 +4,10 @@ from itertools import combinations
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.densities.gaussian import fit_gaussian
-from bayesbrush.densities.spread import feature_scale
-from bayesbrush.fitting import TrainingSet
+from bayesbrush._util.arrays import Array
+from bayesbrush.model.densities.gaussian import fit_gaussian
+from bayesbrush.model.densities.spread import feature_scale
+from bayesbrush.model.fitting import TrainingSet
 
 HARD_TO_TELL_APART = 1.0
 

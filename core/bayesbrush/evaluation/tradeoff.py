@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.decision.loss import LossMatrix, for_classes
+from bayesbrush._util.arrays import Array
+from bayesbrush.data.ids import CLASS_IDS, SOMETHING_ELSE
 from bayesbrush.evaluation.validation import Tested
-from bayesbrush.ids import CLASS_IDS, SOMETHING_ELSE
+from bayesbrush.model.decision.loss import LossMatrix, for_classes
 
 _BINS = 10
 

@@ -4,21 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.decision.loss import LossMatrix, for_classes
-from bayesbrush.decision.risk import decide
-from bayesbrush.engine.predictor import Predictor
-from bayesbrush.errors import BayesBrushError
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.threads import checkpoint, parallel_map, with_progress
+from bayesbrush.data.ids import NO_DATA
+from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.fitting import TrainingSet, fit_model
-from bayesbrush.folds import Folds, image_folds, make_folds
-from bayesbrush.ids import NO_DATA
-from bayesbrush.model import Model
+from bayesbrush.model.decision.loss import LossMatrix, for_classes
+from bayesbrush.model.decision.risk import decide
+from bayesbrush.model.fitted import Model
+from bayesbrush.model.fitting import TrainingSet, fit_model
+from bayesbrush.model.folds import Folds, image_folds, make_folds
+from bayesbrush.model.settings import Settings
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
-from bayesbrush.samples import Samples
-from bayesbrush.settings import Settings
-from bayesbrush.threads import checkpoint, parallel_map, with_progress
-from bayesbrush.training import Images, Trainer
+from bayesbrush.project.training import Images, Trainer
 
 ESTIMATES = {
     "cross-validation": "Cross-validation",

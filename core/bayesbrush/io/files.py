@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from bayesbrush.errors import BayesBrushError, Cancelled
+from bayesbrush._util.errors import BayesBrushError, Cancelled
 
 _HASH_BLOCK = 2**20
 _HASHED_BLOCKS = 256

@@ -2,23 +2,23 @@
 
 from pathlib import Path
 
-from bayesbrush.engine.predictor import Predictor
-from bayesbrush.errors import BayesBrushError
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.channels import table_channels
+from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.validation import against_truth
-from bayesbrush.io.label_files import read_labels
-from bayesbrush.io.sample_tables import read_sample_table
-from bayesbrush.layout import table_layout
+from bayesbrush.io.labels.label_files import read_labels
+from bayesbrush.io.tables.samples import read_sample_table
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
 from bayesbrush.project.imports import conformed, match_classes
 from bayesbrush.project.labels import require_same_size
-from bayesbrush.samples import Samples
 
 
 def read_test_table(project: Project, path: Path) -> Samples:
     table = conformed(project, read_sample_table(path))
-    if project.layout:
-        project.layout.require_match(table_layout(table.values, table.feature_names), path.name)
+    if project.channels:
+        project.channels.require_match(table_channels(table.values, table.feature_names), path.name)
     return Samples.without_position(table.values, match_classes(project, table.classes, create=False)[1][table.members])
 
 

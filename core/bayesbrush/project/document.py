@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.decision.loss import LossMatrix
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.ids import REJECT, SOMETHING_ELSE
-from bayesbrush.image import PixelSize
-from bayesbrush.layout import Layout
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.calibration import PixelSize
+from bayesbrush.data.channels import Channels
+from bayesbrush.data.ids import REJECT, SOMETHING_ELSE
+from bayesbrush.data.samples import Samples
+from bayesbrush.model.decision.loss import LossMatrix
+from bayesbrush.model.settings import Settings
 from bayesbrush.project.labels import Labels
-from bayesbrush.samples import Samples
-from bayesbrush.settings import Settings
 
 LONGEST_NAME = 200
 UNANSWERED, SKIPPED = 0, 255
@@ -81,7 +81,7 @@ class Display:
 
 @dataclass(frozen=True)
 class Project:
-    layout: Layout | None = None
+    channels: Channels | None = None
     classes: tuple[Category, ...] = ()
     added_actions: tuple[Category, ...] = ()
     loss: LossMatrix = field(default_factory=lambda: LossMatrix.zero_one(()))
@@ -128,7 +128,7 @@ class Project:
 
     def samples(self) -> Samples:
         parts = [entry.labels.samples(entry.id, entry.size[1]) for entry in self.images]
-        nothing = Samples.without_position(np.empty((0, len(self.layout.names) if self.layout else 0)), np.empty(0))
+        nothing = Samples.without_position(np.empty((0, len(self.channels.names) if self.channels else 0)), np.empty(0))
         return Samples.joined([*parts, self.loose or nothing])
 
 

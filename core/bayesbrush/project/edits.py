@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.decision.loss import for_classes
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.ids import ADDED_ACTION_IDS, CLASS_IDS, SOMETHING_ELSE
-from bayesbrush.image import Image
-from bayesbrush.layout import TABLE_DEPTH, Layout
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.channels import TABLE_DEPTH, Channels
+from bayesbrush.data.ids import ADDED_ACTION_IDS, CLASS_IDS, SOMETHING_ELSE
+from bayesbrush.data.image import Image
+from bayesbrush.data.samples import NO_IMAGE, Samples
+from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.project.document import UNANSWERED, Category, Display, Project, ProjectImage
 from bayesbrush.project.labels import Labels
-from bayesbrush.samples import NO_IMAGE, Samples
 
 # Okabe and Ito's colours without black, which means Reject, then some of Paul Tol's.
 _SAFE_COLOURS = (
@@ -88,21 +88,21 @@ def change_settings(project: Project, **changes: Any) -> Project:
 
 
 def add_image(project: Project, image: Image, path: Path, digest: str, plane: dict[str, int] | None = None) -> Project:
-    project = with_layout(project, image.layout, path.name)
+    project = with_channels(project, image.channels, path.name)
     image_id = max((entry.id for entry in project.images), default=0) + 1
     size, pixel_size = image.shape[:2], image.metadata.pixel_size
     entry = ProjectImage(image_id, path.absolute(), digest, size, Labels.none(image), plane or {}, pixel_size)
     return replace(project, images=(*project.images, entry))
 
 
-def with_layout(project: Project, layout: Layout, subject: str) -> Project:
+def with_channels(project: Project, channels: Channels, subject: str) -> Project:
     """Admit numbers from a new source, or refuse them if they cannot share a classifier with the rest."""
-    if project.layout is None or not (project.images or project.loose or project.test):
-        if project.layout is not None and len(project.layout.names) != len(layout.names):
+    if project.channels is None or not (project.images or project.loose or project.test):
+        if project.channels is not None and len(project.channels.names) != len(channels.names):
             project = replace(change_settings(project, channels=None, colour_space="rgb"), display=Display())
-        return replace(project, layout=layout)
-    project.layout.require_match(layout, subject)
-    return replace(project, layout=layout) if project.layout.depth == TABLE_DEPTH != layout.depth else project
+        return replace(project, channels=channels)
+    project.channels.require_match(channels, subject)
+    return replace(project, channels=channels) if project.channels.depth == TABLE_DEPTH != channels.depth else project
 
 
 def remove_image(project: Project, image_id: int) -> Project:

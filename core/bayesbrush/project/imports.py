@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.ids import CLASS_IDS
-from bayesbrush.image import Image
-from bayesbrush.layout import table_layout
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.channels import table_channels
+from bayesbrush.data.ids import CLASS_IDS
+from bayesbrush.data.image import Image
+from bayesbrush.data.samples import Samples
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project, comparable
 from bayesbrush.project.labels import Labels, require_same_size
-from bayesbrush.samples import Samples
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def import_labels(project: Project, image_id: int, image: Image, found: LabelImp
 def import_table(project: Project, table: SampleTable, images: dict[int, Image], as_test: bool = False) -> Project:
     """Rows exported from an image that is open return to their pixels; the rest have no position."""
     table = conformed(project, table)
-    project = edits.with_layout(project, table_layout(table.values, table.feature_names), table.source)
+    project = edits.with_channels(project, table_channels(table.values, table.feature_names), table.source)
     project, ids = match_classes(project, table.classes)
     class_ids, loose = ids[table.members], np.ones(len(table.values), bool)
     for entry in project.images:
@@ -73,21 +73,21 @@ def import_table(project: Project, table: SampleTable, images: dict[int, Image],
 
 def conformed(project: Project, table: SampleTable) -> SampleTable:
     """The table with its columns in the project's order, and its values checked against the project's bit depth."""
-    # A layout outlives the last image and sample, but then binds nothing.
-    layout = project.layout if project.images or project.loose or project.test else None
+    # The channels outlive the last image and sample, but then bind nothing.
+    channels = project.channels if project.images or project.loose or project.test else None
     theirs = _channel_keys(table.feature_names)
-    if layout is None:
+    if channels is None:
         # Photos come as R, G, B, whereas our own export is already in its image's order.
         if sorted(theirs) == sorted("rgb") and table.places is None:
             return _reordered(table, [theirs.index(key) for key in "rgb"])
         return table
-    if len(layout.names) != table.values.shape[1]:
+    if len(channels.names) != table.values.shape[1]:
         return table
-    ours = _channel_keys(layout.names)
+    ours = _channel_keys(channels.names)
     if sorted(ours) == sorted(theirs) and len(set(ours)) == len(ours):
-        table = replace(_reordered(table, [theirs.index(key) for key in ours]), feature_names=layout.names)
-    if layout.bits:
-        require_within(table, layout.black, layout.white, layout.depth)
+        table = replace(_reordered(table, [theirs.index(key) for key in ours]), feature_names=channels.names)
+    if channels.bits:
+        require_within(table, channels.black, channels.white, channels.depth)
     return table
 
 

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesbrush.arrays import Array, rank_within, scrambled
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.geometry import Window
-from bayesbrush.ids import CLASS_IDS
-from bayesbrush.image import Image
-from bayesbrush.samples import Samples
+from bayesbrush._util.arrays import Array, rank_within, scrambled
+from bayesbrush._util.boxes import Box
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.ids import CLASS_IDS
+from bayesbrush.data.image import Image
+from bayesbrush.data.samples import Samples
 
 MOST_LABELLED_PIXELS = 50_000_000
 SAMPLES_PER_FILL = 2000
@@ -70,13 +70,13 @@ class Labels:
         pairs = ((getattr(old, item.name), getattr(new, item.name)) for item in fields(self))
         return Labels(*(np.insert(a.astype(np.result_type(a, b), copy=False), at, b, axis=0) for a, b in pairs))
 
-    def raster(self, window: Window, width: int, step: int = 1) -> Array:
+    def raster(self, box: Box, width: int, step: int = 1) -> Array:
         """The class id of each `step` × `step` cell of a window. One labelled pixel is enough to mark its cell."""
-        first, last = np.searchsorted(self.indices, [window.top * width, window.bottom * width])
+        first, last = np.searchsorted(self.indices, [box.top * width, box.bottom * width])
         y, x = np.divmod(self.indices[first:last], width)
-        inside = (x >= window.left) & (x < window.right)
-        cells = np.zeros(window.strided_shape(step), np.uint8)
-        cells[(y[inside] - window.top) // step, (x[inside] - window.left) // step] = self.class_ids[first:last][inside]
+        inside = (x >= box.left) & (x < box.right)
+        cells = np.zeros(box.strided_shape(step), np.uint8)
+        cells[(y[inside] - box.top) // step, (x[inside] - box.left) // step] = self.class_ids[first:last][inside]
         return cells
 
     @cached_property

@@ -9,10 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from bayesbrush.arrays import Array
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.geometry import Window
-from bayesbrush.image import Image
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import Box
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import Image
 
 Point = tuple[float, float]
 
@@ -20,7 +20,7 @@ LARGEST_POLYGON = 4096**2
 FILL_REACH = 1024
 
 
-def brush_segment(start: Point, end: Point, diameter: float, bounds: Window) -> Array:
+def brush_segment(start: Point, end: Point, diameter: float, bounds: Box) -> Array:
     """A round brush dragged between the centres of two pixels."""
     first, last = np.floor(start), np.floor(end)
     radius = max(diameter / 2, 0.5)
@@ -29,7 +29,7 @@ def brush_segment(start: Point, end: Point, diameter: float, bounds: Window) -> 
     pieces = []
     for a, b in pairwise(knots):
         (left, top), (right, bottom) = np.minimum(a, b).astype(int), np.maximum(a, b).astype(int)
-        box = Window(top, left, bottom + 1, right + 1).grown(math.ceil(radius) + 1).clipped(bounds)
+        box = Box(top, left, bottom + 1, right + 1).grown(math.ceil(radius) + 1).clipped(bounds)
         y, x = np.ogrid[box.slices()]
         (dx, dy), x, y = b - a, x - a[0], y - a[1]
         along = np.clip((x * dx + y * dy) / (dx * dx + dy * dy or 1), 0, 1)
@@ -42,13 +42,13 @@ def merged(pieces: Sequence[Array]) -> Array:
     return indices[np.diff(indices, prepend=-1) > 0]
 
 
-def polygon(corners: Sequence[Point], bounds: Window) -> Array:
+def polygon(corners: Sequence[Point], bounds: Box) -> Array:
     """The pixels whose centres lie inside, by the even-odd rule."""
     if len(corners) < 3:
         return np.empty(0, np.int64)
     points = np.array(corners)
     (left, top), (right, bottom) = np.floor(points.min(axis=0)), np.ceil(points.max(axis=0))
-    box = Window(int(top), int(left), int(bottom), int(right)).clipped(bounds)
+    box = Box(int(top), int(left), int(bottom), int(right)).clipped(bounds)
     if box.area > LARGEST_POLYGON:
         raise BayesBrushError(f"A polygon may span {LARGEST_POLYGON / 1e6:.0f} megapixels; draw a smaller one.")
     crossings = np.zeros((box.shape[0], box.shape[1] + 1), bool)
@@ -67,7 +67,7 @@ def flood(image: Image, point: Point, tolerance: float) -> Array:
     x, y = math.floor(point[0]), math.floor(point[1])
     if not (0 <= y < image.shape[0] and 0 <= x < image.shape[1]):
         return np.empty(0, np.int64)
-    box = Window(y, x, y + 1, x + 1).grown(FILL_REACH).clipped(image.bounds)
+    box = Box(y, x, y + 1, x + 1).grown(FILL_REACH).clipped(image.bounds)
     pixels, valid = image.read(box)
     seed = y - box.top, x - box.left
     alike = np.ones(box.shape, bool) if valid is None else valid.copy()
@@ -81,6 +81,6 @@ def flood(image: Image, point: Point, tolerance: float) -> Array:
     return _indices(regions == regions[seed], box, image.bounds)
 
 
-def _indices(mask: Array, box: Window, bounds: Window) -> Array:
+def _indices(mask: Array, box: Box, bounds: Box) -> Array:
     y, x = mask.nonzero()
     return np.asarray((y + box.top) * bounds.right + x + box.left, np.int64)

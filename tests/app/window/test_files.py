@@ -10,8 +10,8 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QSpinBox, QToolButton
 
 import bayesbrush as bb
-from bayesbrush.threads import checkpoint
-from bayesbrush_app.gui import safety
+from bayesbrush._util.threads import checkpoint
+from bayesbrush_app.gui.commands import safety
 from pictures import load, save, stripes
 
 
@@ -206,7 +206,7 @@ def test_the_layout_is_remembered_and_can_be_reset(new_user):
 
 
 def test_the_first_screen_loads_no_heavy_library():
-    code = "import sys, bayesbrush_app.cli.main, bayesbrush_app.gui.window; print(*sys.modules)"
+    code = "import sys, bayesbrush_app.cli.main, bayesbrush_app.gui.shell.window; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "PySide6" in loaded
     assert not loaded & {"scipy", "matplotlib", "tifffile", "jinja2", "distributed", "PIL"}

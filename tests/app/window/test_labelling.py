@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
-from bayesbrush.render import HEAT
+from bayesbrush.io.export.render import HEAT
 from pictures import load, save, stripes
 from user import LEFT
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from bayesbrush.settings import MODELS
+from bayesbrush.model.settings import MODELS
 from pictures import save, stripes
 
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from bayesbrush.errors import BayesBrushError, Cancelled
+from bayesbrush._util.errors import BayesBrushError, Cancelled
 from bayesbrush.io.files import atomic_write, file_digest, remove_partial_files, write_text
 
 

@@ -9,9 +9,9 @@ import PIL.Image
 import pytest
 import tifffile
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.io import pixels
-from bayesbrush.io.images import open_image
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.io.images import pixels
+from bayesbrush.io.images.opening import open_image
 
 RGB = np.random.default_rng(0).integers(0, 256, (20, 24, 3), np.uint8)
 KINDS = ["PNG", "JPEG", "BMP", "WEBP", "GIF", "PPM", "npy", "strips", "tiles", "ome"]
@@ -89,7 +89,7 @@ def test_damage_gives_an_image_or_our_own_error(tmp_path, monkeypatch, kind):
         refused += 1
         with contextlib.suppress(BayesBrushError):
             image = open_image(path)
-            assert len(image.layout.names) == image.shape[2]
+            assert len(image.channels.names) == image.shape[2]
             refused -= 1
     assert refused
 

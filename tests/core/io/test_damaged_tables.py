@@ -4,11 +4,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.image import ArrayImage
-from bayesbrush.io.label_files import read_labels
-from bayesbrush.io.loss_tables import load_loss, paste_loss
-from bayesbrush.io.sample_tables import read_sample_table
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import ArrayImage
+from bayesbrush.io.labels.label_files import read_labels
+from bayesbrush.io.tables.losses import load_loss, paste_loss
+from bayesbrush.io.tables.samples import read_sample_table
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.imports import import_labels, import_table

@@ -12,17 +12,18 @@ import pytest
 import rasterio
 
 import bayesbrush as bb
-from bayesbrush.decision.loss import with_reject_cost
-from bayesbrush.engine.predictor import Predictor
-from bayesbrush.errors import Cancelled
-from bayesbrush.evaluation.areas import areas
+from bayesbrush._util.boxes import CELL
+from bayesbrush._util.errors import Cancelled
+from bayesbrush._util.threads import Monitor, monitored
+from bayesbrush.data.calibration import PixelSize
+from bayesbrush.data.image import ArrayImage, Metadata
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.geometry import CELL
-from bayesbrush.image import ArrayImage, Metadata, PixelSize
-from bayesbrush.io.exports import Export, Product
-from bayesbrush.io.results import name_in_file, write_areas, write_confusion, write_labels
+from bayesbrush.io.export.maps import Export, Product
+from bayesbrush.io.export.results import name_in_file, write_areas, write_confusion, write_labels
+from bayesbrush.measure.areas import areas
+from bayesbrush.model.decision.loss import with_reject_cost
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits
-from bayesbrush.threads import Monitor, monitored
 from scenes import painted, scene
 from shared_data import SHARED, needs_shared
 
@@ -127,7 +128,7 @@ def test_a_format_that_cannot_hold_the_product_is_refused(tmp_path, kind, name):
 
 
 @pytest.mark.parametrize(
-    "step", ["cancel", "bayesbrush.io.rasters.TiffCollector.add", "tifffile.TiffWriter.write", "os.fsync"]
+    "step", ["cancel", "bayesbrush.io.export.rasters.TiffCollector.add", "tifffile.TiffWriter.write", "os.fsync"]
 )
 def test_a_cancel_or_a_full_disk_keeps_the_old_file_and_leaves_nothing_else(tmp_path, monkeypatch, step):
     def full(*_, **__):

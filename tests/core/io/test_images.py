@@ -9,9 +9,9 @@ import PIL.ImageOps
 import pillow_heif
 import pytest
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.io.georeference import write_sidecars
-from bayesbrush.io.images import open_image
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.io.geo.georeference import write_sidecars
+from bayesbrush.io.images.opening import open_image
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8)
 DEEP = np.random.default_rng(1).integers(0, 65536, (12, 20, 3), np.uint16)
@@ -89,7 +89,7 @@ def test_netpbm_values_are_not_rescaled(tmp_path, content, expected, depth):
     (path := tmp_path / "a.pnm").write_bytes(content)
     image = open_image(path)
     np.testing.assert_array_equal(image, expected)
-    assert image.layout.depth == depth
+    assert image.channels.depth == depth
 
 
 @pytest.mark.parametrize("dtype", ["u1", "<i2", ">u2", "f2", "f4", "f8", "i8"])
@@ -155,7 +155,7 @@ def test_decoders_keep_their_remarks_off_stderr(tmp_path):
     (path := tmp_path / "a.png").write_bytes(png.getvalue()[:-12] + bad_checksum + png.getvalue()[-12:])
     (tmp_path / "b.tif").write_bytes(b"II*\0\xff\xff\0\0")
     script = (
-        "import contextlib, pathlib, sys; from bayesbrush.io.images import open_image\n"
+        "import contextlib, pathlib, sys; from bayesbrush.io.images.opening import open_image\n"
         "for path in pathlib.Path(sys.argv[1]).iterdir():\n"
         "    with contextlib.suppress(ValueError): open_image(path)"
     )

@@ -5,9 +5,9 @@ import PIL.Image
 import pytest
 import tifffile
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.image import ArrayImage
-from bayesbrush.io.label_files import read_labels
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import ArrayImage
+from bayesbrush.io.labels.label_files import read_labels
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.imports import import_labels

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from bayesbrush.decision.loss import with_costs
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.io.loss_tables import load_loss, paste_loss, write_loss
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.io.tables.losses import load_loss, paste_loss, write_loss
+from bayesbrush.model.decision.loss import with_costs
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 

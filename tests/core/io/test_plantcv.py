@@ -1,7 +1,7 @@
 import pytest
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.io.sample_tables import read_sample_table
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.io.tables.samples import read_sample_table
 from shared_data import SHARED, needs_shared
 
 EXPECTED = {"leaf": [[1, 2, 3], [4, 5, 6], [7, 8, 9]], "leaf rust": [[200, 100, 0]]}

@@ -12,14 +12,14 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import bayesbrush as bb
+from bayesbrush.data.calibration import PixelSize
+from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.map_check import map_signature
-from bayesbrush.image import PixelSize
-from bayesbrush.io.project_file import read_project, write_project
-from bayesbrush.io.project_images import find_moved, open_entry, open_project_images
+from bayesbrush.io.project.project_file import read_project, write_project
+from bayesbrush.io.project.project_images import find_moved, open_entry, open_project_images
+from bayesbrush.model.settings import COLOUR_SPACES, COVARIANCES, MODELS, PRIOR_RULES
 from bayesbrush.project import edits
 from bayesbrush.project.document import SKIPPED, UNANSWERED, Display, Project
-from bayesbrush.samples import Samples
-from bayesbrush.settings import COLOUR_SPACES, COVARIANCES, MODELS, PRIOR_RULES
 from scenes import CLASS_IDS, Painted, painted, scene
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format_1"

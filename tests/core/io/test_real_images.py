@@ -6,8 +6,8 @@ import rasterio
 import tifffile
 from rasterio.enums import ColorInterp
 
-from bayesbrush.io.images import open_image
-from bayesbrush.io.label_files import read_labels
+from bayesbrush.io.images.opening import open_image
+from bayesbrush.io.labels.label_files import read_labels
 from shared_data import SHARED, needs_shared
 
 pytestmark = [needs_shared, pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")]

@@ -4,14 +4,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.image import ArrayImage
-from bayesbrush.io.sample_tables import read_sample_table, write_samples
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import ArrayImage
+from bayesbrush.data.samples import Samples
+from bayesbrush.io.tables.samples import read_sample_table, write_samples
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.imports import import_table
 from bayesbrush.project.labels import Labels
-from bayesbrush.samples import Samples
 from shared_data import SHARED, needs_shared
 
 BODY = "10,0.5,30,Gräser\n11,21,1.125,soil\n12,22,32,Gräser\n"

@@ -4,11 +4,11 @@ import pytest
 import rasterio
 import tifffile
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.geometry import Window
-from bayesbrush.image import PixelSize
-from bayesbrush.io import tiff
-from bayesbrush.io.images import open_image
+from bayesbrush._util.boxes import Box
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.calibration import PixelSize
+from bayesbrush.io.images import tiff
+from bayesbrush.io.images.opening import open_image
 
 RGB = np.random.default_rng(0).integers(0, 65536, (70, 90, 3), np.uint16)
 STACK = np.random.default_rng(1).integers(0, 4096, (2, 4, 3, 10, 12), np.uint16)
@@ -46,7 +46,7 @@ def test_odd_bit_depths_keep_their_values_and_their_depth(path, bits):
     geotiff(path, pixels, nbits=bits, photometric="minisblack").close()
     image = open_image(path)
     np.testing.assert_array_equal(image, pixels)
-    assert image.layout.depth == f"{bits}-bit"
+    assert image.channels.depth == f"{bits}-bit"
 
 
 def test_a_saved_boolean_mask_keeps_its_sense_as_labels(path):
@@ -95,8 +95,8 @@ def test_any_window_equals_the_same_part_of_the_whole(path, by_window, options):
     np.testing.assert_array_equal(np.asarray(image), RGB, strict=True)
     for step in (1, 1, 2, 3, 7, 17, 40):
         (top, bottom), (left, right) = (sorted(random.choice(size + 1, 2, False).tolist()) for size in RGB.shape[:2])
-        window = Window(top, left, bottom, right)
-        np.testing.assert_array_equal(image.read(window, step).pixels, RGB[window.slices(step)])
+        box = Box(top, left, bottom, right)
+        np.testing.assert_array_equal(image.read(box, step).pixels, RGB[box.slices(step)])
 
 
 def test_one_huge_compressed_strip_is_decoded_once(path, by_window, monkeypatch):
@@ -111,10 +111,10 @@ def test_a_pyramid_serves_the_display_but_never_the_classifier(path, by_window, 
     with tifffile.TiffWriter(path, ome=ome) as file:
         file.write(RGB, tile=(16, 16), subifds=1)
         file.write(small, tile=(16, 16), subfiletype=1)
-    image, window = open_image(path), Window(3, 5, 70, 90)
-    np.testing.assert_array_equal(image.read(window, 4).pixels, RGB[window.slices(4)])
-    np.testing.assert_array_equal(image.read_for_display(window, 1).pixels, RGB[window.slices()])
-    np.testing.assert_array_equal(image.read_for_display(window, 4).pixels, small[:17, :22])
+    image, box = open_image(path), Box(3, 5, 70, 90)
+    np.testing.assert_array_equal(image.read(box, 4).pixels, RGB[box.slices(4)])
+    np.testing.assert_array_equal(image.read_for_display(box, 1).pixels, RGB[box.slices()])
+    np.testing.assert_array_equal(image.read_for_display(box, 4).pixels, small[:17, :22])
 
 
 @pytest.mark.parametrize(

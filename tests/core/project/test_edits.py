@@ -4,14 +4,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bayesbrush.decision.loss import LossMatrix
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.ids import SOMETHING_ELSE
-from bayesbrush.image import ArrayImage
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.ids import SOMETHING_ELSE
+from bayesbrush.data.image import ArrayImage
+from bayesbrush.data.samples import Samples
+from bayesbrush.model.decision.loss import LossMatrix
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.labels import Labels
-from bayesbrush.samples import Samples
 
 IMAGE = ArrayImage(np.arange(60, dtype=np.uint8).reshape(4, 5, 3))
 

@@ -6,14 +6,14 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayesbrush.decision.loss import with_reject_cost
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.image import ArrayImage
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import ArrayImage
+from bayesbrush.data.samples import Samples
+from bayesbrush.model.decision.loss import with_reject_cost
 from bayesbrush.project import edits, history
 from bayesbrush.project.document import Project
 from bayesbrush.project.history import History
 from bayesbrush.project.labels import Labels
-from bayesbrush.samples import Samples
 
 IMAGE = ArrayImage(np.arange(192, dtype=np.uint8).reshape(8, 8, 3))
 START = edits.add_class(edits.add_class(edits.add_image(Project(), IMAGE, Path("a.png"), "")))

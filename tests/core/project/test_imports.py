@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.image import ArrayImage
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import ArrayImage
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.imports import ForeignClass, SampleTable, import_table, match_classes
@@ -59,7 +59,7 @@ def test_a_table_that_does_not_fit_the_image_is_refused(values, message):
 
 
 def test_a_removed_image_no_longer_limits_tables():
-    assert import_table(edits.remove_image(PROJECT, 1), table([[1, 4000, 3]]), {}).layout.peak == 4000
+    assert import_table(edits.remove_image(PROJECT, 1), table([[1, 4000, 3]]), {}).channels.peak == 4000
 
 
 def test_a_row_returns_to_its_pixel_only_if_the_pixel_still_has_its_values():

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.geometry import Window
-from bayesbrush.image import ArrayImage
+from bayesbrush._util.boxes import Box
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import ArrayImage
 from bayesbrush.project.labels import SAMPLES_PER_FILL, Labels
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (100, 120, 3), np.uint8)
@@ -35,7 +35,7 @@ def test_painting_and_erasing_agree_with_a_dense_map():
         labels = labels.overlaid(Labels.read(IMAGE, indices, class_id)) if class_id else labels.without(indices)
         dense.flat[indices] = class_id
     np.testing.assert_array_equal(labels.raster(IMAGE.bounds, 120), dense)
-    np.testing.assert_array_equal(labels.raster(Window(5, 7, 60, 90), 120), dense[5:60, 7:90])
+    np.testing.assert_array_equal(labels.raster(Box(5, 7, 60, 90), 120), dense[5:60, 7:90])
     np.testing.assert_array_equal(labels.values, PIXELS[dense > 0], strict=True)
 
 

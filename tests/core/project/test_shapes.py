@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.geometry import Window
-from bayesbrush.image import ArrayImage
+from bayesbrush._util.boxes import Box
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import ArrayImage
 from bayesbrush.project.shapes import brush_segment, flood, polygon
 
-BOUNDS = Window(0, 0, 200, 300)
+BOUNDS = Box(0, 0, 200, 300)
 
 
 def mask_of(indices):
@@ -55,7 +55,7 @@ def test_a_concave_polygon_leaves_its_notch_out():
 
 def test_a_huge_polygon_is_refused():
     with pytest.raises(BayesBrushError, match="smaller"):
-        polygon([(0, 0), (30000, 0), (0, 30000)], Window(0, 0, 32768, 32768))
+        polygon([(0, 0), (30000, 0), (0, 30000)], Box(0, 0, 32768, 32768))
 
 
 @pytest.mark.parametrize(("dtype", "scale"), [("u1", 1), ("u2", 257), ("f4", 1 / 255)])

@@ -16,9 +16,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QWidget
 
-from bayesbrush.engine.view import view_tiles
-from bayesbrush.geometry import Window
-from bayesbrush.image import Image
+from bayesbrush._util.boxes import Box
+from bayesbrush.data.image import Image
+from bayesbrush.predict.view import view_tiles
 from bayesbrush.project.shapes import Point
 from bayesbrush_app.gui.canvas.captions import caption_for, draw_caption, draw_scale
 from bayesbrush_app.gui.canvas.marks import dots, ring
@@ -26,8 +26,8 @@ from bayesbrush_app.gui.canvas.overlay import OverlayLayer
 from bayesbrush_app.gui.canvas.picture import PictureLayer, StrokeLayer
 from bayesbrush_app.gui.canvas.tools import Tools
 from bayesbrush_app.gui.canvas.viewport import Viewport
-from bayesbrush_app.gui.results import Results
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.workspace import Workspace
 
 _BACKDROP = "#3a3d41"
 _GAP = 6
@@ -41,7 +41,7 @@ class Canvas(QWidget):
     def __init__(self, workspace: Workspace, results: Results) -> None:
         super().__init__()
         self._workspace, self._results = workspace, results
-        self.view = Viewport(Window(0, 0, 1, 1), QSizeF(1, 1))
+        self.view = Viewport(Box(0, 0, 1, 1), QSizeF(1, 1))
         self.picture = PictureLayer(workspace, self.update)
         self.strokes = StrokeLayer(workspace, self._strokes_caught_up)
         self.overlay = OverlayLayer(workspace, results, self.update)
@@ -132,7 +132,7 @@ class Canvas(QWidget):
             ((x, y),) = self.marks
             ring(painter, view.to_screen(x + 0.5, y + 0.5), max(12, 1.5 * view.zoom), "white")
             if self.blind:
-                painter.drawRect(view.rectangle(Window(y, x, y + 1, x + 1)).adjusted(-1, -1, 1, 1))
+                painter.drawRect(view.rectangle(Box(y, x, y + 1, x + 1)).adjusted(-1, -1, 1, 1))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.look(self.view.resized(self._pane_size()))

@@ -3,11 +3,11 @@
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QPainter
 
-from bayesbrush.render import HEAT
+from bayesbrush.io.export.render import HEAT
 from bayesbrush_app.gui.canvas.layer import packed, to_qimage
 from bayesbrush_app.gui.canvas.overlay import OverlayLayer, worst_risk
-from bayesbrush_app.gui.results import Results
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.workspace import Workspace
 
 _PLATE = QColor(0, 0, 0, 185)
 _SCALE_WIDTH = 110

@@ -4,9 +4,9 @@ import numpy as np
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QImage, QPainter, QRegion
 
-from bayesbrush.arrays import Array
-from bayesbrush.engine.view import ViewTile
-from bayesbrush.geometry import Window
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import Box
+from bayesbrush.predict.view import ViewTile
 from bayesbrush_app.gui.canvas.viewport import Viewport
 
 OPAQUE = np.uint32(0xFF000000)
@@ -49,15 +49,15 @@ class Layer:
     def draw(self, painter: QPainter, view: Viewport, smooth: bool = False) -> None:
         visible = view.visible
         uncovered = QRegion(_on_screen(view, visible))
-        for (window, step), picture in reversed(self.tiles.items()):
-            part = window.clipped(visible)
+        for (box, step), picture in reversed(self.tiles.items()):
+            part = box.clipped(visible)
             if not part.area or not uncovered.intersects(covered := _on_screen(view, part)):
                 continue
             # Whole samples only, and only those in view: Qt loses precision on huge rectangles.
-            top, left, bottom, right = part.within(window)
-            source = Window(top // step, left // step, -(-bottom // step), -(-right // step))
-            corner = window.top, window.left
-            target = Window(*(origin + step * edge for origin, edge in zip(corner * 2, source, strict=True)))
+            top, left, bottom, right = part.within(box)
+            source = Box(top // step, left // step, -(-bottom // step), -(-right // step))
+            corner = box.top, box.left
+            target = Box(*(origin + step * edge for origin, edge in zip(corner * 2, source, strict=True)))
             painter.save()
             painter.setClipRegion(uncovered, Qt.ClipOperation.IntersectClip)
             painter.setRenderHint(
@@ -68,10 +68,10 @@ class Layer:
             uncovered -= QRegion(covered)
 
 
-def _on_screen(view: Viewport, window: Window) -> QRect:
+def _on_screen(view: Viewport, box: Box) -> QRect:
     """Each edge is rounded by itself, so that neighbours meet exactly."""
     first, last = (
-        view.to_screen(window.left, window.top).toPoint(),
-        view.to_screen(window.right, window.bottom).toPoint(),
+        view.to_screen(box.left, box.top).toPoint(),
+        view.to_screen(box.right, box.bottom).toPoint(),
     )
     return QRect(first.x(), first.y(), last.x() - first.x(), last.y() - first.y())

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from PySide6.QtGui import QImage
 
-from bayesbrush.arrays import Array
-from bayesbrush.decision.loss import LossMatrix
-from bayesbrush.engine.predictor import Posteriors, Predictor
-from bayesbrush.engine.view import ViewTile, can_refine, is_quick, tile_posteriors
-from bayesbrush.evaluation.areas import count_actions
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.threads import parallel_map
+from bayesbrush.io.export.render import HEAT, blended, levels, palette
+from bayesbrush.model.decision.loss import LossMatrix
+from bayesbrush.predict.class_map import count_actions
+from bayesbrush.predict.predictor import Posteriors, Predictor
+from bayesbrush.predict.view import ViewTile, can_refine, is_quick, tile_posteriors
 from bayesbrush.project.document import Project
-from bayesbrush.render import HEAT, blended, levels, palette
-from bayesbrush.threads import parallel_map
 from bayesbrush_app.gui.canvas.layer import Layer, packed, to_qimage
-from bayesbrush_app.gui.results import Results
-from bayesbrush_app.gui.worker import publish
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.worker import publish
+from bayesbrush_app.gui.state.workspace import Workspace
 
 MODES = {
     "decision": "Decision",
@@ -81,10 +81,10 @@ class OverlayLayer(Layer):
     def at(self, x: int, y: int) -> tuple[Array, bool] | None:
         """The posteriors drawn at a pixel, and whether they are exactly that pixel's."""
         fitted = self._results.fitted
-        for (window, step), shown in reversed(self.shown.items()):
-            if fitted and shown.predictor is fitted.predictor and window.holds(y, x):
+        for (box, step), shown in reversed(self.shown.items()):
+            if fitted and shown.predictor is fitted.predictor and box.holds(y, x):
                 return shown.posteriors.planes[
-                    :, (y - window.top) // step, (x - window.left) // step
+                    :, (y - box.top) // step, (x - box.left) // step
                 ], step == 1 and not shown.preview
         return None
 
@@ -140,7 +140,7 @@ class OverlayLayer(Layer):
         self.keep(tiles)
         self.shown = {tile: self.shown[tile] for tile in tiles}
         self._repaint()
-        image, covered = self._workspace.image, sum(tile.window.area for tile in tiles)
+        image, covered = self._workspace.image, sum(tile.box.area for tile in tiles)
         if image and covered == image.bounds.area:
             counts = np.sum([shown.counts for shown in self.shown.values()], axis=0)
             exact = tiles[0].step == 1 and not self.is_preview

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from PySide6.QtGui import QImage
 
-from bayesbrush.arrays import Array
-from bayesbrush.engine.view import ViewTile
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.threads import checkpoint, parallel_map
+from bayesbrush.io.export.render import Stretch, palette
+from bayesbrush.predict.view import ViewTile
 from bayesbrush.project.labels import Labels
-from bayesbrush.render import Stretch, palette
-from bayesbrush.threads import checkpoint, parallel_map
 from bayesbrush_app.gui.canvas.layer import OPAQUE, Layer, packed, to_qimage
-from bayesbrush_app.gui.worker import publish
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.state.worker import publish
+from bayesbrush_app.gui.state.workspace import Workspace
 
 Clicks = dict[str, list[tuple[int, int]]]  # by colour: lone pixels, which are too small to see unmarked
 
@@ -84,7 +84,7 @@ class StrokeLayer(Layer):
             pictures, painted, filled = {}, entry.labels[~entry.labels.filled], entry.labels[entry.labels.filled]
             for tile in tiles:
                 checkpoint()
-                cells, regions = (part.raster(tile.window, entry.size[1], tile.step) for part in (painted, filled))
+                cells, regions = (part.raster(tile.box, entry.size[1], tile.step) for part in (painted, filled))
                 if cells.any() or regions.any():
                     faint = colours >> 2 & 0x3F3F3F3F  # a quarter opaque, so that the image shows through a fill
                     pictures[tile] = to_qimage(np.where(cells, _outlined(cells, colours), faint.take(regions)))

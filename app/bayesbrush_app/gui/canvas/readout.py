@@ -4,13 +4,13 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
-from bayesbrush.arrays import Array
-from bayesbrush.decision.risk import decide
-from bayesbrush.geometry import Window
-from bayesbrush.image import Block
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import Box
+from bayesbrush.data.image import Block
+from bayesbrush.model.decision.risk import decide
 from bayesbrush_app.gui.canvas.canvas import Canvas
-from bayesbrush_app.gui.results import Results
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.wording import number
 
 _MOST_LISTED = 8
@@ -44,7 +44,7 @@ class Readout(QLabel):
         predictor = fitted.predictor if fitted and not self._canvas.blind else None
 
         def work() -> tuple[Block, Array | None]:
-            block = image.read(Window(y, x, y + 1, x + 1))
+            block = image.read(Box(y, x, y + 1, x + 1))
             exact = predictor and predictor.model.per_pixel
             return block, predictor.pixel_posteriors(block).planes[:, 0, 0] if predictor and exact else None
 
@@ -53,7 +53,7 @@ class Readout(QLabel):
             if valid is not None or image is not self._workspace.image:
                 self.setText(f"x {x}, y {y}  ·  no data")
                 return
-            listed = zip(image.layout.names[:_MOST_LISTED], pixels[0, 0].tolist(), strict=False)
+            listed = zip(image.channels.names[:_MOST_LISTED], pixels[0, 0].tolist(), strict=False)
             text = f"x {x}, y {y}  ·  " + "  ".join(f"{name} {number(value)}" for name, value in listed)
             drawn = self._canvas.overlay.at(x, y) if posteriors is None else (posteriors, True)
             self.setText(

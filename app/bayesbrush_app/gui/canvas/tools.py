@@ -9,14 +9,14 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from bayesbrush.arrays import Array
-from bayesbrush.engine.view import ViewTile
-from bayesbrush.geometry import Window
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import Box
+from bayesbrush.predict.view import ViewTile
 from bayesbrush.project.shapes import Point, brush_segment, flood, merged, polygon
 from bayesbrush_app.gui.canvas.layer import Layer, to_qimage
 from bayesbrush_app.gui.canvas.marks import ring
 from bayesbrush_app.gui.canvas.viewport import Viewport
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.state.workspace import Workspace
 
 LARGEST_BRUSH = 500
 _CLOSING_DISTANCE = 8  # screen pixels from a polygon's first corner
@@ -125,7 +125,7 @@ class Tools:
         def work() -> Layer:
             layer, (rows, columns) = Layer(), np.divmod(flood(image, point, tolerance), image.shape[1])
             if len(rows):
-                box = Window(int(rows[0]), int(columns.min()), int(rows[-1]) + 1, int(columns.max()) + 1)
+                box = Box(int(rows[0]), int(columns.min()), int(rows[-1]) + 1, int(columns.max()) + 1)
                 stripe = max(box.shape) // _STRIPES + 1  # hatched, to show even on an overlay of its own colour
                 words = np.zeros(box.shape, np.uint32)
                 words[rows - box.top, columns - box.left] = np.where((rows + columns) // stripe % 2, colour, 0xFFFFFFFF)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 
-from bayesbrush.geometry import Window
+from bayesbrush._util.boxes import Box
 
 _MOST_ZOOM = 64.0
 _EDGE_MARGIN = 24  # screen pixels: room for a ring around a pixel on the edge
@@ -14,7 +14,7 @@ _MOST_ZOOM_TO_FIT = 32.0
 
 @dataclass(frozen=True)
 class Viewport:
-    bounds: Window
+    bounds: Box
     size: QSizeF  # of one pane
     zoom: float = 1.0
     x: float = 0.0  # the image point in the middle of the pane
@@ -63,19 +63,19 @@ class Viewport:
             (x - self.x) * self.zoom + self.size.width() / 2, (y - self.y) * self.zoom + self.size.height() / 2
         )
 
-    def rectangle(self, window: Window) -> QRectF:
-        return QRectF(self.to_screen(window.left, window.top), self.to_screen(window.right, window.bottom))
+    def rectangle(self, box: Box) -> QRectF:
+        return QRectF(self.to_screen(box.left, box.top), self.to_screen(box.right, box.bottom))
 
     def holds(self, x: float, y: float) -> bool:
         return 0 <= x < self.bounds.right and 0 <= y < self.bounds.bottom
 
     @property
-    def visible(self) -> Window:
+    def visible(self) -> Box:
         (left, top), (right, bottom) = (
             self.to_image(QPointF()),
             self.to_image(QPointF(self.size.width(), self.size.height())),
         )
-        return Window(math.floor(top), math.floor(left), math.ceil(bottom), math.ceil(right)).clipped(self.bounds)
+        return Box(math.floor(top), math.floor(left), math.ceil(bottom), math.ceil(right)).clipped(self.bounds)
 
     def _zoom_to_fit(self) -> float:
         across, down = max(self.size.width(), 32) / self.bounds.right, max(self.size.height(), 32) / self.bounds.bottom

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.evaluation.areas import areas
-from bayesbrush.image import PixelSize
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.calibration import PixelSize
+from bayesbrush.measure.areas import areas
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush_app import typed_values
-from bayesbrush_app.gui import dialogs
-from bayesbrush_app.gui.results import MOST_PIXELS_COUNTED, Results
-from bayesbrush_app.gui.widgets import Listing, Note, button, column, row
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.state.results import MOST_PIXELS_COUNTED, Results
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets import dialogs
+from bayesbrush_app.gui.widgets.basic import Listing, Note, button, column, row
 from bayesbrush_app.wording import area_unit, number, percent
 
 _LARGEST_SIDE = 1e12

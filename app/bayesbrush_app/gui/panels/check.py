@@ -8,22 +8,22 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSpinBox, QWidget
 
-from bayesbrush.decision.loss import for_classes
-from bayesbrush.engine.predictor import Predictor
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.map_check import USUAL_POINTS, CheckEstimate, Truth, draw_points, estimate, map_signature
 from bayesbrush.io.truth import against_truth_file
+from bayesbrush.model.decision.loss import for_classes
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits
 from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project
-from bayesbrush_app.gui import dialogs
 from bayesbrush_app.gui.canvas.canvas import Canvas
-from bayesbrush_app.gui.importing import ask_label_file
+from bayesbrush_app.gui.commands.importing import ask_label_file
 from bayesbrush_app.gui.panels.confusion import show_confusion, summary
 from bayesbrush_app.gui.panels.matrix import Matrix
-from bayesbrush_app.gui.results import Results
-from bayesbrush_app.gui.tasks import Tasks
-from bayesbrush_app.gui.widgets import Choice, Listing, Note, button, column, row, swatch
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.tasks import Tasks
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets import dialogs
+from bayesbrush_app.gui.widgets.basic import Choice, Listing, Note, button, column, row, swatch
 from bayesbrush_app.wording import area_unit, number, percent, with_interval
 
 _ZOOM = 6.0

@@ -5,8 +5,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QColorDialog, QTableWidgetItem, QWidget
 
 from bayesbrush.project import edits
-from bayesbrush_app.gui.widgets import Listing, Note, button, column, row
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets.basic import Listing, Note, button, column, row
 
 _KEYED = 9
 

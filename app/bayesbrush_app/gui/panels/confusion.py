@@ -4,17 +4,18 @@ import numpy as np
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from bayesbrush.arrays import Array
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.words import counted
+from bayesbrush.data.ids import REJECT
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.validation import ESTIMATES
-from bayesbrush.ids import REJECT
 from bayesbrush.project.document import Project
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix, shade
-from bayesbrush_app.gui.results import Results
-from bayesbrush_app.gui.widgets import Choice, Note, button, column, row
-from bayesbrush_app.gui.workspace import Workspace
-from bayesbrush_app.wording import counted, figures, percent
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, row
+from bayesbrush_app.wording import figures, percent
 
 _CLOSE_UP = 2.0
 _NOTABLE_GAP = 0.02

@@ -8,13 +8,13 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QFormLayout, QSpinBox, QWidget
 
+from bayesbrush.io.export.render import shown_bands
 from bayesbrush.project import edits
-from bayesbrush.render import shown_bands
-from bayesbrush_app.gui import dialogs
-from bayesbrush_app.gui.files import Files
-from bayesbrush_app.gui.importing import Importing
-from bayesbrush_app.gui.widgets import Choice, Listing, Note, button, column, row, slider
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.commands.files import Files
+from bayesbrush_app.gui.commands.importing import Importing
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets import dialogs
+from bayesbrush_app.gui.widgets.basic import Choice, Listing, Note, button, column, row, slider
 
 _CLIPS = {"": "Usual", "0": "Darkest to brightest", "0.5": "Clip 0.5%", "2": "Clip 2%", "5": "Clip 5%"}
 _GAMMA_STEPS = 20  # slider steps that double the gamma
@@ -72,10 +72,10 @@ class ImagesPanel(QWidget):
             return
         self.about.say(
             " ".join(
-                [f"{image.shape[1]:,} × {image.shape[0]:,} pixels, {image.layout.describe()}.", *image.metadata.notes]
+                [f"{image.shape[1]:,} × {image.shape[0]:,} pixels, {image.channels.describe()}.", *image.metadata.notes]
             )
         )
-        display, bands = project.display, {str(band): name for band, name in enumerate(image.layout.names)}
+        display, bands = project.display, {str(band): name for band, name in enumerate(image.channels.names)}
         shown = [*map(str, shown_bands(len(bands), display)), "", ""]
         for place, choice in enumerate(self.bands):
             choice.offer(({"": "None: show grey"} if place else {}) | bands, shown[place])

@@ -9,22 +9,29 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMenu, QToolButton, QWidget
 
-from bayesbrush.decision.loss import LossMatrix, for_classes, never_miss, reject_cost_of, with_costs, with_reject_cost
-from bayesbrush.decision.priors import class_priors
-from bayesbrush.decision.risk import hopeless_actions
-from bayesbrush.errors import BayesBrushError
-from bayesbrush.ids import ADDED_ACTION_IDS, REJECT, SOMETHING_ELSE
-from bayesbrush.io.loss_tables import paste_loss
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.ids import ADDED_ACTION_IDS, REJECT, SOMETHING_ELSE
+from bayesbrush.io.tables.losses import paste_loss
+from bayesbrush.model.decision.loss import (
+    LossMatrix,
+    for_classes,
+    never_miss,
+    reject_cost_of,
+    with_costs,
+    with_reject_cost,
+)
+from bayesbrush.model.decision.priors import class_priors
+from bayesbrush.model.decision.risk import hopeless_actions
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush_app import typed_values
-from bayesbrush_app.gui import dialogs
-from bayesbrush_app.gui.exporting import Exporting
-from bayesbrush_app.gui.importing import Importing
+from bayesbrush_app.gui.commands.exporting import Exporting
+from bayesbrush_app.gui.commands.importing import Importing
 from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix, shade
-from bayesbrush_app.gui.results import Results
-from bayesbrush_app.gui.widgets import Note, button, column, row, slider, without_mnemonics
-from bayesbrush_app.gui.workspace import Edit, Workspace
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.workspace import Edit, Workspace
+from bayesbrush_app.gui.widgets import dialogs
+from bayesbrush_app.gui.widgets.basic import Note, button, column, row, slider, without_mnemonics
 
 _STEPS = 100
 _MOST_PRESETS = 16

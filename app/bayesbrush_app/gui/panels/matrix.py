@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QLabel, QTableView, QWidget
 
 from bayesbrush.project.document import Category
-from bayesbrush_app.gui.widgets import compact, row, swatch, tip
+from bayesbrush_app.gui.widgets.basic import compact, row, swatch, tip
 
 Index = QModelIndex | QPersistentModelIndex
 Heading = Category | str

@@ -7,14 +7,14 @@ from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QLineEdit, QScrollArea, QWidget
 
-from bayesbrush.features.pixel import PixelFeatures, channel_choices
+from bayesbrush.model.features.pixel import PixelFeatures, channel_choices
+from bayesbrush.model.settings import COVARIANCES, MODELS, Settings, make_settings
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
-from bayesbrush.settings import COVARIANCES, MODELS, Settings, make_settings
 from bayesbrush_app import typed_values
-from bayesbrush_app.gui.results import Results
-from bayesbrush_app.gui.widgets import Choice, Note, column
-from bayesbrush_app.gui.workspace import Workspace
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets.basic import Choice, Note, column
 
 _MODELS = {
     "auto": "auto: colour and texture",
@@ -144,8 +144,8 @@ class ModelPanel(QScrollArea):
             edited = edits.change_settings(
                 project, **{name: getattr(make_settings(project.class_ids, {name: value}), name)}
             )
-            if edited.layout:  # refuses what the image's channels cannot give
-                PixelFeatures(edited.layout, edited.settings.colour_space, edited.settings.channels)
+            if edited.channels:  # refuses what the image's channels cannot give
+                PixelFeatures(edited.channels, edited.settings.colour_space, edited.settings.channels)
             return edited
 
         problem = "" if text == "typed" else self._workspace.edit(f"change of {_FIELDS[name].label.lower()}", edit)
@@ -156,7 +156,7 @@ class ModelPanel(QScrollArea):
 
 def _parser(project: Project, name: str) -> Callable[[str], object]:
     if name == "channels":
-        names = channel_choices(project.layout, project.settings.colour_space) if project.layout else ()
+        names = channel_choices(project.channels, project.settings.colour_space) if project.channels else ()
         return partial(typed_values.channels, names=names)
     if name in ("prior_mean", "prior_scatter"):
         return typed_values.rows

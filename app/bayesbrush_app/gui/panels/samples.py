@@ -8,15 +8,16 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QTableView, QWidget
 
-from bayesbrush.errors import BayesBrushError
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.words import counted
+from bayesbrush.data.samples import NO_IMAGE, Samples
 from bayesbrush.project import edits
 from bayesbrush.project.document import Category, Project
-from bayesbrush.samples import NO_IMAGE, Samples
 from bayesbrush_app import typed_values
 from bayesbrush_app.gui.canvas.canvas import Canvas
-from bayesbrush_app.gui.widgets import RIGHT, Listing, Note, button, column, compact, row, swatch
-from bayesbrush_app.gui.workspace import Workspace
-from bayesbrush_app.wording import counted, means_and_spreads
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets.basic import RIGHT, Listing, Note, button, column, compact, row, swatch
+from bayesbrush_app.wording import means_and_spreads
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -44,7 +45,7 @@ class SampleRows(QAbstractTableModel):
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
         if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
-            return (*_LEADING, *(self.project.layout.names if self.project.layout else ()))[section]
+            return (*_LEADING, *(self.project.channels.names if self.project.channels else ()))[section]
         return None
 
     def data(self, index: Index, role: int = 0) -> Any:
@@ -97,11 +98,11 @@ class SamplesPanel(QWidget):
 
     def _refresh(self) -> None:
         project, trainer = self._workspace.project, self._workspace.trainer
-        key = project.sample_sources, project.classes, project.layout
+        key = project.sample_sources, project.classes, project.channels
         if key == self._key or not self.isVisible():
             return
         self._key = key
-        names = project.layout.names if project.layout else ()
+        names = project.channels.names if project.channels else ()
         self.typed.setPlaceholderText(f"Add: {' '.join(names[:6])}")
 
         def work() -> tuple[Samples, dict[int, list[str]]]:
@@ -156,14 +157,14 @@ class SamplesPanel(QWidget):
         class_id = self._workspace.class_id
 
         def edit(project: Project) -> Project:
-            values, layout = np.array([typed_values.numbers(self.typed.text())]), project.layout
-            if class_id is None or layout is None:
+            values, channels = np.array([typed_values.numbers(self.typed.text())]), project.channels
+            if class_id is None or channels is None:
                 raise BayesBrushError("Add a class first.")
-            if values.shape[1] != len(layout.names) or not np.isfinite(values).all():
-                raise BayesBrushError(f"Type {counted(len(layout.names), 'number')}, one for each channel.")
-            if layout.bits and (values.max() > layout.white or values.min() < layout.black):
+            if values.shape[1] != len(channels.names) or not np.isfinite(values).all():
+                raise BayesBrushError(f"Type {counted(len(channels.names), 'number')}, one for each channel.")
+            if channels.bits and (values.max() > channels.white or values.min() < channels.black):
                 raise BayesBrushError(
-                    f"Values in this {layout.depth} image run from {layout.black:g} to {layout.white:g}."
+                    f"Values in this {channels.depth} image run from {channels.black:g} to {channels.white:g}."
                 )
             return edits.add_loose(project, Samples.without_position(values, np.array([class_id])))
 

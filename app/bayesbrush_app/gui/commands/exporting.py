@@ -1,0 +1,167 @@
+"""Writing results from the window, by the same path as the command line."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from bayesbrush.batch.job import Options
+from bayesbrush.batch.run import Summary, run_batch
+from bayesbrush.evaluation.validation import validate
+from bayesbrush.io.export.maps import Export, Kind, Product
+from bayesbrush.io.export.results import name_in_file, write_areas, write_confusion, write_labels
+from bayesbrush.io.images.opening import TIFF_SUFFIXES
+from bayesbrush.io.tables.losses import write_loss
+from bayesbrush.io.tables.samples import write_samples
+from bayesbrush.measure.areas import areas, count_map
+from bayesbrush.model.decision.loss import for_classes
+from bayesbrush.predict.predictor import Predictor
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.tasks import Tasks
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets import dialogs
+from bayesbrush_app.gui.widgets.basic import Choice
+
+
+class Exporting:
+    """Each export takes the project as it stands when it is asked for."""
+
+    def __init__(self, window: QWidget, workspace: Workspace, results: Results, tasks: Tasks) -> None:
+        self._window, self._workspace, self._results, self._tasks = window, workspace, results, tasks
+
+    def image(self, kind: Kind, opacity: float = 0.5) -> None:
+        suffixes = (".tif",) if kind in ("probabilities", "risk") else self._image_suffixes()
+        if path := self._ask(kind, *suffixes):
+            self._export(path.name, [Product(kind, path, opacity=opacity)])
+
+    def masks(self) -> None:
+        if not (folder := dialogs.ask_folder(self._window, "A folder for the masks")):
+            return
+        project, suffix = self._workspace.project, self._image_suffixes()[0]
+        products = [
+            Product("mask", folder / f"{self._stem()}_mask_{entry.id}_{name_in_file(entry.name)}{suffix}", entry.id)
+            for entry in (project.categories[action_id] for action_id in project.loss.action_ids)
+        ]
+        taken = any(product.path.exists() for product in products)
+        if not taken or dialogs.choose(self._window, "That folder already has masks of these names.", "Replace them"):
+            self._export("the masks", products)
+
+    def labels(self) -> None:
+        project, entry, image = self._workspace.project, self._workspace.entry, self._workspace.image
+        if entry and image:
+            self._write("labels", self._image_suffixes(), lambda path: write_labels(path, project, image, entry.labels))
+
+    def samples(self) -> None:
+        project = self._workspace.project
+        self._write("samples", (".csv",), lambda path: write_samples(path, project))
+
+    def loss(self) -> None:
+        project = self._workspace.project
+        self._write("loss", (".csv",), lambda path: write_loss(path, project))
+
+    def confusion(self) -> None:
+        workspace, estimate = self._workspace, self._results.estimate
+        project, images, trainer = workspace.project, workspace.images, workspace.trainer
+
+        def write(path: Path) -> None:
+            write_confusion(path, project, validate(trainer, project, images, estimate).confusion(project.loss))
+
+        self._write("confusion", (".csv",), write)
+
+    def areas(self) -> None:
+        project, entry, predictor = self._workspace.project, self._workspace.entry, self._predictor()
+        if entry is None:
+            return
+
+        def write(path: Path) -> None:
+            made = predictor()
+            counts = count_map(made, for_classes(project.loss, made.model.outcome_ids))
+            write_areas(path, [(entry.name, areas(project, counts, project.pixel_size_of(entry)))])
+
+        self._write("areas", (".csv",), write)
+
+    def report(self) -> None:
+        workspace = self._workspace
+        parts = workspace.title, workspace.project, workspace.images, workspace.trainer
+        truths = dict(self._results.truths)
+
+        def write(path: Path) -> None:
+            from bayesbrush_app.report.build import write_report
+
+            write_report(path, *parts, truths)
+
+        self._write("report", (".html",), write)
+
+    def batch(self) -> None:
+        source = Choice("What to classify", lambda _: None, {"folder": "A folder, in depth", "files": "Chosen files"})
+        kind = Choice(
+            "The class maps' format",
+            lambda _: None,
+            {"": "TIFF for TIFF input, else PNG", "png": "PNG", "tiff": "TIFF"},
+        )
+        probabilities, risk = QCheckBox("Probabilities"), QCheckBox("Risk")
+        text = "Each image gets a class map, and all share one areas.csv. Run it again to resume."
+        pattern = QLineEdit(placeholderText="all, or for example *.tif")
+        fields = [
+            ("Classify", source),
+            ("Named like", pattern),
+            ("Format", kind),
+            ("Also write", probabilities),
+            ("", risk),
+        ]
+        if not dialogs.fill_in(self._window, "Classify many images", text, fields):
+            return
+        options = Options(kind.value or None, probabilities.isChecked(), risk.isChecked())
+        named = pattern.text().strip() or "*"
+        if source.value == "files":
+            paths = dialogs.ask_files(self._window, "The images to classify", dialogs.IMAGES)
+        else:
+            paths = list(filter(None, [dialogs.ask_folder(self._window, "The folder to classify")]))
+        if not paths or not (folder := dialogs.ask_folder(self._window, "A folder for the results")):
+            return
+        project, images, trainer = self._workspace.project, self._workspace.images, self._workspace.trainer
+
+        def done(summary: Summary) -> None:
+            text = "\n".join([f"{summary.sentence()} The results are in {folder}.", *summary.failures[:3]])
+            dialogs.tell(self._window, text, "\n".join([*summary.failures, *summary.notes]), bool(summary.failures))
+
+        self._tasks.run(
+            "Classifying",
+            lambda: run_batch(project, trainer.model(project, images), paths, folder, options, named=named),
+            done,
+        )
+
+    def _stem(self) -> str:
+        entry = self._workspace.entry
+        return entry.path.stem if entry else self._workspace.title
+
+    def _image_suffixes(self) -> tuple[str, str]:
+        entry = self._workspace.entry
+        return (".tif", ".png") if entry and entry.path.suffix.lower() in TIFF_SUFFIXES else (".png", ".tif")
+
+    def _ask(self, what: str, *suffixes: str) -> Path | None:
+        path = dialogs.ask_where(self._window, f"Export the {what}", f"{self._stem()}_{what}", *suffixes)
+        own = [self._workspace.path, *(entry.path for entry in self._workspace.project.images)]
+        if path and path.resolve() in (known.resolve() for known in own if known):
+            dialogs.tell(self._window, f"{path.name} is part of this project, so choose another name.")
+            return None
+        return path
+
+    def _write(self, what: str, suffixes: tuple[str, ...], write: Callable[[Path], None]) -> None:
+        if path := self._ask(what, *suffixes):
+            self._tasks.write(path.name, lambda: write(path))
+
+    def _predictor(self) -> Callable[[], Predictor]:
+        workspace = self._workspace
+        project, images, trainer, image = workspace.project, workspace.images, workspace.trainer, workspace.image
+        assert image is not None
+        return lambda: Predictor(trainer.model(project, images), image)
+
+    def _export(self, name: str, products: list[Product]) -> None:
+        project, predictor = self._workspace.project, self._predictor()
+
+        def work() -> None:
+            made = predictor()
+            Export(project, made.model, products).run(made)
+
+        self._tasks.write(name, work)

@@ -1,0 +1,105 @@
+"""Never losing work: autosave, recovery after a kill, and one dialog for an unexpected exception."""
+
+import traceback
+import uuid
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from PySide6.QtCore import QLockFile, QObject, QStandardPaths, QTimer
+from PySide6.QtWidgets import QWidget
+
+from bayesbrush import __version__
+from bayesbrush.io.files import write_text
+from bayesbrush.io.project.project_file import SUFFIX, write_project
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets import dialogs
+
+_AUTOSAVE_MILLISECONDS = 3000
+
+
+def data_folder() -> Path:
+    return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation))
+
+
+class Autosave:
+    """One window's copy of its unsaved work. A lock shows whether that window is still alive."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.origin = path, path.with_suffix(".origin")
+        self._lock = QLockFile(str(path.with_suffix(".lock")))
+        self._lock.setStaleLockTime(0)
+
+    def claim(self) -> bool:
+        with suppress(OSError):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        return self._lock.isLocked() or self._lock.tryLock(0)
+
+    def release(self) -> None:
+        self._lock.unlock()
+
+    def described(self) -> tuple[str, Path | None]:
+        """The project's title, and its own file if it has one."""
+        title, _, path = (self.origin.read_text("utf-8") if self.origin.is_file() else "Untitled").partition("\n")
+        return title, Path(path) if path else None
+
+    def discard(self) -> None:
+        for path in (self.path, self.origin):
+            with suppress(OSError):
+                path.unlink()
+        self.release()
+
+
+class Safety(QObject):
+    def __init__(self, window: QWidget, workspace: Workspace, results: Results) -> None:
+        super().__init__(window)
+        self._window, self._workspace, self._results = window, workspace, results
+        self.autosave = Autosave(data_folder() / "recovery" / f"{uuid.uuid4().hex}{SUFFIX}")
+        self._lane = workspace.workers.lane(queued=True)
+        self._reporting = False
+        self.timer = QTimer(self, singleShot=True, interval=_AUTOSAVE_MILLISECONDS)
+        self.timer.timeout.connect(self.save_now)
+        workspace.changed.connect(self._schedule)
+        workspace.workers.crashed.connect(self.report)
+
+    def abandoned(self) -> Autosave | None:
+        """The newest copy whose window is gone."""
+        paths = sorted(self.autosave.path.parent.glob(f"*{SUFFIX}"), key=lambda path: -path.stat().st_mtime)
+        copies = (Autosave(path) for path in paths if path != self.autosave.path)
+        return next((copy for copy in copies if copy.claim()), None)
+
+    def take_over(self, copy: Autosave) -> None:
+        self.autosave.discard()
+        self.autosave = copy
+
+    def save_now(self) -> None:
+        workspace, fitted, copy = self._workspace, self._results.fitted, self.autosave
+        project, origin = workspace.project, f"{workspace.title}\n{workspace.path or ''}"
+        model = fitted.model if fitted and self._results.current else None
+
+        def write() -> None:
+            copy.claim()
+            write_text(copy.origin, origin)
+            write_project(copy.path, project, model)
+
+        self._lane.submit(write if workspace.modified else copy.discard, failed=workspace.said.emit)
+
+    def report(self, error: BaseException) -> None:
+        details, log = "".join(traceback.format_exception(error)), data_folder() / "errors.log"
+        with suppress(OSError):
+            log.parent.mkdir(parents=True, exist_ok=True)
+            with log.open("a", encoding="utf-8") as file:
+                file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S} BayesBrush {__version__}\n{details}\n")
+        if not self._reporting:
+            self._reporting = True
+            self.save_now()
+            text = f"Something went wrong inside BayesBrush. Your work is still open. The details are in {log}."
+            dialogs.tell(self._window, text, details).finished.connect(self._report_closed)
+
+    def _report_closed(self) -> None:
+        self._reporting = False
+
+    def _schedule(self) -> None:
+        if not self.timer.isActive():
+            self.timer.start()

@@ -1,0 +1,129 @@
+"""A plot drawn on a worker, and the base of the tabs that show one."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from bayesbrush_app.gui.canvas.marks import ring
+from bayesbrush_app.gui.state.results import Fitted, Results
+from bayesbrush_app.gui.state.tasks import Tasks
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets import dialogs
+from bayesbrush_app.gui.widgets.basic import button
+from bayesbrush_app.plots.figure import Drawing, Picture, render, save
+
+NO_MODEL = "Mark examples of each class, and the model appears here."
+
+
+class Plot(QWidget):
+    clicked = Signal(float, float)  # in the units of the first axes
+    drawn = Signal()
+
+    def __init__(self, workspace: Workspace, tasks: Tasks, name: str) -> None:
+        super().__init__()
+        self._workspace, self._tasks, self._name, self.lane = workspace, tasks, name, workspace.workers.lane()
+        self._make: Callable[[], Drawing] | None = None
+        self.picture: Picture | None = None
+        self._image = QImage()
+        self.message = ""
+        self.marker: tuple[float, float] | None = None
+        self.save_button = button("Save…", "Save this plot as PNG or SVG", self._save, "download")
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(200, 110)
+        self.setAccessibleName(name)
+
+    def draw(self, make: Callable[[], Drawing]) -> None:
+        """`make` runs on the worker too."""
+        self._make, size, scale = make, (self.width(), self.height()), self.devicePixelRatioF()
+        dark = self.palette().window().color().lightness() < 128
+        self.lane.submit(lambda: render(make(), size, scale, dark), self._arrived, self.say, patient=True)
+
+    def say(self, message: str) -> None:
+        self.lane.cancel()
+        self._make, self.picture, self.message = None, None, message
+        self.save_button.setEnabled(False)
+        self.update()
+
+    def to_screen(self, x: float, y: float) -> QPointF:
+        assert self.picture is not None
+        (left, bottom, right, top), (x0, y0, x1, y1) = self.picture.frame, self.picture.limits
+        return QPointF(left + (x - x0) / (x1 - x0) * (right - left), bottom + (y - y0) / (y1 - y0) * (top - bottom))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if self.picture is None:
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.message)
+                return
+            painter.drawImage(QRectF(self.rect()), self._image)
+            if self.marker:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                ring(painter, self.to_screen(*self.marker), 6, "white")
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.picture:
+            (left, bottom, right, top), (x0, y0, x1, y1) = self.picture.frame, self.picture.limits
+            across, up = (
+                (event.position().x() - left) / (right - left),
+                (event.position().y() - bottom) / (top - bottom),
+            )
+            if -0.02 <= across <= 1 and -0.02 <= up <= 1:
+                self.clicked.emit(x0 + across * (x1 - x0), y0 + up * (y1 - y0))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._make:
+            self.draw(self._make)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self._make:
+            self.draw(self._make)
+
+    def _arrived(self, picture: Picture) -> None:
+        height, width = picture.rgba.shape[:2]
+        self.picture, self._image = (
+            picture,
+            QImage(picture.rgba.data, width, height, QImage.Format.Format_RGBA8888).copy(),
+        )
+        self.save_button.setEnabled(True)
+        self.update()
+        self.drawn.emit()
+
+    def _save(self) -> None:
+        stem = f"{self._workspace.title}_{self._name.lower().replace(' ', '_')}"
+        if (make := self._make) and (path := dialogs.ask_where(self, "Save the plot", stem, ".png", ".svg")):
+            self._tasks.write(path.name, lambda: save(make(), path))
+
+
+class View(QWidget):
+    """It costs nothing while it is hidden, and redraws only when what it shows has changed."""
+
+    def __init__(self, workspace: Workspace, results: Results, tasks: Tasks, name: str) -> None:
+        super().__init__()
+        self.workspace, self.results, self.tasks = workspace, results, tasks
+        self.plot = Plot(workspace, tasks, name)
+        self._key: object = None
+        for signal in (workspace.changed, results.refitted, results.assessed):
+            signal.connect(self.refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def refresh(self) -> None:
+        project, fitted = self.workspace.project, self.results.fitted
+        key = fitted, project.loss, project.classes, project.added_actions, self.also_depends_on()
+        if self.isVisible() and key != self._key:
+            self._key = key
+            if fitted:
+                self.show_fitted(fitted)
+            else:
+                self.show_nothing()
+
+    def also_depends_on(self) -> object:
+        return None
+
+    def show_fitted(self, fitted: Fitted) -> None:
+        raise NotImplementedError
+
+    def show_nothing(self) -> None:
+        self.plot.say(self.results.problem or NO_MODEL)

@@ -1,0 +1,180 @@
+"""Every command, with its key, and when it can be used."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QKeySequence, QShortcut
+from PySide6.QtWidgets import QMenu
+
+from bayesbrush import __version__
+from bayesbrush_app.examples import TITLES
+from bayesbrush_app.gui.commands.files import recent_files
+from bayesbrush_app.gui.widgets import dialogs
+from bayesbrush_app.gui.widgets.basic import Listing, icon, without_mnemonics
+from bayesbrush_assets import FOLDER
+
+if TYPE_CHECKING:
+    from bayesbrush_app.gui.shell.window import MainWindow
+
+_OTHER_KEYS = (
+    ("Choose a class, or answer a check point", "1 to 9"),
+    ("Skip a check point", "0"),
+    ("Pan", "Space and drag, right drag, arrows"),
+    ("Zoom at the pointer", "Wheel"),
+    ("Close a polygon", "Enter"),
+    ("Drop a stroke, clear marks, pause a check", "Esc"),
+)
+_ZOOM_STEP = 1.5
+
+
+class Menus:
+    """`actions` holds each command under its text."""
+
+    def __init__(self, window: "MainWindow") -> None:
+        self._window = window
+        self.actions: dict[str, QAction] = {}
+        self._needs: list[tuple[QAction, str]] = []
+        bar = window.menuBar()
+        self._file(bar.addMenu("&File"))
+        self._edit(bar.addMenu("&Edit"))
+        self._view(bar.addMenu("&View"))
+        self._help(bar.addMenu("&Help"))
+        for digit in range(10):
+            QShortcut(QKeySequence(str(digit)), window, partial(window.press_digit, digit))
+        first = [self.actions[name] for name in ("Open…", "Save", "Undo", "Redo", "Class map…")]
+        self.actions["Class map…"].setIconText("Export")
+        self.actions["Suggest where to click"].setIconText("Suggest")
+        window.toolbar.arrange(
+            first, [self.actions[name] for name in ("Side by side", "Suggest where to click", "Plots")]
+        )
+        window.workspace.changed.connect(self._refresh)
+
+    def _add(
+        self, menu: QMenu, text: str, run: Callable[[], object], keys: str = "", needs: str = "", symbol: str = ""
+    ) -> QAction:
+        action = self.actions[text] = menu.addAction(text)
+        action.triggered.connect(lambda: run())
+        action.setShortcuts([QKeySequence(key) for key in keys.split()])
+        action.setToolTip(text.rstrip("…") + (f" ({keys.split()[0]})" if keys else ""))
+        if symbol:
+            action.setIcon(icon(symbol))
+        self._needs.append((action, needs))
+        return action
+
+    def _toggle(
+        self, menu: QMenu, text: str, run: Callable[[bool], object], keys: str, needs: str, symbol: str = ""
+    ) -> QAction:
+        action = self._add(menu, text, lambda: run(self.actions[text].isChecked()), keys, needs, symbol)
+        action.setCheckable(True)
+        return action
+
+    def _file(self, menu: QMenu) -> None:
+        window, add = self._window, self._add
+        files, importing, exporting = window.files, window.importing, window.exporting
+        add(menu, "Open…", files.ask_open, "Ctrl+O", symbol="folder-open-outline")
+        self._recent = menu.addMenu("Open recent")
+        menu.aboutToShow.connect(self._list_recent)
+        examples = menu.addMenu("Open an example")
+        for name, title in TITLES.items():
+            add(examples, title, partial(files.open_example, name))
+        add(menu, "Save", files.save, "Ctrl+S", "project", "content-save-outline")
+        add(menu, "Save as…", partial(files.save, elsewhere=True), "Ctrl+Shift+S", "project")
+        add(menu, "Close", files.close_project, "Ctrl+W", "project")
+        menu.addSeparator()
+        add(menu, "Add images…", importing.ask_images, "Ctrl+Shift+O", "project")
+        imports, exports = menu.addMenu("Import"), menu.addMenu("Export")
+        add(imports, "Label image…", importing.ask_labels, needs="image")
+        add(imports, "Sample tables…", importing.ask_tables, needs="project")
+        add(imports, "Test table…", partial(importing.ask_tables, as_test=True), needs="samples")
+        add(imports, "Loss table…", importing.ask_loss, needs="project")
+        add(exports, "Class map…", partial(exporting.image, "classes"), "Ctrl+E", "map", "export")
+        add(exports, "Coloured picture…", partial(exporting.image, "colours"), needs="map")
+        add(exports, "Overlay on the image…", lambda: exporting.image("overlay", window.canvas.opacity), needs="map")
+        add(exports, "A mask for each class…", exporting.masks, needs="map")
+        add(exports, "Probabilities…", partial(exporting.image, "probabilities"), needs="map")
+        add(exports, "Risk…", partial(exporting.image, "risk"), needs="map")
+        exports.addSeparator()
+        add(exports, "Areas…", exporting.areas, needs="map")
+        add(exports, "Confusion matrix…", exporting.confusion, needs="samples")
+        add(exports, "Loss matrix…", exporting.loss, needs="project")
+        add(exports, "Samples…", exporting.samples, needs="samples")
+        add(exports, "Strokes as a label image…", exporting.labels, needs="image")
+        add(menu, "Report…", exporting.report, "Ctrl+R", "samples")
+        add(menu, "Classify many images…", exporting.batch, "Ctrl+B", "samples")
+        menu.addSeparator()
+        add(menu, "Quit", window.close, "Ctrl+Q")
+
+    def _edit(self, menu: QMenu) -> None:
+        window, add = self._window, self._add
+        add(menu, "Undo", window.workspace.undo, "Ctrl+Z", "undo", "undo")
+        add(menu, "Redo", window.workspace.redo, "Ctrl+Shift+Z Ctrl+Y", "redo", "redo")
+        menu.addSeparator()
+        add(menu, "Add a class", window.workspace.add_class, "Ctrl+N", "project")
+        add(menu, "Suggest where to click", window.suggestions.go_to_next, "N", "map", "lightbulb-on-outline")
+        add(menu, "Check the map", window.show_check, "Ctrl+K", "map")
+        self._toggle(menu, "Live update", window.results.set_live, "L", "project").setChecked(True)
+        menu.addSeparator()
+        for action in window.toolbar.tools.values():
+            menu.addAction(action)
+            self.actions[action.text()] = action
+            self._needs.append((action, "image"))
+        add(menu, "Smaller brush", partial(window.toolbar.resize_tool, -1), ",", "image")
+        add(menu, "Larger brush", partial(window.toolbar.resize_tool, 1), ".", "image")
+
+    def _view(self, menu: QMenu) -> None:
+        window, add, canvas = self._window, self._add, self._window.canvas
+        add(menu, "Zoom in", lambda: canvas.look(canvas.view.zoomed(_ZOOM_STEP)), "+ = Ctrl++ Ctrl+=", "image")
+        add(menu, "Zoom out", lambda: canvas.look(canvas.view.zoomed(1 / _ZOOM_STEP)), "- Ctrl+-", "image")
+        add(menu, "Fit", lambda: canvas.look(canvas.view.fitted()), "Ctrl+0", "image")
+        add(menu, "Actual size", lambda: canvas.look(canvas.view.zoomed(1 / canvas.view.zoom)), "Ctrl+1", "image")
+        menu.addSeparator()
+        overlays = (
+            ("Decision", "decision", "S"),
+            ("Posterior", "posterior", "P"),
+            ("Blend", "blend", "Shift+P"),
+            ("Risk", "risk", "U"),
+        )
+        for text, mode, key in overlays:
+            add(menu, f"{text} overlay", partial(window.toolbar.toggle_overlay, mode), key, "image")
+        self._toggle(menu, "Side by side", canvas.set_side_by_side, "V", "image", "view-split-vertical")
+        menu.addSeparator()
+        self._toggle(menu, "Plots", window.panes.show_plots, "Ctrl+P", "images listed", "chart-scatter-plot")
+        add(menu, "Reset the layout", window.reset_layout)
+
+    def _help(self, menu: QMenu) -> None:
+        about = f"BayesBrush {__version__}\nInteractive Bayesian pixel classification, under the MIT licence."
+        credits = (FOLDER / "CREDITS.md").read_text("utf-8")
+        self._add(menu, "Keyboard shortcuts", self._show_keys, "F1")
+        self._add(menu, "About", lambda: dialogs.tell(self._window, about, credits, warning=False))
+
+    def _show_keys(self) -> None:
+        keyed = [(text.rstrip("…"), action.shortcut().toString()) for text, action in self.actions.items()]
+        sheet = Listing("Keyboard shortcuts")
+        sheet.fill(("To", "Press"), [*_OTHER_KEYS, *(pair for pair in keyed if pair[1])])
+        sheet.setMinimumSize(560, 480)
+        dialogs.show(self._window, "Keyboard shortcuts", sheet)
+
+    def _list_recent(self) -> None:
+        self._recent.clear()
+        for path in recent_files():
+            self._recent.addAction(without_mnemonics(str(path)), partial(self._window.files.open, [path]))
+        self._recent.setEnabled(not self._recent.isEmpty())
+
+    def _refresh(self) -> None:
+        workspace = self._window.workspace
+        project, history, sampled = workspace.project, workspace.history, workspace.project.sample_counts.any()
+        met = {
+            "": True,
+            "project": project.channels,
+            "images listed": project.images,
+            "image": workspace.image,
+            "samples": sampled,
+            "map": sampled and workspace.image,
+            "undo": history.undo_name,
+            "redo": history.redo_name,
+        }
+        for action, needs in self._needs:
+            action.setEnabled(bool(met[needs]))
+        for text, name in (("Undo", history.undo_name), ("Redo", history.redo_name)):
+            self.actions[text].setText(f"{text} {name or ''}".strip())

@@ -1,0 +1,178 @@
+"""The main window. It only puts the parts together."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+
+from bayesbrush_app.gui.canvas.canvas import Canvas
+from bayesbrush_app.gui.canvas.readout import Readout
+from bayesbrush_app.gui.canvas.suggestions import Suggestions
+from bayesbrush_app.gui.commands.exporting import Exporting
+from bayesbrush_app.gui.commands.files import Files, is_project, is_table
+from bayesbrush_app.gui.commands.importing import Importing
+from bayesbrush_app.gui.commands.safety import Safety
+from bayesbrush_app.gui.panels.areas import AreasPanel
+from bayesbrush_app.gui.panels.check import CheckPanel
+from bayesbrush_app.gui.panels.classes import ClassesPanel
+from bayesbrush_app.gui.panels.confusion import ConfusionPanel
+from bayesbrush_app.gui.panels.images import ImagesPanel
+from bayesbrush_app.gui.panels.loss import LossPanel
+from bayesbrush_app.gui.panels.model import ModelPanel
+from bayesbrush_app.gui.panels.samples import SamplesPanel
+from bayesbrush_app.gui.plots.compare import CompareView
+from bayesbrush_app.gui.plots.feature_space import FeatureSpaceView
+from bayesbrush_app.gui.plots.fit import FitView
+from bayesbrush_app.gui.plots.replay import ReplayView
+from bayesbrush_app.gui.plots.tradeoff import TradeOffView
+from bayesbrush_app.gui.shell.menus import Menus
+from bayesbrush_app.gui.shell.panes import Panes, stacked
+from bayesbrush_app.gui.shell.toolbar import ToolBar
+from bayesbrush_app.gui.shell.welcome import Welcome
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.tasks import Tasks
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.widgets import dialogs
+from bayesbrush_app.gui.widgets.basic import column, recolour_icons
+from bayesbrush_assets import FOLDER
+
+_USUAL_SIZE = QSize(1500, 920)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        recolour_icons(self.palette())
+        self.workspace = workspace = Workspace(self)
+        self.results = results = Results(workspace)
+        self.tasks = tasks = Tasks(workspace)
+        self.canvas = canvas = Canvas(workspace, results)
+        self.safety = Safety(self, workspace, results)
+        self.files = Files(self, workspace, tasks, self.safety)
+        self.importing, self.exporting = Importing(self, workspace, tasks), Exporting(self, workspace, results, tasks)
+        self.suggestions = Suggestions(workspace, canvas, tasks)
+        self.readout = Readout(workspace, results, canvas)
+        self.welcome, self.toolbar = Welcome(self.files), ToolBar(canvas)
+        self.panes = self._make_panes()
+        self.menus = Menus(self)
+        self._may_close = False
+
+        self._pages, central = QStackedWidget(), QWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self.panes)
+        central.setLayout(layout := column(self._pages, tasks, self.readout, margin=4))
+        layout.setStretch(0, 1)
+        self.setCentralWidget(central)
+        self.addToolBar(self.toolbar)
+        self.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
+        self.setAcceptDrops(True)
+        room = self.screen().availableSize()
+        self.resize((room * 0.9).boundedTo(_USUAL_SIZE))
+        if isinstance(geometry := QSettings().value("layout/window"), QByteArray):
+            self.restoreGeometry(geometry)
+        elif self.size() != _USUAL_SIZE:
+            self.setWindowState(Qt.WindowState.WindowMaximized)
+        self.menus.actions["Plots"].setChecked(self.panes.restore())
+        self.readout.values_read.connect(self.feature_space.mark)
+        workspace.workers.refused.connect(partial(dialogs.tell, self))
+        workspace.changed.connect(self._refresh)
+        workspace.changed.emit()
+
+    def _make_panes(self) -> Panes:
+        workspace, results, canvas, tasks = self.workspace, self.results, self.canvas, self.tasks
+        self.classes, self.areas = ClassesPanel(workspace), AreasPanel(workspace, results)
+        self.samples, self.images = SamplesPanel(workspace, canvas), ImagesPanel(workspace, self.importing, self.files)
+        self.loss, self.model = (
+            LossPanel(workspace, results, self.importing, self.exporting),
+            ModelPanel(workspace, results),
+        )
+        self.confusion, self.check = (
+            ConfusionPanel(workspace, results, canvas),
+            CheckPanel(workspace, results, canvas, tasks),
+        )
+        self.feature_space = FeatureSpaceView(workspace, results, tasks, canvas)
+        self.fit, self.trade_off = FitView(workspace, results, tasks), TradeOffView(workspace, results, tasks)
+        self.compare, self.replay = CompareView(workspace, tasks), ReplayView(workspace, results, tasks)
+        plots = self.feature_space, self.fit, self.trade_off, self.compare, self.replay
+        return Panes(
+            {"Classes": stacked(self.classes, self.areas), "Samples": self.samples, "Images": self.images},
+            canvas,
+            dict(zip(("Feature space", "Fit", "Trade-off", "Compare", "Replay"), plots, strict=True)),
+            {"What mistakes cost": self.loss, "Model": self.model},
+            {"Confusion": self.confusion, "Check the map": self.check},
+        )
+
+    def start(self, paths: list[Path]) -> None:
+        self.files.offer_recovery(lambda: self.files.open(paths) if paths else None)
+
+    def press_digit(self, digit: int) -> None:
+        class_ids = self.workspace.project.class_ids
+        if self.check.asking:
+            self.check.answer(digit)
+        elif 1 <= digit <= len(class_ids):
+            self.workspace.choose_class(class_ids[digit - 1])
+
+    def show_check(self) -> None:
+        self.panes.below.setCurrentWidget(self.check)
+        self.check.draw.setFocus()
+
+    def reset_layout(self) -> None:
+        self.panes.reset()
+        self.menus.actions["Plots"].setChecked(False)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            recolour_icons(self.palette())
+        super().changeEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.check.set_asking(False)
+            self.canvas.marks = []
+            self.canvas.update()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        """Files join a project that has samples, and otherwise start a new one."""
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        project, tables = self.workspace.project, list(filter(is_table, paths))
+        if any(map(is_project, paths)) or not (project.sample_counts.any() or (project.images and tables == paths)):
+            self.files.open(paths)
+            return
+        if tables:
+            self.importing.add_tables(tables)
+        if images := [path for path in paths if path not in tables]:
+            self.importing.add_images(images)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._may_close:
+            running = self.tasks.running
+            if not running or dialogs.choose(self, f"“{running[0]}” has not finished.", "Stop it and quit"):
+                self.files.after_saving(self._allow_closing)
+        if not self._may_close:
+            event.ignore()
+        elif not self.workspace.workers.closed:
+            QSettings().setValue("layout/window", self.saveGeometry())
+            self.panes.remember()
+            self.workspace.workers.close()
+            self.safety.autosave.discard()
+
+    def _allow_closing(self) -> None:
+        self._may_close = True
+        QTimer.singleShot(0, self, self.close)
+
+    def _refresh(self) -> None:
+        workspace = self.workspace
+        is_open = workspace.project.channels is not None
+        self.setWindowTitle(f"{workspace.title}{' •' * workspace.modified} – BayesBrush" if is_open else "BayesBrush")
+        self.toolbar.setVisible(is_open)
+        self.toolbar.allow_image_controls(workspace.image is not None)
+        self.panes.set_has_images(bool(workspace.project.images))
+        if is_open != (self._pages.currentWidget() is self.panes):
+            self._pages.setCurrentIndex(is_open)
+            (self.canvas if is_open else self.welcome.open).setFocus()

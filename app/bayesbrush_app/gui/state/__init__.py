@@ -1,0 +1,1 @@
+"""The open work, what follows from it, and the workers that compute it."""

@@ -1,0 +1,1 @@
+"""Arrays, caches, threads and boxes: plumbing that knows nothing of classification."""

@@ -1,0 +1,1 @@
+"""Images, their channels and calibration, samples, and the ids in a map."""

@@ -1,0 +1,183 @@
+"""An image as the engine sees it: something that yields any window of its pixels."""
+
+import itertools
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import CELL, Box
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.calibration import PixelSize
+from bayesbrush.data.channels import Channels, default_channel_names, depth_of
+
+MOST_CHANNELS = 2048
+LARGEST_VALUE = 1e30
+_PROBE_GRID = 6
+_PROBE_PATCH = 96
+_PROBE_WHOLE_UP_TO = 1_500_000
+_PROBE_PIXELS = 16_000
+_tokens = itertools.count()
+
+
+class Block(NamedTuple):
+    pixels: Array  # (h, w, C)
+    valid: Array | None = None  # (h, w); None where every pixel holds data
+
+    def columns(self) -> Array:
+        """(C, n): the pixels that hold data."""
+        return (self.pixels.reshape(-1, self.pixels.shape[2]) if self.valid is None else self.pixels[self.valid]).T
+
+
+@dataclass(frozen=True)
+class Metadata:
+    channel_names: tuple[str, ...] = ()
+    bits: int | None = None
+    pixel_size: PixelSize | None = None
+    plane_axes: dict[str, int] = field(default_factory=dict)  # such as {"Z": 5, "T": 20}
+    geo_tags: tuple[tuple[Any, ...], ...] = ()  # TIFF tags as (code, type, count, value)
+    sidecars: dict[str, str] = field(default_factory=dict)  # georeference beside the file, by kind
+    files: tuple[Path, ...] = ()  # the other files that it is read from: sidecars, bands, masks, the rest of a set
+    notes: tuple[str, ...] = ()  # what the user should know about how the file was read
+
+
+class Image:
+    """`np.asarray(image)` is (H, W, C), in the file's own dtype, without alpha."""
+
+    in_memory = False
+    has_pyramid = False
+
+    def __init__(self, shape: tuple[int, int, int], dtype: DTypeLike, metadata: Metadata) -> None:
+        if 0 in shape:
+            raise BayesBrushError("The image has no pixels.")
+        if shape[2] > MOST_CHANNELS:
+            raise BayesBrushError(f"The image has {shape[2]:,} channels, and the limit is {MOST_CHANNELS:,}.")
+        self.shape = shape
+        self.dtype = np.dtype(dtype)
+        if self.dtype.kind not in "uif":
+            raise BayesBrushError(f"Pixels must be real numbers, and these are {self.dtype}.")
+        self.metadata = metadata
+        self.bounds = Box(0, 0, shape[0], shape[1])
+        self.token = next(_tokens)  # stands for this image in cache keys
+        self.plane: dict[str, int] = {}  # which plane of a stack this is, counted from 0; an absent axis is at 0
+
+    def at_plane(self, plane: dict[str, int]) -> "Image":
+        """Another plane of the same stack, without parsing its file again."""
+        if any(plane.values()):
+            raise BayesBrushError("The image has only one plane.")
+        return self
+
+    def read(self, box: Box, step: int = 1) -> Block:
+        """Every `step`-th pixel of a window inside the image."""
+        raise NotImplementedError
+
+    def read_for_display(self, box: Box, step: int) -> Block:
+        """As `read`, but averaged pixels from a pyramid will do."""
+        return self.read(box, step)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(self.read(self.bounds).pixels, dtype=dtype, copy=copy)
+
+    def probe_boxes(self) -> tuple[list[Box], int]:
+        """A fixed, even subsample, as windows and a step. Large images are read in patches, not whole."""
+        boxes = self.bounds.tiles(CELL)
+        if self.bounds.area > _PROBE_WHOLE_UP_TO:
+            centres = (np.arange(_PROBE_GRID) + 0.5) / _PROBE_GRID
+            boxes = [
+                Box(y, x, y, x).grown(_PROBE_PATCH // 2).clipped(self.bounds)
+                for y in (centres * self.shape[0]).astype(int).tolist()
+                for x in (centres * self.shape[1]).astype(int).tolist()
+            ]
+        return boxes, max(1, round((sum(box.area for box in boxes) / _PROBE_PIXELS) ** 0.5))
+
+    @cached_property
+    def probe(self) -> Array:
+        """(C, n): the values of that subsample."""
+        boxes, step = self.probe_boxes()
+        return np.concatenate([self.read(box, step).columns() for box in boxes], axis=1)
+
+    @cached_property
+    def channels(self) -> Channels:
+        names = self.metadata.channel_names
+        return Channels(
+            names or default_channel_names(self.shape[2]),
+            depth_of(self.dtype, self.metadata.bits),
+            float(np.abs(self.probe, dtype=np.float64).max(initial=0)),
+            named=bool(names),
+        )
+
+    def values_at(self, indices: Array) -> tuple[Array, Array]:
+        """The (n, C) values at flat indices, and which of them hold data."""
+        values, valid = np.empty((len(indices), self.shape[2]), self.dtype), np.ones(len(indices), bool)
+        for members, box, rows, columns in self.cells(indices):
+            block = self.read(box)
+            values[members] = block.pixels[rows, columns]
+            if block.valid is not None:
+                valid[members] = block.valid[rows, columns]
+        return values, valid
+
+    def cells(self, indices: Array, size: int = CELL) -> list[tuple[Array, Box, Array, Array]]:
+        """Flat indices by grid cell: which they are, their bounding box, and their rows and columns in it."""
+        rows, columns = np.divmod(indices, self.shape[1])
+        cell = rows // size * self.shape[1] + columns // size
+        order = np.argsort(cell, kind="stable")
+        found = []
+        for members in np.split(order, np.flatnonzero(np.diff(cell[order])) + 1) if len(order) else []:
+            y, x = rows[members], columns[members]
+            box = Box(int(y.min()), int(x.min()), int(y.max()) + 1, int(x.max()) + 1)
+            found.append((members, box, y - box.top, x - box.left))
+        return found
+
+
+class ArrayImage(Image):
+    in_memory = True
+
+    def __init__(self, pixels: Array, valid: Array | None = None, metadata: Metadata | None = None) -> None:
+        if pixels.ndim not in (2, 3):
+            raise BayesBrushError(f"An image must have shape (H, W) or (H, W, C), not {pixels.shape}.")
+        if pixels.dtype == bool:
+            pixels = pixels.astype(np.uint8)
+        self._pixels = np.atleast_3d(pixels).astype(pixels.dtype.newbyteorder("="), copy=False)
+        self._valid = None if valid is None or valid.all() else valid
+        height, width, channels = self._pixels.shape
+        super().__init__((height, width, channels), self._pixels.dtype, metadata or Metadata())
+
+    def read(self, box: Box, step: int = 1) -> Block:
+        where = box.slices(step)
+        return finite_block(self._pixels[where], None if self._valid is None else self._valid[where])
+
+
+def finite_block(pixels: Array, valid: Array | None) -> Block:
+    """A block in which NaN, infinity and the huge floats that GIS programs fill gaps with count as no data."""
+    if (
+        pixels.dtype.kind == "f"
+        and pixels.size
+        and not -LARGEST_VALUE <= float(pixels.min()) <= float(pixels.max()) <= LARGEST_VALUE
+    ):
+        finite = np.abs(pixels) <= np.float64(LARGEST_VALUE)
+        valid = np.asarray(finite.all(axis=2) if valid is None else valid & finite.all(axis=2))
+    return Block(pixels, None if valid is None or valid.all() else valid)
+
+
+def as_image(image: Image | ArrayLike) -> Image:
+    if isinstance(image, Image):
+        return image
+    if isinstance(image, np.ma.MaskedArray) and image.ndim in (2, 3):
+        return ArrayImage(image.data, ~np.asarray(np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)))
+    if isinstance(image, str | os.PathLike):
+        raise BayesBrushError("An image must be an array of pixels; open a file with read_image first.")
+    return ArrayImage(as_array(image, "the image"))
+
+
+def as_array(given: ArrayLike, subject: str) -> Array:
+    try:
+        return np.asarray(given)
+    except ValueError as error:
+        if isinstance(error, BayesBrushError):
+            raise
+        raise BayesBrushError(f"The rows of {subject} must be of equal length.") from error

@@ -1,0 +1,63 @@
+"""Labelled pixels or table rows, ready to fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array, rank_within, scrambled
+
+NO_IMAGE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    values: Array  # (N, C), in the image's own channels
+    class_ids: Array
+    strokes: Array  # samples that share a number touch each other; a table row is a stroke of its own
+    image_ids: Array  # NO_IMAGE for samples with no position
+    x: Array
+    y: Array
+
+    @classmethod
+    def without_position(cls, values: Array, class_ids: Array) -> "Samples":
+        nowhere = np.full(len(values), NO_IMAGE, np.int64)
+        return cls(values, class_ids.astype(np.uint8), np.arange(len(values)), nowhere, nowhere, nowhere)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
+        parts = [part for part in parts if len(part)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        columns = {item.name: np.concatenate([getattr(part, item.name) for part in parts]) for item in fields(cls)}
+        firsts = np.cumsum([0, *(int(part.strokes.max()) + 1 for part in parts[:-1])])
+        columns["strokes"] += np.repeat(firsts, [len(part) for part in parts])
+        return cls(**columns)
+
+    def __len__(self) -> int:
+        return len(self.class_ids)
+
+    def __getitem__(self, chosen: Array) -> "Samples":
+        return Samples(*(getattr(self, item.name)[chosen] for item in fields(self)))
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(np.bincount(self.class_ids)).tolist())
+
+    @property
+    def positioned(self) -> Array:
+        return np.asarray(self.image_ids != NO_IMAGE)
+
+    def priority(self, seed: int) -> Array:
+        """A seeded lottery number for each sample. A pixel keeps its number as other strokes come and go."""
+        return scrambled(np.where(self.positioned, self.y << 24 | self.x, np.cumsum(~self.positioned)), seed)
+
+    def fair_subsample(self, per_class: int, seed: int) -> Array:
+        """Indices of at most `per_class` samples a class. Strokes take turns, so a large one drowns none."""
+        if np.bincount(self.class_ids).max() <= per_class:
+            return np.arange(len(self))
+        priority = self.priority(seed)
+        turn = rank_within(self.strokes, priority)
+        early = np.flatnonzero(turn < per_class)
+        order = turn[early].astype(np.uint64) << np.uint64(40) | priority[early] >> np.uint64(24)
+        return early[rank_within(self.class_ids[early], order) < per_class]

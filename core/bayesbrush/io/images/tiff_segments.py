@@ -1,0 +1,102 @@
+"""Reading any window of one TIFF page, strip by strip or tile by tile."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import Box
+from bayesbrush._util.cache import ByteCache
+from bayesbrush._util.threads import checkpoint
+from bayesbrush.io.images.pixels import require_decodable
+
+# Holds a band of strips as tall as a tile with its halo, so that the tiles across it decode each strip once.
+_decoded_strips = ByteCache(96 * 2**20)
+_decoded_tiles = ByteCache(32 * 2**20)
+_tokens = itertools.count()
+
+
+class PageReader:
+    """Keeps no file open, so any number of threads can use it and there is nothing to close."""
+
+    def __init__(self, page: Any, data_offset: int | None = None) -> None:
+        """`data_offset` is where the page's pixels start, if they lie raw and in order."""
+        key = page.keyframe
+        self._path = Path(page.parent.filehandle.path)
+        self._token = next(_tokens)
+        self._planes, depth, self.height, self.width, self._samples = key.shaped
+        self.dtype = key.dtype
+        self._stored_dtype = np.dtype(page.parent.byteorder + key.dtype.char)
+        self._data_offset = page.dataoffsets[0] if data_offset is None and _lies_raw(page) else data_offset
+        if depth > 1:
+            raise ValueError("volumes stored as three-dimensional tiles are not supported")
+        pixel_bytes = self._samples * self.dtype.itemsize
+        if self._data_offset is not None:
+            end = self._data_offset + self._planes * self.height * self.width * pixel_bytes
+        else:
+            self._segment = (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, self.width)
+            require_decodable(self._path, *self._segment, pixel_bytes)
+            self._grid = -(-self.height // self._segment[0]), -(-self.width // self._segment[1])
+            self._offsets, self._lengths = page.dataoffsets, page.databytecounts
+            if len(self._offsets) < self._planes * self._grid[0] * self._grid[1]:
+                raise ValueError("its header claims more pixels than it holds")
+            self._decode, self._tables, self._fill = key.decode, page.jpegtables, key.nodata
+            self._jpeg_header = key.jpegheader
+            end = max(map(sum, zip(self._offsets, self._lengths, strict=True)))
+        if end > page.parent.filehandle.size:
+            raise ValueError("it is cut short")
+
+    def read(self, box: Box, step: int) -> Array:
+        """(h, w, samples), in the machine's byte order."""
+        out = np.empty((*box.strided_shape(step), self._planes, self._samples), self.dtype)
+        with self._path.open("rb", buffering=0) as file:
+            for plane in range(self._planes):
+                read = self._read_segments if self._data_offset is None else self._read_rows
+                read(file, plane, box, step, out[:, :, plane])
+        return out.reshape(*out.shape[:2], -1)
+
+    def _read_rows(self, file: Any, plane: int, box: Box, step: int, out: Array) -> None:
+        pixel_bytes = self._samples * self.dtype.itemsize
+        for row, y in enumerate(range(box.top, box.bottom, step)):
+            file.seek(self._data_offset + ((plane * self.height + y) * self.width + box.left) * pixel_bytes)
+            line = np.frombuffer(file.read(box.shape[1] * pixel_bytes), self._stored_dtype)
+            out[row] = line.reshape(-1, self._samples)[::step]
+
+    def _read_segments(self, file: Any, plane: int, box: Box, step: int, out: Array) -> None:
+        rows = _spans(box.top, box.bottom, step, self._segment[0])
+        columns = _spans(box.left, box.right, step, self._segment[1])
+        for (row, from_rows, to_rows), (column, from_columns, to_columns) in itertools.product(rows, columns):
+            checkpoint()
+            index = (plane * self._grid[0] + row) * self._grid[1] + column
+            out[to_rows, to_columns] = self._segment_at(file, index)[from_rows, from_columns]
+
+    def _segment_at(self, file: Any, index: int) -> Array:
+        def decode() -> Array:
+            if not self._lengths[index]:
+                return np.full((*self._segment, self._samples), self._fill, self.dtype)
+            file.seek(self._offsets[index])
+            data = file.read(self._lengths[index])
+            return np.asarray(self._decode(data, index, jpegtables=self._tables, jpegheader=self._jpeg_header)[0][0])
+
+        decoded = _decoded_strips if self._grid[1] == 1 else _decoded_tiles
+        return decoded.get((self._token, index), decode)
+
+
+def _lies_raw(page: Any) -> bool:
+    """A later page shares the first one's encoding, but its strips may lie anywhere."""
+    ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
+    return page.keyframe.is_final and all(end == start for end, start in zip(ends, page.dataoffsets[1:], strict=False))
+
+
+def _spans(start: int, stop: int, step: int, size: int) -> list[tuple[int, slice, slice]]:
+    """Along one axis, each segment that the stride touches: its number, the part to take, and where that goes."""
+    spans, position, done = [], start, 0
+    while position < stop:
+        segment = position // size
+        end = min((segment + 1) * size, stop)
+        count = len(range(position, end, step))
+        spans.append((segment, slice(position % size, end - segment * size, step), slice(done, done + count)))
+        position, done = position + count * step, done + count
+    return spans

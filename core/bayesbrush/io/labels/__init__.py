@@ -1,0 +1,1 @@
+"""Labels and outlines made in other programs."""

@@ -1,0 +1,1 @@
+"""The project file, and the images that it refers to."""

@@ -1,0 +1,1 @@
+"""What a map says: areas, regions, objects and volumes."""

@@ -1,0 +1,90 @@
+"""A fitted model: everything needed to turn features into posteriors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array, in_chunks
+from bayesbrush.data.ids import SOMETHING_ELSE
+from bayesbrush.model.decision.edges import edge_emphasis
+from bayesbrush.model.decision.priors import posteriors_from
+from bayesbrush.model.decision.smoothing import LONGEST_JUMP, smooth
+from bayesbrush.model.densities.components import Mixtures
+from bayesbrush.model.densities.experts import Expert, vote
+from bayesbrush.model.densities.lattice import vote_sparsely
+from bayesbrush.model.densities.mixture import MixtureFit
+from bayesbrush.model.features.patches import FeatureSpace, Patch
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    class_ids: tuple[int, ...]
+    space: FeatureSpace
+    experts: tuple[Expert, ...]  # the first reads only what a pixel has by itself
+    priors: Array  # (K,)
+    priors_from_image: bool = False
+    something_else: float = 0.0
+    smoothing: float = 0.0
+    fits: tuple[MixtureFit, ...] = ()  # how EM went for each class, where it ran
+    note: str = ""  # what the user should know about the fit
+
+    @property
+    def outcome_ids(self) -> tuple[int, ...]:
+        """The id of each posterior plane."""
+        return (*self.class_ids, SOMETHING_ELSE) if self.something_else else self.class_ids
+
+    @property
+    def per_pixel(self) -> bool:
+        """Whether a pixel's own values settle its posteriors."""
+        return not (self.space.context or self.smoothing)
+
+    def patch_posteriors(self, patch: Patch, priors: Array, step: int) -> Array:
+        """(K, h, w), smoothed."""
+        if self.space.context and self.smoothing and step <= LONGEST_JUMP:
+            votes = vote_sparsely(self.experts, patch.features, bool(self.something_else))
+            flat = posteriors_from(votes, self.outcome_priors(priors))
+        else:
+            flat = self.posteriors(patch.features.reshape(len(patch.features), -1), priors)
+        planes = flat.reshape(-1, *patch.features.shape[1:])
+        if not self.smoothing or patch.guide is None:
+            return planes
+        guide = patch.guide if self._emphasis is None else np.tensordot(self._emphasis, patch.guide, 1)
+        return smooth(planes, guide, patch.valid, self.smoothing, step)
+
+    @cached_property
+    def _emphasis(self) -> Array | None:
+        """Only `auto` has densities over the guide's own channels."""
+        densities = self.experts[0].densities
+        if self.space.standardised and isinstance(densities, Mixtures):
+            return edge_emphasis([mixture.moments() for mixture in densities.classes])
+        return None
+
+    def log_likelihoods(self, features: Array) -> Array:
+        """(D, n) features to (K, n), for the sampled classes only."""
+        return in_chunks(lambda chunk: vote(self.experts, chunk), features, self._rows_used(len(features)))
+
+    def posteriors(self, features: Array, priors: Array | None = None) -> Array:
+        """(D, n) features to a float32 row for each outcome."""
+        return in_chunks(lambda chunk: self.chunk_posteriors(chunk, priors), features, self._rows_used(len(features)))
+
+    def pixel_posteriors(self, values: Array, priors: Array | None = None) -> Array:
+        """From (C, n) channel values alone."""
+        return in_chunks(
+            lambda chunk: self.chunk_posteriors(self.space.of_values(chunk), priors), values, self.pixel_rows_used
+        )
+
+    def chunk_posteriors(self, features: Array, priors: Array | None) -> Array:
+        priors = self.priors if priors is None else priors
+        votes = vote(self.experts, features, bool(self.something_else))
+        return posteriors_from(votes, self.outcome_priors(priors))
+
+    def outcome_priors(self, priors: Array) -> Array:
+        return np.append(priors * (1 - self.something_else), self.something_else) if self.something_else else priors
+
+    @property
+    def pixel_rows_used(self) -> int:
+        return self.experts[0].densities.rows_used
+
+    def _rows_used(self, size: int) -> int:
+        return max(expert.densities.rows_used for expert in self.experts if expert.size <= size)
