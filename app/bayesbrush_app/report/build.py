@@ -21,6 +21,7 @@ from bayesbrush.io.files import write_text
 from bayesbrush.measure.areas import areas
 from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.model.fitted import Model
+from bayesbrush.model.settings import DECLARATIONS
 from bayesbrush.predict.class_map import count_actions
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project, ProjectImage
@@ -84,18 +85,10 @@ def write_report(
 
 
 def _settings(project: Project, model: Model) -> dict[str, str]:
-    def as_text(value: object) -> str:
-        if isinstance(value, dict):
-            return "; ".join(f"{project.categories[key].name}: {as_text(part)}" for key, part in value.items())
-        if isinstance(value, tuple):
-            return (" / " if isinstance(value[0], tuple) else ", ").join(map(as_text, value))
-        return f"{value:g}" if isinstance(value, float) else str(value)
-
-    settings = project.settings
+    settings, names = project.settings, project.setting_names()
     always = {"model": settings.model, "priors": settings.priors, "seed": settings.seed}
-    return {
-        name: as_text(value) for name, value in (always | settings.changed() | {"smoothing": model.smoothing}).items()
-    }
+    shown = always | settings.changed() | {"smoothing": model.smoothing}
+    return {name: DECLARATIONS[name].kind.as_text(value, names) for name, value in shown.items()}
 
 
 def _checks(sections: list[dict[str, Any]]) -> list[str]:

@@ -1,91 +1,178 @@
-"""Everything that shapes a fit, under the names shared by keywords, flags and saved projects."""
+"""Everything that shapes a fit. One declaration gives a setting's keyword, flag, saved field and window control."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.typed_values import Rows
+from bayesbrush.model import setting_kinds as kinds
 
-MODELS = ("auto", "naive", "gaussian", "mixture", "bayesian", "histogram")
+_MODELS = {
+    "auto": "auto: colour and texture",
+    "naive": "naive: independent channels",
+    "gaussian": "gaussian: one bell a class",
+    "mixture": "mixture: several bells, by EM",
+    "bayesian": "bayesian: allows for few samples",
+    "histogram": "histogram: counts on a grid",
+}
+_PRIOR_RULES = {
+    "equal": "Equally common",
+    "image": "As common as in this image",
+    "samples": "As common as their samples",
+}
+_COLOUR_SPACES = {"rgb": "As in the file", "lab": "Lab", "hsv": "HSV"}
+
+MODELS, PRIOR_RULES, COLOUR_SPACES = tuple(_MODELS), tuple(_PRIOR_RULES), tuple(_COLOUR_SPACES)
 COVARIANCES = ("full", "diagonal", "spherical")
-COLOUR_SPACES = ("rgb", "lab", "hsv")
-PRIOR_RULES = ("equal", "samples", "image")
-BY_BIC = "bic"
-MOST_COMPONENTS = 64
-MOST_BINS = 256
-MOST_RESTARTS = 100
-MOST_SMOOTHING = 16.0
 
-Rows = tuple[tuple[float, ...], ...]
+
+@dataclass(frozen=True)
+class Declaration:
+    kind: kinds.Kind
+    label: str  # in the window
+    help: str
+    models: tuple[str, ...] = MODELS  # those that use it
+    advanced: bool = False  # the window folds it away
+    unset: str = ""  # in words, what a default that is no plain number means
+    in_feature_units: bool = False  # it is reset when other features are chosen
+
+
+def _setting(default: Any, *declaration: Any, **more: Any) -> Any:
+    metadata = {"declaration": Declaration(*declaration, **more)}
+    return (
+        field(default_factory=dict, metadata=metadata) if default == {} else field(default=default, metadata=metadata)
+    )
+
+
+_MIXTURE, _BAYESIAN = ("mixture",), ("bayesian",)
 
 
 @dataclass(frozen=True)
 class Settings:
-    model: str = "auto"
-    components: int | str | dict[int, int] = BY_BIC  # classes missing from a dict go by BIC
-    covariance: str = "full"
-    bins: int = 16
-    channels: tuple[int, ...] | None = None  # counted from 1, in the chosen colour space
-    colour_space: str = "rgb"
-    priors: str | dict[int, float] = "equal"
-    smoothing: float | None = None  # None leaves it to the model
-    seed: int = 0
-    something_else: float = 0.0  # its prior; 0 turns the class off
-    tolerance: float = 1e-4
-    restarts: int = 1
-    start_means: dict[int, Rows] = field(default_factory=dict)
-    prior_alpha: float = 1.0
-    prior_mean: tuple[float, ...] | None = None
-    prior_beta: float = 0.01
-    prior_nu: float | None = None
-    prior_scatter: Rows | None = None  # W⁻¹: the matrix, one row for its diagonal, or one number
+    """A project file holds these by name. A new one needs a default that leaves older projects as they were."""
+
+    model: str = _setting("auto", kinds.OneOf(_MODELS), "Model", "How each class's pixels are described")
+    components: int | str | dict[int, int] = _setting(
+        kinds.BY_BIC,
+        kinds.ComponentCounts(64),
+        "Components",
+        "One count, one for each class as 2,3,2, or bic",
+        _MIXTURE,
+        unset="chosen by BIC",
+    )
+    covariance: str = _setting(
+        "full", kinds.OneOf({name: name for name in COVARIANCES}), "Covariance", "The shape of each component", _MIXTURE
+    )
+    bins: int = _setting(16, kinds.Number(1, 256, whole=True), "Bins", "Bins on each axis", ("histogram",))
+    channels: tuple[int, ...] | None = _setting(
+        None,
+        kinds.ChannelNumbers(),
+        "Channels",
+        "Names, or numbers counted from 1, such as R,G or 1-7",
+        advanced=True,
+        unset="all",
+    )
+    colour_space: str = _setting(
+        "rgb", kinds.OneOf(_COLOUR_SPACES), "Colour space", "Lab and HSV need three channels", advanced=True
+    )
+    priors: str | dict[int, float] = _setting(
+        "equal", kinds.Priors(_PRIOR_RULES), "Classes are", "The priors: a rule, or a number for each class"
+    )
+    smoothing: float | None = _setting(
+        None,
+        kinds.Number(0, 16),
+        "Smoothing",
+        "From 0 to 16: how freely neighbours share their posteriors",
+        unset="the model's own",
+    )
+    seed: int = _setting(0, kinds.Number(0, 2**32 - 1, whole=True), "Seed", "For everything random", advanced=True)
+    something_else: float = _setting(
+        0.0, kinds.Number(0, 0.99), "Something else", "The prior of a class unlike all samples, such as 0.01"
+    )
+    tolerance: float = _setting(
+        1e-4,
+        kinds.Number(0, 1),
+        "Tolerance",
+        "EM stops when the mean log-likelihood gains less",
+        _MIXTURE,
+        advanced=True,
+    )
+    restarts: int = _setting(
+        1, kinds.Number(1, 100, whole=True), "Restarts", "Keep the best of this many starts", _MIXTURE, advanced=True
+    )
+    start_means: dict[int, Rows] = _setting(
+        {},
+        kinds.RowsByClass(),
+        "Starting means",
+        "Where EM starts, as CLASS=1,2/3,4",
+        _MIXTURE,
+        advanced=True,
+        unset="from k-means",
+        in_feature_units=True,
+    )
+    prior_alpha: float = _setting(
+        1.0,
+        kinds.Number(0, 1e12),
+        "Prior count α",
+        "Added to each class's count where priors follow the samples",
+        advanced=True,
+    )
+    prior_mean: tuple[float, ...] | None = _setting(
+        None,
+        kinds.Vector(),
+        "Prior mean m",
+        "A number for each feature",
+        _BAYESIAN,
+        advanced=True,
+        unset="the samples' mean",
+        in_feature_units=True,
+    )
+    prior_beta: float = _setting(
+        0.01,
+        kinds.Number(1e-12, 1e12),
+        "Prior weight β",
+        "How many samples the prior mean is worth",
+        _BAYESIAN,
+        advanced=True,
+    )
+    prior_nu: float | None = _setting(
+        None,
+        kinds.Number(0, 1e12),
+        "Prior freedom ν",
+        "Above the feature count less one",
+        _BAYESIAN,
+        advanced=True,
+        unset="features + 2",
+        in_feature_units=True,
+    )
+    prior_scatter: Rows | None = _setting(
+        None,
+        kinds.Matrix(),
+        "Prior scatter W⁻¹",
+        "One number, a diagonal, or rows as 4,0/0,4",
+        _BAYESIAN,
+        advanced=True,
+        unset="scaled to the data",
+        in_feature_units=True,
+    )
 
     def __post_init__(self) -> None:
-        _require_choice("model", self.model, MODELS)
-        _require_choice("covariance", self.covariance, COVARIANCES)
-        _require_choice("colour_space", self.colour_space, COLOUR_SPACES)
-        if self.components != BY_BIC:
-            for count in self.components.values() if isinstance(self.components, dict) else [self.components]:
-                _require_number("components", count, 1, MOST_COMPONENTS, whole=True)
-        _require_number("bins", self.bins, 1, MOST_BINS, whole=True)
-        _require_number("seed", self.seed, 0, 2**32 - 1, whole=True)
-        _require_number("restarts", self.restarts, 1, MOST_RESTARTS, whole=True)
-        _require_number("tolerance", self.tolerance, 0, 1)
-        _require_number("something_else", self.something_else, 0, 0.99)
-        _require_number("prior_alpha", self.prior_alpha, 0, 1e12)
-        _require_number("prior_beta", self.prior_beta, 1e-12, 1e12)
-        if self.prior_nu is not None:
-            _require_number("prior_nu", self.prior_nu, 0, 1e12)
-        if self.smoothing is not None:
-            _require_number("smoothing", self.smoothing, 0, MOST_SMOOTHING)
-        if self.channels is not None:
-            if not all(isinstance(channel, Integral) and channel >= 1 for channel in self.channels):
-                raise BayesBrushError(f"channels are whole numbers counted from 1, not {list(self.channels)}.")
-            if not self.channels or len(set(self.channels)) < len(self.channels):
-                raise BayesBrushError("channels must name at least one channel, and none twice.")
-        if isinstance(self.priors, str):
-            _require_choice("priors", self.priors, PRIOR_RULES)
-        elif not all(0 <= prior < math.inf for prior in self.priors.values()) or not sum(self.priors.values()):
-            raise BayesBrushError("priors must be numbers that are not negative, and not all zero.")
-        self._use_plain_numbers()
-
-    def _use_plain_numbers(self) -> None:
-        """Equal settings then print alike, before and after a save, and NumPy's numbers can be saved."""
-        for name, value in list(vars(self).items()):
-            if value is not None and name in _PLAIN_FORMS:
-                try:
-                    object.__setattr__(self, name, _PLAIN_FORMS[name](value))
-                except ValueError as error:
-                    raise BayesBrushError(f"{name} must be finite numbers, in rows of equal length.") from error
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if value is not None or setting.default is not None:
+                object.__setattr__(self, setting.name, DECLARATIONS[setting.name].kind.checked(setting.name, value))
 
     def changed(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
         usual = vars(Settings())
         return {name: value for name, value in vars(self).items() if value != usual[name]}
+
+    def uses(self, name: str) -> bool:
+        """Whether a setting has any effect, given the others."""
+        return self.model in DECLARATIONS[name].models and (name != "prior_alpha" or self.priors == "samples")
 
     def components_for(self, class_id: int) -> int | None:
         """A class's typed component count, or None to choose it by BIC."""
@@ -94,77 +181,21 @@ class Settings:
         return None if isinstance(self.components, str) else self.components
 
 
+DECLARATIONS: dict[str, Declaration] = {setting.name: setting.metadata["declaration"] for setting in fields(Settings)}
+
+
 def make_settings(class_ids: Sequence[int], given: Mapping[str, Any]) -> Settings:
-    """Settings from keywords as users write them: lists in class order, arrays, any letter case."""
-    known = [setting.name for setting in fields(Settings)]
-    if unknown := sorted(set(given) - set(known)):
-        raise TypeError(f"There is no setting called {unknown[0]!r}; the settings are {', '.join(known)}.")
+    """From keywords as users write them: lists in class order, arrays, any letter case. None is the default."""
+    if unknown := sorted(set(given) - set(DECLARATIONS)):
+        raise TypeError(f"There is no setting called {unknown[0]!r}; the settings are {', '.join(DECLARATIONS)}.")
     values = {}
     for name, value in given.items():
+        plain = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
         try:
-            if value is not None:
-                values[name] = _normalised(name, value, class_ids)
+            if plain is not None:
+                values[name] = DECLARATIONS[name].kind.from_keyword(name, plain, class_ids)
         except BayesBrushError:
             raise
         except (TypeError, ValueError) as error:
             raise BayesBrushError(f"{value!r} cannot be used as {name}.") from error
     return Settings(**values)
-
-
-def _normalised(name: str, value: Any, class_ids: Sequence[int]) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if name == "channels":
-        return tuple(np.atleast_1d(value).tolist())
-    if name == "prior_mean":
-        return _rows(value)[0]
-    if name == "prior_scatter":
-        return _rows(value)
-    if name == "start_means":
-        return {key: _rows(rows) for key, rows in _by_class(name, value, class_ids).items()}
-    if isinstance(value, str):
-        return value.strip().lower()
-    if name == "priors":
-        return {key: float(prior) for key, prior in _by_class(name, value, class_ids, every=True).items()}
-    if name == "components" and not isinstance(value, Real):
-        return {key: np.asarray(count).item() for key, count in _by_class(name, value, class_ids).items()}
-    return value
-
-
-def _rows(value: Any) -> Rows:
-    rows = np.atleast_2d(np.asarray(value, np.float64))
-    if rows.ndim != 2 or not rows.size or not np.isfinite(rows).all():
-        raise ValueError(value)
-    return tuple(map(tuple, rows.tolist()))
-
-
-_PLAIN_FORMS: dict[str, Callable[[Any], object]] = {
-    **dict.fromkeys(("smoothing", "something_else", "tolerance", "prior_alpha", "prior_beta", "prior_nu"), float),
-    "components": lambda counts: dict(sorted(counts.items())) if isinstance(counts, dict) else counts,
-    "channels": lambda channels: tuple(map(int, channels)),
-    "priors": lambda rule: rule if isinstance(rule, str) else {int(key): float(rule[key]) for key in sorted(rule)},
-    "start_means": lambda means: {int(key): _rows(means[key]) for key in sorted(means) if len(means[key])},
-    "prior_mean": lambda mean: _rows(mean)[0],
-    "prior_scatter": _rows,
-}
-
-
-def _by_class(name: str, value: Any, class_ids: Sequence[int], every: bool = False) -> dict[int, Any]:
-    if (every or not isinstance(value, Mapping)) and len(value) != len(class_ids):
-        raise BayesBrushError(f"{name} has {len(value)} entries, but there are {len(class_ids)} classes.")
-    if not isinstance(value, Mapping):
-        return dict(zip(class_ids, value, strict=True))
-    if strangers := [key for key in value if key not in class_ids]:
-        raise BayesBrushError(f"{name} names class {strangers[0]!r}, but the classes are {list(class_ids)}.")
-    return {int(key): entry for key, entry in value.items()}
-
-
-def _require_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise BayesBrushError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-
-
-def _require_number(name: str, value: object, low: float, high: float, whole: bool = False) -> None:
-    if not isinstance(value, int if whole else int | float) or not low <= value <= high:
-        kind = "a whole number" if whole else "a number"
-        raise BayesBrushError(f"{name} must be {kind} from {low:.10g} to {high:.10g}, not {value!r}.")

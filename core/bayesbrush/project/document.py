@@ -1,7 +1,6 @@
 """A project: images and their labels, classes, losses and settings."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +9,14 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.words import comparable
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.channels import Channels
 from bayesbrush.data.ids import REJECT, SOMETHING_ELSE
 from bayesbrush.data.samples import Samples
 from bayesbrush.model.decision.loss import LossMatrix
+from bayesbrush.model.features.pixel import channel_choices
+from bayesbrush.model.setting_kinds import Names
 from bayesbrush.model.settings import Settings
 from bayesbrush.project.labels import Labels
 
@@ -116,6 +118,11 @@ class Project:
     def names(self, ids: tuple[int, ...]) -> list[str]:
         return [self.categories[category_id].name for category_id in ids]
 
+    def setting_names(self, colour_space: str | None = None) -> Names:
+        """The classes and channels that a typed setting may name."""
+        channels = channel_choices(self.channels, colour_space or self.settings.colour_space) if self.channels else ()
+        return Names({category.id: category.name for category in self.classes}, channels)
+
     def image(self, image_id: int | None) -> ProjectImage | None:
         return next((entry for entry in self.images if entry.id == image_id), None)
 
@@ -130,8 +137,3 @@ class Project:
         parts = [entry.labels.samples(entry.id, entry.size[1]) for entry in self.images]
         nothing = Samples.without_position(np.empty((0, len(self.channels.names) if self.channels else 0)), np.empty(0))
         return Samples.joined([*parts, self.loose or nothing])
-
-
-def comparable(name: str) -> str:
-    """Names that differ only in letter case, spacing or the encoding of accents are one name."""
-    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()

@@ -1,7 +1,7 @@
 """Every change to a project, as a function from one snapshot to the next."""
 
 import colorsys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from bayesbrush.data.ids import ADDED_ACTION_IDS, CLASS_IDS, SOMETHING_ELSE
 from bayesbrush.data.image import Image
 from bayesbrush.data.samples import NO_IMAGE, Samples
 from bayesbrush.model.decision.loss import for_classes
+from bayesbrush.model.features.pixel import PixelFeatures
+from bayesbrush.model.settings import DECLARATIONS, Settings, make_settings
 from bayesbrush.project.document import UNANSWERED, Category, Display, Project, ProjectImage
 from bayesbrush.project.labels import Labels
 
@@ -23,6 +25,7 @@ _SAFE_COLOURS = (
     *("#009e73", "#e69f00", "#56b4e9", "#cc79a7", "#f0e442", "#0072b2", "#d55e00"),
     *("#332288", "#882255", "#999933", "#44aa99", "#dddddd"),
 )
+_CHOOSE_FEATURES = ("channels", "colour_space")
 
 
 def add_class(
@@ -79,12 +82,26 @@ def delete_category(project: Project, category_id: int) -> Project:
 
 
 def change_settings(project: Project, **changes: Any) -> Project:
-    if {"channels", "colour_space"} & {
-        name for name, value in changes.items() if value != getattr(project.settings, name)
-    }:
-        # These are points in the old feature space.
-        changes = {"start_means": {}, "prior_mean": None, "prior_scatter": None, "prior_nu": None} | changes
+    if any(name in changes and changes[name] != getattr(project.settings, name) for name in _CHOOSE_FEATURES):
+        stale = (name for name, declaration in DECLARATIONS.items() if declaration.in_feature_units)
+        changes = {name: getattr(Settings(), name) for name in stale} | changes
     return _aligned(replace(project, settings=replace(project.settings, **changes)))
+
+
+def set_keywords(project: Project, given: Mapping[str, Any]) -> Project:
+    """Change settings given as in Python. What the project's channels cannot give is refused."""
+    made = make_settings(project.class_ids, given)
+    project = change_settings(project, **{name: getattr(made, name) for name in given})
+    if project.channels:
+        PixelFeatures(project.channels, project.settings.colour_space, project.settings.channels)
+    return project
+
+
+def set_typed(project: Project, typed: Mapping[str, str]) -> Project:
+    """Change settings given as text. Empty text restores the default."""
+    names = project.setting_names(typed.get("colour_space", "").strip().lower())
+    given = {name: DECLARATIONS[name].kind.from_text(text, names) if text else None for name, text in typed.items()}
+    return set_keywords(project, given)
 
 
 def add_image(project: Project, image: Image, path: Path, digest: str, plane: dict[str, int] | None = None) -> Project:
@@ -183,8 +200,8 @@ def _sorted(*categories: Category) -> tuple[Category, ...]:
 def _aligned(project: Project) -> Project:
     """Make the loss matrix and the per-class settings follow the classes."""
     settings, class_ids = project.settings, project.class_ids
-    for name in ("components", "priors", "start_means"):
-        if isinstance(by_class := getattr(settings, name), dict):
+    for name, by_class in vars(project.settings).items():
+        if isinstance(by_class, dict):
             kept: Any = {key: value for key, value in by_class.items() if key in class_ids}
             if name == "priors":
                 typical = sum(kept.values()) / max(len(kept), 1)

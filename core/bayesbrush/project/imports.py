@@ -6,12 +6,13 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.words import comparable
 from bayesbrush.data.channels import table_channels
 from bayesbrush.data.ids import CLASS_IDS
 from bayesbrush.data.image import Image
 from bayesbrush.data.samples import Samples
 from bayesbrush.project import edits
-from bayesbrush.project.document import Project, comparable
+from bayesbrush.project.document import Project
 from bayesbrush.project.labels import Labels, require_same_size
 
 

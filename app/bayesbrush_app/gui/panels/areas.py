@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
+from bayesbrush._util import typed_values
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.measure.areas import areas
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
-from bayesbrush_app import typed_values
 from bayesbrush_app.gui.state.results import MOST_PIXELS_COUNTED, Results
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs

@@ -9,6 +9,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMenu, QToolButton, QWidget
 
+from bayesbrush._util import typed_values
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.ids import ADDED_ACTION_IDS, REJECT, SOMETHING_ELSE
 from bayesbrush.io.tables.losses import paste_loss
@@ -24,7 +25,6 @@ from bayesbrush.model.decision.priors import class_priors
 from bayesbrush.model.decision.risk import hopeless_actions
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
-from bayesbrush_app import typed_values
 from bayesbrush_app.gui.commands.exporting import Exporting
 from bayesbrush_app.gui.commands.importing import Importing
 from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix, shade

@@ -8,12 +8,12 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QTableView, QWidget
 
+from bayesbrush._util import typed_values
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.words import counted
 from bayesbrush.data.samples import NO_IMAGE, Samples
 from bayesbrush.project import edits
 from bayesbrush.project.document import Category, Project
-from bayesbrush_app import typed_values
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import RIGHT, Listing, Note, button, column, compact, row, swatch

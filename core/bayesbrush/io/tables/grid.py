@@ -14,6 +14,7 @@ from typing import NamedTuple
 import charset_normalizer
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.typed_values import parse_number
 from bayesbrush.io.files import reading, write_text
 
 LARGEST_TABLE = 256 * 2**20
@@ -80,11 +81,6 @@ class Grid:
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
-
-
-def parse_number(cell: str) -> float:
-    """A number with either decimal mark."""
-    return float(cell.replace(",", ".").replace("−", "-"))
 
 
 def holds_only_text(rows: list[Row], column: int) -> bool:

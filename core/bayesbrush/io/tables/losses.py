@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.typed_values import parse_number
+from bayesbrush._util.words import comparable
 from bayesbrush.data.ids import ADDED_ACTION_IDS, REJECT, SOMETHING_ELSE
 from bayesbrush.io.tables.grid import (
     Grid,
@@ -12,14 +14,13 @@ from bayesbrush.io.tables.grid import (
     holds_only_text,
     is_number,
     parse_grid,
-    parse_number,
     read_text,
     without_totals,
     write_csv,
 )
 from bayesbrush.model.decision.loss import LARGEST_COST, with_costs
 from bayesbrush.project import edits
-from bayesbrush.project.document import Project, comparable
+from bayesbrush.project.document import Project
 
 CORNER = "decided (rows) \\ true class (columns)"
 

@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush.io.tables.grid import TRIPLE, Grid, as_written, is_number, parse_number
-from bayesbrush.project.document import comparable
+from bayesbrush._util.typed_values import parse_number
+from bayesbrush._util.words import comparable
+from bayesbrush.io.tables.grid import TRIPLE, Grid, as_written, is_number
 from bayesbrush.project.imports import ForeignClass, SampleTable, require_within
 
 _COMMENT = re.compile(r"#\s.*: .*")

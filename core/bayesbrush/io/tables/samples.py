@@ -9,6 +9,8 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.typed_values import parse_number
+from bayesbrush._util.words import comparable
 from bayesbrush.data.ids import CLASS_IDS
 from bayesbrush.io.tables.grid import (
     TRIPLE,
@@ -18,13 +20,12 @@ from bayesbrush.io.tables.grid import (
     holds_only_text,
     is_number,
     parse_grid,
-    parse_number,
     read_text,
     without_totals,
     write_csv,
 )
 from bayesbrush.io.tables.plantcv import plantcv_columns, plantcv_sections
-from bayesbrush.project.document import Project, comparable
+from bayesbrush.project.document import Project
 from bayesbrush.project.imports import ForeignClass, SampleTable, require_within
 
 _ID_HEADER = "class id"

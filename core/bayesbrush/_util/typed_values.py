@@ -1,11 +1,16 @@
-"""Settings as people type them, on the command line and in the window."""
+"""Numbers and lists as people type them, on the command line and in the window."""
 
 import re
 
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush.io.tables.grid import parse_number
-from bayesbrush.model.settings import Rows
-from bayesbrush.project.document import comparable
+from bayesbrush._util.words import comparable
+
+Rows = tuple[tuple[float, ...], ...]
+
+
+def parse_number(text: str) -> float:
+    """A number with either decimal mark."""
+    return float(text.replace(",", ".").replace("−", "-"))
 
 
 def numbers(text: str) -> tuple[float, ...]:
@@ -58,9 +63,12 @@ def whole_if_possible(value: float) -> float:
     return int(value) if value.is_integer() else value
 
 
-def components(text: str) -> object:
-    """One count, one for each class, or a word."""
-    if text.isalpha():
-        return text
-    counts = list(map(whole_if_possible, numbers(text)))
-    return counts if len(counts) > 1 else counts[0]
+def assignments(text: str) -> list[tuple[str, str]]:
+    """The two sides of each NAME=NUMBERS. A name may itself hold a bar or an equals sign; the numbers cannot."""
+    found, pending = [], ""
+    for part in re.split(r"[|\n]", text):
+        name, equals, values = (pending + part).rpartition("=")
+        if equals:
+            found.append((name.strip(), values))
+        pending = "" if equals or not values.strip() else f"{values}|"
+    return [*found, ("", pending)] if pending else found
