@@ -1,0 +1,38 @@
+"""GDAL, which comes with the geo extra, set up to read local files only."""
+
+import importlib.util
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from bayesbrush._util.errors import BayesBrushError
+
+INSTALL_GEO = 'run pip install ".[geo]" in the BayesBrush folder'
+_OPTIONS = {
+    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",  # no address has this name, so every one is refused
+    "GDAL_VRT_ENABLE_PYTHON": "NO",
+    "VRT_SHARED_SOURCE": "0",  # a source that two handles shared would be read by two threads at once
+    "GDAL_CACHEMAX": 128 * 2**20,  # the default is a twentieth of the machine's memory
+}
+
+logging.getLogger("rasterio").addHandler(logging.NullHandler())
+# Set once, because `catch_warnings` is not safe among threads.
+warnings.filterwarnings("ignore", "Dataset has no geotransform", module="rasterio")
+
+
+def has_gdal() -> bool:
+    return importlib.util.find_spec("rasterio") is not None
+
+
+@contextmanager
+def gdal(purpose: str) -> Iterator[Any]:
+    """Yields rasterio. `purpose` is the subject of the message where it is missing, such as "Reading a.jp2"."""
+    if not has_gdal():
+        raise BayesBrushError(f"{purpose} needs the geo extra: {INSTALL_GEO}.")
+    import rasterio
+    import rasterio.warp
+
+    with rasterio.Env(**_OPTIONS):
+        yield rasterio
