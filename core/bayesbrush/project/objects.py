@@ -34,9 +34,7 @@ class ObjectSettings:
             if size is not None and not 0 <= size < math.inf:
                 raise BayesBrushError(f"The {name} must be a number of 0 or more, not {size:g}.")
         if self.max_size is not None and self.max_size < self.min_size:
-            raise BayesBrushError(
-                f"The largest size, {self.max_size:g}, is below the smallest, {self.min_size:g}, so nothing would count."
-            )
+            raise BayesBrushError(f"The largest size, {self.max_size:g}, is below the smallest, {self.min_size:g}.")
 
 
 @dataclass(frozen=True)
