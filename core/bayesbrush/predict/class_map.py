@@ -1,8 +1,6 @@
 """The decided map of one image. It is held compressed, so that a gigapixel map can be measured by window."""
 
-import tempfile
-import threading
-import weakref
+import itertools
 import zlib
 from typing import NamedTuple
 
@@ -11,9 +9,10 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.cache import ByteCache
+from bayesbrush._util.spool import Spool
 
-_MOST_BYTES_IN_MEMORY = 32 * 2**20  # more go to a temporary file
-_UNPACKED_BYTES = 32 * 2**20
+_unpacked = ByteCache(96 * 2**20)
+_tokens = itertools.count()
 _FULL_POSTERIOR = 2**16 - 1
 _ACTIONS, _POSTERIORS = 0, 1
 
@@ -39,15 +38,14 @@ def pack_cell(actions: Array, posteriors: Array | None = None) -> PackedCell:
 
 
 class ClassMap:
-    """It is filled with `add`, a cell of the shared grid at a time. Any number of threads may then read it."""
+    """One thread fills it with `add`, a cell of the shared grid at a time. Any number may then read it."""
 
-    def __init__(self, bounds: Box) -> None:
+    def __init__(self, bounds: Box, spool: Spool | None = None) -> None:
+        """The maps of a stack's planes share one `spool`."""
         self.bounds = bounds
         self.counts = np.zeros(256, np.int64)  # pixels by action id
-        self._spool = tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)  # noqa: SIM115 - closed with this object
-        weakref.finalize(self, self._spool.close)
-        self._places: dict[Box, list[tuple[int, int]]] = {}  # each layer's start and length in the spool
-        self._lock, self._unpacked = threading.Lock(), ByteCache(_UNPACKED_BYTES)
+        self._spool, self._token = spool or Spool(), next(_tokens)
+        self._places: dict[Box, list[tuple[int, int]]] = {}  # where each layer is in the spool
 
     @classmethod
     def of(cls, actions: Array, posteriors: Array | None = None) -> "ClassMap":
@@ -59,9 +57,8 @@ class ClassMap:
         return class_map
 
     def add(self, cell: Box, packed: PackedCell) -> None:
-        with self._lock:
-            self._places[cell] = [(self._spool.seek(0, 2), self._spool.write(layer)) for layer in packed.layers]
-            self.counts += packed.counts
+        self._places[cell] = [self._spool.put(layer) for layer in packed.layers]
+        self.counts += packed.counts
 
     def read(self, box: Box) -> Array:
         """(h, w) uint8 action ids."""
@@ -80,10 +77,7 @@ class ClassMap:
 
     def _cell(self, cell: Box, layer: int, dtype: type[np.unsignedinteger]) -> Array:
         def unpack() -> Array:
-            start, length = self._places[cell][layer]
-            with self._lock:
-                self._spool.seek(start)
-                packed = self._spool.read(length)
+            packed = self._spool.get(self._places[cell][layer])
             return np.frombuffer(zlib.decompress(packed), dtype).reshape(cell.shape)
 
-        return self._unpacked.get((cell, layer), unpack)
+        return _unpacked.get((self._token, cell, layer), unpack)
