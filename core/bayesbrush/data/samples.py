@@ -48,9 +48,27 @@ class Samples:
     def positioned(self) -> Array:
         return np.asarray(self.image_ids != NO_IMAGE)
 
+    @property
+    def images(self) -> tuple[int, ...]:
+        """The ids of the sampled images, in the order of their first samples."""
+        return tuple(image_id for image_id in self._sources() if image_id != NO_IMAGE)
+
+    @property
+    def image_numbers(self) -> Array:
+        """(N,) each sample's image, counted from 0 in that order. Samples with no position count as one image."""
+        sources = np.array(self._sources())
+        order = np.argsort(sources)
+        return np.asarray(order[np.searchsorted(sources, self.image_ids, sorter=order)])
+
+    def _sources(self) -> list[int]:
+        starts = np.flatnonzero(np.diff(self.image_ids, prepend=NO_IMAGE - 1))
+        return list(dict.fromkeys(self.image_ids[starts].tolist()))
+
     def priority(self, seed: int) -> Array:
         """A seeded lottery number for each sample. A pixel keeps its number as other strokes come and go."""
-        return scrambled(np.where(self.positioned, self.y << 24 | self.x, np.cumsum(~self.positioned)), seed)
+        place = self.y << 24 | self.x
+        row_number = np.cumsum(~self.positioned)
+        return scrambled(np.where(self.positioned, place, row_number), seed)
 
     def fair_subsample(self, per_class: int, seed: int) -> Array:
         """Indices of at most `per_class` samples a class. Strokes take turns, so a large one drowns none."""
@@ -59,5 +77,6 @@ class Samples:
         priority = self.priority(seed)
         turn = rank_within(self.strokes, priority)
         early = np.flatnonzero(turn < per_class)
+        # By turn, and within a turn by priority. Both are packed into one number, which sorts faster than two.
         order = turn[early].astype(np.uint64) << np.uint64(40) | priority[early] >> np.uint64(24)
         return early[rank_within(self.class_ids[early], order) < per_class]

@@ -7,9 +7,10 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush.model.densities import Densities
 from bayesbrush.model.densities.components import Mixtures
-from bayesbrush.model.densities.experts import Expert, flat_log_density
+from bayesbrush.model.densities.experts import Expert, uniform_log_density
 from bayesbrush.model.densities.histogram import Histograms
 from bayesbrush.model.densities.spread import feature_scale
+from bayesbrush.model.features.recipe import OWN, FeatureBlock
 from bayesbrush.model.fitted import Model
 from bayesbrush.model.fitting import TrainingSet
 
@@ -30,7 +31,7 @@ class Projection:
 def project_model(model: Model, training: TrainingSet, axes: tuple[int, ...] | None) -> Projection:
     """Along the given features, or with None, the samples' first two principal components."""
     expert, space = model.experts[0], model.space
-    features = training.features[:, : expert.size]
+    features = training.own_features
     names: tuple[str, ...]
     if axes is None and isinstance(expert.densities, Histograms):
         axes = (0, 1)  # a grid of counts can only be summed along its own axes
@@ -47,8 +48,8 @@ def project_model(model: Model, training: TrainingSet, axes: tuple[int, ...] | N
         if space.standardised and space.basis.axes is None:
             matrix, offset = matrix * space.basis.scale, space.basis.offset[chosen]
     points = features @ matrix.T + offset
-    flat = flat_log_density(points, feature_scale([points]))
-    seen = Expert(_marginal(expert.densities, matrix, offset, chosen), len(matrix), flat)
+    log_uniform = uniform_log_density(points, feature_scale([points]))
+    seen = Expert(_marginal(expert.densities, matrix, offset, chosen), (FeatureBlock(OWN, names),), log_uniform)
     hidden = len(space.pixel.names) - len(matrix)
     caption = f"{hidden} unseen dimension{'s are' if hidden > 1 else ' is'} integrated out" if hidden else ""
     if space.context:

@@ -22,7 +22,7 @@ class Replay:
     def __init__(self, training: TrainingSet, settings: Settings) -> None:
         samples = training.samples
         # Samples that have context come first, so that every class has some from its first frame.
-        priority = samples.priority(settings.seed) / 2.0**64 + np.isnan(training.features[:, -1])
+        priority = samples.priority(settings.seed) / 2.0**64 + ~training.complete
         order = np.lexsort((samples.class_ids, rank_within(samples.class_ids, priority)))
         self.training, self._settings = training.subset(order), settings
         first = len(samples.classes)

@@ -14,7 +14,7 @@ HARD_TO_TELL_APART = 1.0
 
 def separability(training: TrainingSet) -> dict[tuple[int, int], float]:
     """The Jeffries-Matusita distance between each pair's Gaussians: 0 for identical classes, up to 2."""
-    complete = ~np.isnan(training.features[:, -1])
+    complete = training.complete
     class_ids = training.samples.classes
     classes = [training.features[complete & (training.samples.class_ids == class_id)] for class_id in class_ids]
     scale = feature_scale(classes)

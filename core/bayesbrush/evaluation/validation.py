@@ -54,17 +54,17 @@ def validate(trainer: Trainer, project: Project, images: Images, estimate: str =
         return on_table(model, project.test)
     training, settings = trainer.training_set(project, images), project.settings
     samples = training.samples
-    first = next((images[key] for key in np.unique(samples.image_ids).tolist() if key in images), None)
+    first = next((images[key] for key in samples.images if key in images), None)
     priors = Predictor(model, first, trainer.store).priors if first and model.priors_from_image else None
     folds = image_folds(samples) if estimate == "images" else make_folds(samples, settings.seed)
     if estimate == "training" or folds is None:
         reason = "some class is in one image only" if estimate == "images" else "too few samples to hold any out"
         method = _TRAINING if estimate == "training" else f"{_TRAINING}: {reason}"
-        posteriors = sample_posteriors(model, training.features, priors)
+        posteriors = model.sample_posteriors(training, priors)
         tested = Tested(samples, posteriors, model.outcome_ids, method, held_out=False)
     elif estimate == "split":
-        chosen = folds.numbers % 2 == 1
-        posteriors = sample_posteriors(fit_model(training.subset(~chosen), settings), training.features[chosen], priors)
+        chosen = folds.tested & (folds.numbers % 2 == 1)
+        posteriors = fit_model(training.subset(~chosen), settings).sample_posteriors(training.subset(chosen), priors)
         tested = Tested(samples[chosen], posteriors, model.outcome_ids, f"Test on a seeded half of the {folds.unit}")
     else:
         tested = cross_validate(training, settings, folds, priors)
@@ -74,23 +74,19 @@ def validate(trainer: Trainer, project: Project, images: Images, estimate: str =
 
 
 def cross_validate(training: TrainingSet, settings: Settings, folds: Folds, priors: Array | None = None) -> Tested:
-    parts, numbers = [], np.unique(folds.numbers)
-    for number in numbers:
+    parts = []
+    for number in folds.turns:
         checkpoint()
-        model = fit_model(training.subset(folds.numbers != number), settings)
-        parts.append(sample_posteriors(model, training.features[folds.numbers == number], priors))
-    posteriors = np.concatenate(parts, axis=1)[:, np.argsort(np.argsort(folds.numbers, kind="stable"))]
-    method = f"Cross-validated on {len(numbers)} folds of {folds.unit}"
-    return Tested(training.samples, posteriors, model.outcome_ids, method)
-
-
-def sample_posteriors(model: Model, features: Array, priors: Array | None) -> Array:
-    """For (n, D) training features. A sample with no context is judged by its colour."""
-    complete = ~np.isnan(features[:, -1])
-    posteriors = np.empty((len(model.outcome_ids), len(features)), np.float32)
-    posteriors[:, complete] = model.posteriors(features[complete].T, priors)
-    posteriors[:, ~complete] = model.posteriors(features[~complete, : model.experts[0].size].T, priors)
-    return posteriors
+        held_out = folds.numbers == number
+        if folds.unit == "images":
+            rest = training.without_images(set(training.samples.image_ids[held_out].tolist()), keeping=~folds.tested)
+        else:
+            rest = training.subset(~held_out)
+        model = fit_model(rest, settings)
+        parts.append(model.sample_posteriors(training.subset(held_out), priors))
+    posteriors = np.concatenate(parts, axis=1)[:, np.argsort(np.argsort(folds.numbers[folds.tested], kind="stable"))]
+    method = f"Cross-validated on {len(parts)} folds of {folds.unit}"
+    return Tested(training.samples[folds.tested], posteriors, model.outcome_ids, method)
 
 
 def on_table(model: Model, samples: Samples) -> Tested:

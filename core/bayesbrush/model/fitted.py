@@ -9,12 +9,13 @@ from bayesbrush._util.arrays import Array, in_chunks
 from bayesbrush.data.ids import SOMETHING_ELSE
 from bayesbrush.model.decision.edges import edge_emphasis
 from bayesbrush.model.decision.priors import posteriors_from
-from bayesbrush.model.decision.smoothing import LONGEST_JUMP, smooth
+from bayesbrush.model.decision.smoothing import LONGEST_JUMP
 from bayesbrush.model.densities.components import Mixtures
 from bayesbrush.model.densities.experts import Expert, vote
 from bayesbrush.model.densities.lattice import vote_sparsely
 from bayesbrush.model.densities.mixture import MixtureFit
 from bayesbrush.model.features.patches import FeatureSpace, Patch
+from bayesbrush.model.training_set import TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +44,14 @@ class Model:
         """(K, h, w), smoothed."""
         if self.space.context and self.smoothing and step <= LONGEST_JUMP:
             votes = vote_sparsely(self.experts, patch.features, bool(self.something_else))
-            flat = posteriors_from(votes, self.outcome_priors(priors))
+            columns = posteriors_from(votes, self.outcome_priors(priors))
         else:
-            flat = self.posteriors(patch.features.reshape(len(patch.features), -1), priors)
-        planes = flat.reshape(-1, *patch.features.shape[1:])
+            columns = self.posteriors(patch.features.reshape(len(patch.features), -1), priors)
+        planes = columns.reshape(-1, *patch.features.shape[1:])
         if not self.smoothing or patch.guide is None:
             return planes
         guide = patch.guide if self._emphasis is None else np.tensordot(self._emphasis, patch.guide, 1)
-        return smooth(planes, guide, patch.valid, self.smoothing, step)
+        return self.space.recipe.smoother.apply(planes, guide, patch.valid, self.smoothing, step)
 
     @cached_property
     def _emphasis(self) -> Array | None:
@@ -62,11 +63,19 @@ class Model:
 
     def log_likelihoods(self, features: Array) -> Array:
         """(D, n) features to (K, n), for the sampled classes only."""
-        return in_chunks(lambda chunk: vote(self.experts, chunk), features, self._rows_used(len(features)))
+        return in_chunks(lambda chunk: vote(self.experts, chunk), features, self._rows_used(features))
 
     def posteriors(self, features: Array, priors: Array | None = None) -> Array:
         """(D, n) features to a float32 row for each outcome."""
-        return in_chunks(lambda chunk: self.chunk_posteriors(chunk, priors), features, self._rows_used(len(features)))
+        return in_chunks(lambda chunk: self.chunk_posteriors(chunk, priors), features, self._rows_used(features))
+
+    def sample_posteriors(self, training: TrainingSet, priors: Array | None = None) -> Array:
+        """A row for each outcome, and a column for each sample. One with no context is judged by its own values."""
+        complete = training.complete
+        posteriors = np.empty((len(self.outcome_ids), len(complete)), np.float32)
+        posteriors[:, complete] = self.posteriors(training.features[complete].T, priors)
+        posteriors[:, ~complete] = self.posteriors(training.own_features[~complete].T, priors)
+        return posteriors
 
     def pixel_posteriors(self, values: Array, priors: Array | None = None) -> Array:
         """From (C, n) channel values alone."""
@@ -86,5 +95,5 @@ class Model:
     def pixel_rows_used(self) -> int:
         return self.experts[0].densities.rows_used
 
-    def _rows_used(self, size: int) -> int:
-        return max(expert.densities.rows_used for expert in self.experts if expert.size <= size)
+    def _rows_used(self, features: Array) -> int:
+        return max(expert.densities.rows_used for expert in self.experts if expert.can_read(features))

@@ -9,37 +9,64 @@ from bayesbrush.data.samples import Samples
 from bayesbrush.model.densities.kmeans import kmeans
 
 FOLDS = 4
+NEVER_HELD_OUT = -1
 _FEWEST_STROKES = 3
 _FEWEST_FOR_BLOCKS = 24
 _MOST_IMAGE_FOLDS = 8
+_BETWEEN_IMAGES = 1e6  # in pixels: so far that a spatial block spans images only when it must
 
 
 class Folds(NamedTuple):
-    numbers: Array  # each sample's fold
+    numbers: Array  # each sample's fold, or NEVER_HELD_OUT
     unit: str  # what is held out whole: "strokes", "spatial blocks", "images" or "rows"
+    untested: tuple[int, ...] = ()  # the classes too small to hold out, which stay in every training fold
+
+    @property
+    def tested(self) -> Array:
+        """(n,) whether each sample is held out in some fold."""
+        return np.asarray(self.numbers != NEVER_HELD_OUT)
+
+    @property
+    def turns(self) -> list[int]:
+        """The number of each fold that is held out."""
+        return [int(number) for number in np.unique(self.numbers[self.tested])]
 
 
 def make_folds(samples: Samples, seed: int) -> Folds | None:
-    """Folds that each leave every class something to train on, or None where a class has too little."""
-    numbers, unit = np.zeros(len(samples), np.intp), "strokes" if samples.positioned.any() else "rows"
+    """Folds that each leave every class something to train on, or None where no class has enough to test."""
+    numbers = np.full(len(samples), NEVER_HELD_OUT)
+    unit = "strokes" if samples.positioned.any() else "rows"
     priority = samples.priority(seed)
+    places = np.column_stack([samples.x, samples.y, samples.image_numbers * _BETWEEN_IMAGES])
     for turn, class_id in enumerate(samples.classes):
         members = np.flatnonzero(samples.class_ids == class_id)
-        _, firsts, strokes, sizes = np.unique(samples.strokes[members], True, True, True)
+        _, firsts, strokes, sizes = np.unique(
+            samples.strokes[members], return_index=True, return_inverse=True, return_counts=True
+        )
         if len(members) >= _FEWEST_FOR_BLOCKS and (len(sizes) < FOLDS or sizes.max() > len(members) / 2):
-            places = np.column_stack([samples.x, samples.y, samples.image_ids * 1e6])[members]
-            numbers[members], unit = kmeans(places, FOLDS, np.random.default_rng(seed)), "spatial blocks"
+            numbers[members], unit = kmeans(places[members], FOLDS, np.random.default_rng(seed)), "spatial blocks"
         elif len(sizes) >= _FEWEST_STROKES:
-            places = np.argsort(np.lexsort((priority[members[firsts]], -sizes)))
-            numbers[members] = (places[strokes] + turn) % FOLDS
-        else:
-            return None
-    return Folds(numbers, unit)
+            # Strokes are dealt out like cards, the largest first, and each class starts at another fold.
+            ranks = np.argsort(np.lexsort((priority[members[firsts]], -sizes)))
+            numbers[members] = (ranks[strokes] + turn) % FOLDS
+    return _testable(samples, numbers, unit)
 
 
 def image_folds(samples: Samples) -> Folds | None:
-    """Whole images in turn, or None unless every class appears in two folds."""
-    numbers = np.unique(samples.image_ids, return_inverse=True)[1] % _MOST_IMAGE_FOLDS
-    if any(np.ptp(numbers[samples.class_ids == class_id]) == 0 for class_id in samples.classes):
+    """Whole images in turn, or None where no class is in two images. Samples with no position count as one image."""
+    images = samples.image_numbers
+    fold_of_image = np.arange(images.max() + 1) % _MOST_IMAGE_FOLDS
+    for class_id in samples.classes:
+        # With more images than folds, all of a class's images can fall in one fold. One of them then moves on.
+        own = np.unique(images[samples.class_ids == class_id])
+        if len(own) > 1 and np.ptp(fold_of_image[own]) == 0:
+            fold_of_image[own[-1]] = (fold_of_image[own[-1]] + 1) % _MOST_IMAGE_FOLDS
+    return _testable(samples, fold_of_image[images], "images")
+
+
+def _testable(samples: Samples, numbers: Array, unit: str) -> Folds | None:
+    """Holding out the only fold of a class would leave nothing to learn it from."""
+    untested = tuple(class_id for class_id in samples.classes if np.ptp(numbers[samples.class_ids == class_id]) == 0)
+    if untested == samples.classes:
         return None
-    return Folds(numbers, "images")
+    return Folds(np.where(np.isin(samples.class_ids, untested), NEVER_HELD_OUT, numbers), unit, untested)

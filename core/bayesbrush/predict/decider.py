@@ -32,7 +32,7 @@ class Decider:
         # With many channels, exponentials are a small part of the work, and often out of the rough one's range.
         if isinstance(densities, Mixtures) and densities.kernel.expanded and densities.kernel.powers is None:
             kernel = Kernel(densities.classes, _LARGEST_TERM)
-            self._rough = _RoughJoints(kernel, model.outcome_priors(priors), expert.flat)
+            self._rough = _RoughJoints(kernel, model.outcome_priors(priors), expert.log_uniform)
 
     def evidence(self, values: Array) -> Array:
         """Of (C, n) channel values: the part of the work that no loss changes."""

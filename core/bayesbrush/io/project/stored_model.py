@@ -18,13 +18,18 @@ from bayesbrush.model.densities.mixture import MixtureFit
 from bayesbrush.model.features.basis import Basis
 from bayesbrush.model.features.patches import FeatureSpace
 from bayesbrush.model.features.pixel import PixelFeatures
+from bayesbrush.model.features.recipe import FeatureBlock
+from bayesbrush.model.features.recipes import RECIPES, TEXTURE_1
 from bayesbrush.model.fitted import Model
+from bayesbrush.model.kept import KeptFeatures, KeptImage
 from bayesbrush.model.settings import Settings
 
 _DAMAGED = "its fitted model is damaged"
 # Far above any that a fit gives, and low enough to keep votes finite in float32.
 _LARGEST_WEIGHT = 1e4
-_LARGEST_FLAT = 1e9
+_LARGEST_LOG_DENSITY = 1e9
+_LARGEST_FEATURE = 1e6
+_LARGEST_POSITION = 2**31
 
 
 class _Mixture(msgspec.Struct):
@@ -43,8 +48,9 @@ class _Histograms(msgspec.Struct):
 class _Expert(msgspec.Struct):
     densities: list[_Mixture] | _Histograms
     size: int
-    flat: float
+    log_uniform: float = msgspec.field(name="flat")
     weight: float
+    blocks: tuple[str, ...] | None = None  # format 1 names none: its experts read the first `size` features
 
 
 class _Fit(msgspec.Struct):
@@ -59,14 +65,39 @@ class _Pixel(msgspec.Struct):
     channels: tuple[int, ...] | None
 
 
-class StoredModel(msgspec.Struct):
-    class_ids: tuple[int, ...]
+class _Recipe(msgspec.Struct):
+    """The name and scale find the recipe. The rest says what it did, and is checked against it."""
+
+    name: str
+    scale: int
+    blocks: dict[str, tuple[str, ...]]
+    halo: int
+    smoothing: str
+
+
+class _Space(msgspec.Struct, kw_only=True):
     pixel: _Pixel
     offset: str
     scale: str
     axes: str | None
     standardised: bool
     context: bool
+    recipe: _Recipe | None = None  # format 1 names none, and means the first
+
+
+class _KeptImage(msgspec.Struct):
+    x: str
+    y: str
+    features: str
+    unlabelled: str
+
+
+class StoredKept(_Space, kw_only=True):
+    images: dict[int, _KeptImage]
+
+
+class StoredModel(_Space, kw_only=True):
+    class_ids: tuple[int, ...]
     experts: list[_Expert]
     priors: str
     priors_from_image: bool
@@ -86,22 +117,20 @@ def store_model(model: Model, archive: ArchiveWriter) -> StoredModel:
         assert isinstance(found, Mixtures)
         return list(map(mixture, found.classes))
 
-    space, basis = model.space, model.space.basis
+    def expert(found: Expert) -> _Expert:
+        blocks = tuple(block.name for block in found.blocks)
+        return _Expert(densities(found.densities), found.size, found.log_uniform, found.weight, blocks)
+
     return StoredModel(
-        model.class_ids,
-        _Pixel(space.pixel.channels, space.pixel.colour_space, space.pixel.chosen),
-        archive.add(basis.offset),
-        archive.add(basis.scale),
-        None if basis.axes is None else archive.add(basis.axes),
-        space.standardised,
-        space.context,
-        [_Expert(densities(e.densities), e.size, e.flat, e.weight) for e in model.experts],
-        archive.add(model.priors),
-        model.priors_from_image,
-        model.something_else,
-        model.smoothing,
-        [_Fit(mixture(fit.start), fit.trace, fit.bic) for fit in model.fits],
-        model.note,
+        **msgspec.structs.asdict(_store_space(model.space, archive)),
+        class_ids=model.class_ids,
+        experts=list(map(expert, model.experts)),
+        priors=archive.add(model.priors),
+        priors_from_image=model.priors_from_image,
+        something_else=model.something_else,
+        smoothing=model.smoothing,
+        fits=[_Fit(mixture(fit.start), fit.trace, fit.bic) for fit in model.fits],
+        note=model.note,
     )
 
 
@@ -122,22 +151,16 @@ def restore_model(stored: StoredModel, archive: ArchiveReader) -> Model:
             raise ValueError(_DAMAGED)
         return Histograms(low, high, counts)
 
-    # The settings that these came from know their limits.
-    Settings(
-        channels=stored.pixel.channels,
-        colour_space=stored.pixel.colour_space,
-        smoothing=stored.smoothing,
-        something_else=stored.something_else,
-    )
-    pixel = PixelFeatures(stored.pixel.layout, stored.pixel.colour_space, stored.pixel.channels)
-    size = len(pixel.names)
-    axes = None if stored.axes is None else archive.array(stored.axes, (None, size))
-    basis = Basis(archive.array(stored.offset, (size,)), archive.array(stored.scale, (size,)), axes)
-    experts = tuple(Expert(densities(e.densities, e.size), e.size, e.flat, e.weight) for e in stored.experts)
+    def expert(found: _Expert) -> Expert:
+        return Expert(densities(found.densities, found.size), _blocks_of(found, space), found.log_uniform, found.weight)
+
+    Settings(smoothing=stored.smoothing, something_else=stored.something_else)  # it knows their limits
+    space = _restore_space(stored, archive)
+    experts, size = tuple(map(expert, stored.experts)), len(space.names)
     fitted = experts[0].densities.classes if stored.fits and isinstance(experts[0].densities, Mixtures) else ()
     model = Model(
         stored.class_ids,
-        FeatureSpace(pixel, basis, stored.standardised, stored.context),
+        space,
         experts,
         archive.array(stored.priors, (len(stored.class_ids),)),
         stored.priors_from_image,
@@ -150,25 +173,99 @@ def restore_model(stored: StoredModel, archive: ArchiveReader) -> Model:
     return model
 
 
-def _try_out(model: Model) -> None:
-    """A model whose parts do not agree must fail here, and not in the middle of someone's batch."""
-    channels, sizes = model.space.pixel.channels, [expert.size for expert in model.experts]
+def store_kept(kept: KeptFeatures, archive: ArchiveWriter) -> StoredKept:
+    images = {
+        image_id: _KeptImage(*map(archive.add, (image.x, image.y, image.features, image.unlabelled)))
+        for image_id, image in kept.images.items()
+    }
+    return StoredKept(**msgspec.structs.asdict(_store_space(kept.space, archive)), images=images)
+
+
+def restore_kept(stored: StoredKept, archive: ArchiveReader) -> KeptFeatures:
+    space = _restore_space(stored, archive)
+
+    def image(found: _KeptImage) -> KeptImage:
+        x = archive.array(found.x, (None,), "iu")
+        y = archive.array(found.y, (len(x),), "iu")
+        features = archive.array(found.features, (len(x), space.size))
+        unlabelled = archive.array(found.unlabelled, (None, space.size))
+        if not (
+            space.context
+            and len(x)
+            and all(part.min() >= 0 and int(part.max()) < _LARGEST_POSITION for part in (x, y))
+            and all(float(np.abs(part).max(initial=0)) < _LARGEST_FEATURE for part in (features, unlabelled))
+        ):
+            raise ValueError("the features kept with its strokes are damaged")
+        return KeptImage(x, y, features.astype(np.float32), unlabelled.astype(np.float32))
+
+    return KeptFeatures(space, {image_id: image(found) for image_id, found in stored.images.items()})
+
+
+def _store_space(space: FeatureSpace, archive: ArchiveWriter) -> _Space:
+    basis = space.basis
+    return _Space(
+        pixel=_Pixel(space.pixel.channels, space.pixel.colour_space, space.pixel.chosen),
+        offset=archive.add(basis.offset),
+        scale=archive.add(basis.scale),
+        axes=None if basis.axes is None else archive.add(basis.axes),
+        standardised=space.standardised,
+        context=space.context,
+        recipe=_described(space),
+    )
+
+
+def _restore_space(stored: _Space, archive: ArchiveReader) -> FeatureSpace:
+    Settings(channels=stored.pixel.channels, colour_space=stored.pixel.colour_space)  # it knows their limits
+    recipe = TEXTURE_1
+    if named := stored.recipe:
+        if (named.name, named.scale) not in RECIPES:
+            raise ValueError(f"its feature recipe, {named.name[:40]!r} at scale {named.scale}, needs a newer release")
+        recipe = RECIPES[named.name, named.scale]
+    pixel = PixelFeatures(stored.pixel.layout, stored.pixel.colour_space, stored.pixel.channels)
+    size = len(pixel.names)
+    axes = None if stored.axes is None else archive.array(stored.axes, (None, size))
+    basis = Basis(archive.array(stored.offset, (size,)), archive.array(stored.scale, (size,)), axes)
+    space = FeatureSpace(pixel, basis, stored.standardised, stored.context, recipe)
     if not (
-        are_sound_channels(channels)
-        and _are_shares(model.priors)
-        and (model.space.basis.scale > 0).all()
-        and all(0 < expert.weight < _LARGEST_WEIGHT and abs(expert.flat) < _LARGEST_FLAT for expert in model.experts)
+        are_sound_channels(pixel.channels)
+        and 0 < basis.size <= size
+        and (basis.scale > 0).all()
+        and (space.standardised or not space.context)
+        and stored.recipe in (None, _described(space))
     ):
         raise ValueError(_DAMAGED)
-    pixel = ArrayImage(np.zeros((1, 1, len(channels.names))))
-    with np.errstate(divide="raise", invalid="raise", over="raise"):
-        features = model.space.patch(pixel, Box(0, 0, 1, 1)).columns()
-        posteriors = model.posteriors(features)
-    if (
-        posteriors.shape != (len(model.outcome_ids), 1)
-        or not np.isfinite(posteriors).all()
-        or (sizes[0], sizes[-1]) != (len(model.space.names), len(features))
+    return space
+
+
+def _described(space: FeatureSpace) -> _Recipe:
+    recipe, blocks = space.recipe, {block.name: block.features for block in space.blocks}
+    return _Recipe(recipe.name, recipe.scale, blocks, recipe.halo, recipe.smoother.name)
+
+
+def _blocks_of(expert: _Expert, space: FeatureSpace) -> tuple[FeatureBlock, ...]:
+    if expert.blocks is None:
+        blocks = tuple(block for block in space.blocks if block.stop <= expert.size)
+    else:
+        blocks = tuple(block for block in space.blocks if block.name in expert.blocks)
+    if not blocks or sum(len(block.features) for block in blocks) != expert.size:
+        raise ValueError(_DAMAGED)
+    return blocks
+
+
+def _try_out(model: Model) -> None:
+    """A model whose parts do not agree must fail here, and not in the middle of someone's batch."""
+    space, experts = model.space, model.experts
+    if not (
+        _are_shares(model.priors)
+        and experts[0].blocks == (space.own,)
+        and (len(experts) > 1) == space.context
+        and all(0 < one.weight < _LARGEST_WEIGHT and abs(one.log_uniform) < _LARGEST_LOG_DENSITY for one in experts)
     ):
+        raise ValueError(_DAMAGED)
+    pixel = ArrayImage(np.zeros((1, 1, len(space.pixel.channels.names))))
+    with np.errstate(divide="raise", invalid="raise", over="raise"):
+        posteriors = model.posteriors(space.patch(pixel, Box(0, 0, 1, 1)).columns())
+    if posteriors.shape != (len(model.outcome_ids), 1) or not np.isfinite(posteriors).all():
         raise ValueError(_DAMAGED)
 
 

@@ -2,14 +2,11 @@
 
 import copy
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-
-if TYPE_CHECKING:
-    from bayesbrush.model.densities.components import Mixture
 
 _FAR = 1e6  # in standard deviations; keeps squares finite in float32
 _LEAST_EXPONENT = np.float32(-70)  # below this, later products give slow denormals
@@ -19,10 +16,28 @@ _HEADROOM = 60  # nats by which sums of powers are raised, so that the farthest 
 _LARGEST_EXPANDED_TERM = 4000
 
 
+class ClassDensity(Protocol):
+    """What is read of each class's `Mixture`."""
+
+    @property
+    def weights(self) -> Array: ...
+    @property
+    def means(self) -> Array: ...
+    @property
+    def covariances(self) -> Array: ...
+    @property
+    def dof(self) -> float | None: ...
+    @property
+    def whiteners(self) -> Array: ...
+    @property
+    def log_heights(self) -> Array: ...
+    def moments(self) -> tuple[Array, Array]: ...
+
+
 class Kernel:
     """Components sit in K × M slots, padded with absent ones, so that no step loops over classes."""
 
-    def __init__(self, classes: Sequence["Mixture"], largest_term: float = _LARGEST_EXPANDED_TERM) -> None:
+    def __init__(self, classes: Sequence[ClassDensity], largest_term: float = _LARGEST_EXPANDED_TERM) -> None:
         self.shape = len(classes), max(len(mixture.weights) for mixture in classes)
         means, covariances = map(np.array, zip(*(mixture.moments() for mixture in classes), strict=True))
         size = means.shape[1]

@@ -1,4 +1,7 @@
-"""The experts' votes on a rectangle, for a third of the work. Fit only for posteriors that will be smoothed."""
+"""The experts' votes on a rectangle, for a third of the work. Fit only for posteriors that will be smoothed.
+
+The plain equivalent is `experts.vote` at every pixel.
+"""
 
 from collections.abc import Sequence
 
@@ -11,7 +14,7 @@ from bayesbrush.model.densities.experts import Expert, vote
 _MOST_SURPRISE = 4
 
 
-def vote_sparsely(experts: Sequence[Expert], features: Array, with_flat: bool) -> Array:
+def vote_sparsely(experts: Sequence[Expert], features: Array, something_else: bool) -> Array:
     """(D, h, w) features to (K, h × w) log-likelihoods.
 
     Colour votes at every pixel. Context votes on even rows and columns and is interpolated between them, except
@@ -21,9 +24,8 @@ def vote_sparsely(experts: Sequence[Expert], features: Array, with_flat: bool) -
     shape, columns = features.shape[1:], features.reshape(len(features), -1)
 
     def ask(expert: Expert, chosen: Array) -> Array:
-        return in_chunks(
-            lambda chunk: vote([expert], chunk, with_flat), chosen[: expert.size], expert.densities.rows_used
-        )
+        needed = chosen[: expert.blocks[-1].stop]  # so that padding a chunk copies no more than it must
+        return in_chunks(lambda chunk: vote([expert], chunk, something_else), needed, expert.densities.rows_used)
 
     own, lattice = ask(colour, columns), features[:, ::2, ::2]
     errors = _interpolated(own.reshape(-1, *shape)[:, ::2, ::2], shape)
@@ -36,7 +38,7 @@ def vote_sparsely(experts: Sequence[Expert], features: Array, with_flat: bool) -
 
 
 def _interpolated(planes: Array, shape: tuple[int, ...]) -> Array:
-    """From even rows and columns to all, flat. A last odd row or column repeats the one before it."""
+    """From even rows and columns to all, as (K, h × w). A last odd row or column repeats the one before it."""
     full = np.empty((len(planes), *shape), np.float32)
     full[:, ::2, ::2] = planes
     for lines in full[:, ::2].swapaxes(1, 2), full:

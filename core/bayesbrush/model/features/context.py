@@ -1,11 +1,13 @@
-"""What surrounds a pixel: blurred colour, curvature and texture at several scales."""
+"""The features of the recipe `texture-1`: blurred colour, curvature and texture at several scales."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush.model.features.basis import Basis
 from bayesbrush.model.features.blur import blur, centre, radius_of
+from bayesbrush.model.features.recipe import OWN
 
 # The deepest chain: a blur at σ = 1, a second difference, then a blur at σ = 16.
 HALO = radius_of(1) + 1 + radius_of(16)
@@ -16,20 +18,29 @@ _TEXTURE_NAMES = (
     *(f"{which} curvature σ{sigma}" for sigma in (2, 4) for which in _BOTH),
     *(f"slope σ{sigma}" for sigma in (2, 4)),
     *(f"{which} edge energy {scale}" for scale in ("σ1", "σ4", "σ2 over σ4") for which in _BOTH),
-    *(f"mean {which} curvature σ{sigma}" for sigma in (4, 16) for which in _BOTH),
+    *(f"mean {which} curvature σ4" for which in _BOTH),
+)
+WIDE_TEXTURE = "wide texture"  # the block that hardly changes along a stroke
+_WIDE_NAMES = (
+    *(f"mean {which} curvature σ16" for which in _BOTH),
     *(f"mean {which} edge energy σ12" for which in _BOTH),
 )
-WIDE_FEATURES = 4  # the last ones, which hardly change along a stroke
 
 
-def context_names(channel_names: tuple[str, ...]) -> tuple[str, ...]:
-    return (*channel_names, *(f"{name} σ4" for name in channel_names), *_TEXTURE_NAMES)
+def context_blocks(channel_names: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    return {
+        OWN: channel_names,
+        "blurred": tuple(f"{name} σ4" for name in channel_names),
+        "texture": _TEXTURE_NAMES,
+        WIDE_TEXTURE: _WIDE_NAMES,
+    }
 
 
-def context_features(channels: Array, grey: Array) -> Array:
-    """(R, H, W) channels and their grey, with HALO to spare on every side, to (D, h, w). The channels come first."""
+def context_features(channels: Array, basis: Basis) -> Array:
+    """(R, H, W) channels, with HALO to spare on every side, to the (D, h, w) features of `context_blocks`."""
+    grey = basis.grey(channels)
     shape = grey.shape[0] - 2 * HALO, grey.shape[1] - 2 * HALO
-    features = np.empty((2 * len(channels) + len(_TEXTURE_NAMES), *shape), np.float32)
+    features = np.empty((2 * len(channels) + len(_TEXTURE_NAMES) + len(_WIDE_NAMES), *shape), np.float32)
     row = 0
     for planes in _groups(channels, grey, shape):
         features[row : row + len(planes)] = centre(planes, shape)

@@ -1,6 +1,7 @@
 """The features of a rectangle of an image, the same however the image is cut up."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from bayesbrush._util.boxes import Box
 from bayesbrush.data.image import Image
 from bayesbrush.model.features.basis import Basis
 from bayesbrush.model.features.blur import blur, centre, radius_of
-from bayesbrush.model.features.context import HALO, context_features
 from bayesbrush.model.features.pixel import PixelFeatures
+from bayesbrush.model.features.recipe import OWN, FeatureBlock, Recipe, laid_out
+from bayesbrush.model.features.recipes import TEXTURE_1
 
 _GUIDE_SIGMA = 1
 _FILL_SIGMA = 3
@@ -36,11 +38,25 @@ class FeatureSpace:
     pixel: PixelFeatures
     basis: Basis
     standardised: bool = False  # whether the densities see the basis's channels, or the pixel features themselves
-    context: bool = False
+    context: bool = False  # whether they see all the recipe's blocks, or only the pixel's own
+    recipe: Recipe = TEXTURE_1
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.pixel, self.basis.key, self.standardised, self.context
+        return self.pixel, self.basis.key, self.standardised, self.context, self.recipe.name, self.recipe.scale
+
+    @cached_property
+    def blocks(self) -> tuple[FeatureBlock, ...]:
+        return laid_out(self.recipe.blocks(self.names) if self.context else {OWN: self.names})
+
+    @property
+    def own(self) -> FeatureBlock:
+        """The features that a pixel has by itself. They come first, so they lie in the same rows without context."""
+        return self.blocks[0]
+
+    @property
+    def size(self) -> int:
+        return self.blocks[-1].stop
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -54,11 +70,11 @@ class FeatureSpace:
         return self._channels(values) if self.standardised else self.pixel(values)
 
     def patch(self, image: Image, region: Box) -> Patch:
-        halo = HALO if self.context else radius_of(_GUIDE_SIGMA)
+        halo = self.recipe.halo if self.context else radius_of(_GUIDE_SIGMA)
         channels, valid = self._padded_channels(image, region, halo)
         guide = blur(centre(channels, region.shape, radius_of(_GUIDE_SIGMA)), _GUIDE_SIGMA)
         if self.context:
-            features = context_features(channels, self.basis.grey(channels))
+            features = self.recipe.features(channels, self.basis)
         else:
             features = self.of_values(_all_columns(image, region)[0]).reshape(-1, *region.shape)
         return Patch(region, features, guide, valid)

@@ -10,7 +10,6 @@ from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.threads import checkpoint, parallel_map
 from bayesbrush.data.image import Block, Image
-from bayesbrush.model.decision.smoothing import REACH
 from bayesbrush.model.features.patches import FeatureSpace, Patch
 
 # Each takes about 90 MiB, and a scan that is read by window must stay under 1 GiB however many cores there are.
@@ -36,7 +35,7 @@ class FeatureStore:
     def patch(self, image: Image, space: FeatureSpace, tile: Box, step: int = 1) -> Patch:
         """A tile and the margin that smoothing sees. With a step, its cells are computed in full and then strided."""
         pair = 2 * step  # regions start on an even sample, so that all tiles share one lattice
-        region = tile.grown((REACH + 1) // pair * pair).clipped(image.bounds)
+        region = tile.grown((space.recipe.smoother.reach + 1) // pair * pair).clipped(image.bounds)
         region = region._replace(top=region.top // pair * pair, left=region.left // pair * pair)
 
         def compute() -> Patch:

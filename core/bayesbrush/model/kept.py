@@ -1,0 +1,33 @@
+"""What a fit took from each image, kept so that a project can be fitted again without its images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array
+from bayesbrush.model.features.patches import FeatureSpace
+
+
+@dataclass(frozen=True, eq=False)
+class KeptImage:
+    x: Array  # (n,) the positions of the samples that were fitted; n is at least 1
+    y: Array
+    features: Array  # (n, D) float32
+    unlabelled: Array  # (m, D) float32, in random order
+
+    def find(self, x: Array, y: Array) -> Array:
+        """The row of `features` for each position, or -1 where none was kept."""
+        kept, wanted = _places(self.x, self.y), _places(x, y)
+        order = np.argsort(kept)
+        rows = order[np.searchsorted(kept, wanted, sorter=order).clip(max=len(kept) - 1)]
+        return np.where(kept[rows] == wanted, rows, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class KeptFeatures:
+    space: FeatureSpace
+    images: dict[int, KeptImage]  # by image id
+
+
+def _places(x: Array, y: Array) -> Array:
+    return np.asarray(y.astype(np.int64) << 32 | x.astype(np.int64))
