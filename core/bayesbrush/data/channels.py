@@ -1,5 +1,7 @@
 """What a pixel's numbers mean, and whether one source's numbers fit a model made from another's."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +13,8 @@ TABLE_DEPTH = "table"
 # 0-1, 0-255 and 0-65535 lie 255 times apart; two exposures of one scene lie well within this.
 _WIDEST_PEAK_RATIO = 16
 _WIDEST_PEAK_RATIO_ALIKE = 100  # two float images, say, where a dim frame is the likelier cause
+# Fiji labels each slice with its place and its file, as in "c:1/3 z:2/9 - well1.czi #1". That names no channel.
+_SLICE_LABEL = re.compile(r"[czt]:\d+(/\d+)?(\s|;|$)")
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,8 @@ class Channels:
     names: tuple[str, ...]
     depth: str  # "8-bit", "signed 16-bit", "floating-point", ... or TABLE_DEPTH
     peak: float  # the largest magnitude seen
-    named: bool = False  # whether the file itself named the channels
+    named: bool = False  # whether the file itself named the channels, or some of them
+    grey: bool = False  # whether they are three copies of one channel
 
     @property
     def bits(self) -> int | None:
@@ -45,8 +50,7 @@ class Channels:
 
     def require_match(self, other: "Channels", subject: str = "The image", judge_range: bool = True) -> None:
         """Refuse numbers that a model made for these channels would misread."""
-        names, other_names = ([name.casefold() for name in channels.names] for channels in (self, other))
-        if len(names) != len(other_names) or (self.named and other.named and names != other_names):
+        if self.places_in(other) != tuple(range(len(self.names))):
             problem = "channels"
         elif (self.depth != other.depth) if self.bits and other.bits else (judge_range and self._far_from(other)):
             problem = "value scales"
@@ -56,9 +60,54 @@ class Channels:
             f"{subject} has {other.describe()}, but the classifier is for {self.describe()}: the {problem} differ."
         )
 
+    def places_in(self, other: "Channels") -> tuple[int, ...] | None:
+        """Where each of these channels is among the other's, or None if that is not certain."""
+        if len(self.names) != len(other.names):
+            return None
+        if self.names == other.names:
+            return tuple(range(len(self.names)))
+        mine, theirs = self._given_names(), other._given_names()
+        return _places(mine, theirs) or _places(_distinctive(mine), _distinctive(theirs))
+
+    def _given_names(self) -> list[str]:
+        """As they are compared. A channel that the file did not name has an empty one."""
+        return [
+            name.casefold() if self.named and name != _stand_in(place) and not is_slice_label(name) else ""
+            for place, name in enumerate(self.names)
+        ]
+
     def _far_from(self, other: "Channels") -> bool:
         low, high = sorted((self.peak, other.peak))
         return low > 0 and high / low > (_WIDEST_PEAK_RATIO_ALIKE if self.depth == other.depth else _WIDEST_PEAK_RATIO)
+
+
+def _places(wanted: list[str], found: list[str]) -> tuple[int, ...] | None:
+    """Names pair off first. What is left pairs off if one of each pair is unnamed and nothing could be swapped."""
+    by_name = {name: place for place, name in enumerate(found) if name}
+    places = {place: by_name[name] for place, name in enumerate(wanted) if name in by_name}
+    wanted_left = [place for place in range(len(wanted)) if place not in places]
+    found_left = sorted(set(range(len(found))) - set(places.values()))
+    if len(wanted_left) != len(found_left) or (len(wanted_left) > 1 and wanted_left != found_left):
+        return None
+    for place, other_place in zip(wanted_left, found_left, strict=True):
+        if wanted[place] and found[other_place]:
+            return None
+        places[place] = other_place
+    return tuple(places[place] for place in range(len(wanted)))
+
+
+def _distinctive(names: list[str]) -> list[str]:
+    """Without the words that all begin or end with, such as the file's name in "well1_DAPI" and "well1_GFP"."""
+    words = [re.findall(r"[^\W_]+", name.partition("\n")[0]) for name in names]
+    for end in (0, -1):
+        while len(words) > 1 and all(len(own) > 1 and own[end] == words[0][end] for own in words):
+            for own in words:
+                del own[end]
+    return [" ".join(own) or name for own, name in zip(words, names, strict=True)]
+
+
+def is_slice_label(name: str) -> bool:
+    return _SLICE_LABEL.match(name) is not None
 
 
 def depth_of(dtype: np.dtype[Any], bits: int | None = None) -> str:
@@ -70,7 +119,18 @@ def depth_of(dtype: np.dtype[Any], bits: int | None = None) -> str:
 
 
 def default_channel_names(count: int) -> tuple[str, ...]:
-    return {1: ("Grey",), 3: ("R", "G", "B")}.get(count) or tuple(f"Band {n + 1}" for n in range(count))
+    return {1: ("Grey",), 3: ("R", "G", "B")}.get(count) or tuple(map(_stand_in, range(count)))
+
+
+def filled_names(names: Sequence[str], count: int) -> tuple[str, ...]:
+    """A name for each of `count` channels, given those that the file has."""
+    if not any(names):
+        return default_channel_names(count)
+    return tuple(name or _stand_in(place) for place, name in enumerate(names))
+
+
+def _stand_in(place: int) -> str:
+    return f"Band {place + 1}"
 
 
 def table_channels(values: np.typing.NDArray[Any], names: tuple[str, ...] = ()) -> Channels:

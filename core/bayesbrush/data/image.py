@@ -2,8 +2,9 @@
 
 import itertools
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,8 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import PixelSize
-from bayesbrush.data.channels import Channels, default_channel_names, depth_of
+from bayesbrush.data.channels import Channels, depth_of, filled_names
+from bayesbrush.data.georeference import Georeference, GroundAreas
 
 MOST_CHANNELS = 2048
 LARGEST_VALUE = 1e30
@@ -22,7 +24,11 @@ _PROBE_GRID = 6
 _PROBE_PATCH = 96
 _PROBE_WHOLE_UP_TO = 1_500_000
 _PROBE_PIXELS = 16_000
+_PROBED_PLANES = 16
+_PLANES_KEPT = 128
 _tokens = itertools.count()
+
+Plane = dict[str, int]  # a place along each of a stack's axes, counted from 0
 
 
 class Block(NamedTuple):
@@ -36,7 +42,7 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class Metadata:
-    channel_names: tuple[str, ...] = ()
+    channel_names: tuple[str, ...] = ()  # one for each channel, empty where it has none; or none at all
     bits: int | None = None
     pixel_size: PixelSize | None = None
     plane_axes: dict[str, int] = field(default_factory=dict)  # such as {"Z": 5, "T": 20}
@@ -44,6 +50,16 @@ class Metadata:
     sidecars: dict[str, str] = field(default_factory=dict)  # georeference beside the file, by kind
     files: tuple[Path, ...] = ()  # the other files that it is read from: sidecars, bands, masks, the rest of a set
     notes: tuple[str, ...] = ()  # what the user should know about how the file was read
+    channel_colours: tuple[str, ...] = ()  # like the names, such as "#00ff00"
+    wavelengths: tuple[float, ...] = ()  # in nm, one for each channel, 0 where it has none; or none at all
+    series_names: tuple[str, ...] = ("",)  # one for each separate image in the file or its data set
+    series: int = 1  # which of them this is, counted from 1
+    axes: str = ""  # how the stored array was understood, such as "ZCYX"
+    stored_shape: tuple[int, ...] = ()  # its length along those axes
+    has_alpha: bool = False  # whether the file marks a band as alpha, however it was read
+    orientation: int = 1  # the EXIF or TIFF orientation that was applied to the stored pixels
+    georeference: Georeference | None = None
+    ground_areas: GroundAreas | None = None
 
 
 class Image:
@@ -64,10 +80,17 @@ class Image:
         self.metadata = metadata
         self.bounds = Box(0, 0, shape[0], shape[1])
         self.token = next(_tokens)  # stands for this image in cache keys
-        self.plane: dict[str, int] = {}  # which plane of a stack this is, counted from 0; an absent axis is at 0
+        self.plane: Plane = {}  # which plane of a stack this is, along each of its axes
+        self.stack: Stack | None = None
 
-    def at_plane(self, plane: dict[str, int]) -> "Image":
-        """Another plane of the same stack, without parsing its file again."""
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled plane leaves its stack behind."""
+        return vars(self) | {"stack": None}
+
+    def at_plane(self, plane: Plane) -> "Image":
+        """Another plane of the same stack, without parsing its file again. An absent axis is at 0."""
+        if self.stack:
+            return self.stack.at(plane)
         if any(plane.values()):
             raise BayesBrushError("The image has only one plane.")
         return self
@@ -101,15 +124,18 @@ class Image:
         boxes, step = self.probe_boxes()
         return np.concatenate([self.read(box, step).columns() for box in boxes], axis=1)
 
+    @property
+    def peak(self) -> float:
+        """The largest magnitude in that subsample."""
+        return float(np.abs(self.probe, dtype=np.float64).max(initial=0))
+
     @cached_property
     def channels(self) -> Channels:
-        names = self.metadata.channel_names
-        return Channels(
-            names or default_channel_names(self.shape[2]),
-            depth_of(self.dtype, self.metadata.bits),
-            float(np.abs(self.probe, dtype=np.float64).max(initial=0)),
-            named=bool(names),
-        )
+        names, depth = self.metadata.channel_names, depth_of(self.dtype, self.metadata.bits)
+        # Where no bit depth fixes the scale, the whole stack does, since any one plane may be blank or dim.
+        stack_peak = self.stack.peak if self.stack and not depth.endswith("-bit") else 0
+        grey = self.shape[2] == 3 and not any(names) and self.peak > 0 and bool((self.probe == self.probe[0]).all())
+        return Channels(filled_names(names, self.shape[2]), depth, stack_peak or self.peak, any(names), grey)
 
     def values_at(self, indices: Array) -> tuple[Array, Array]:
         """The (n, C) values at flat indices, and which of them hold data."""
@@ -132,6 +158,52 @@ class Image:
             box = Box(int(y.min()), int(x.min()), int(y.max()) + 1, int(x.max()) + 1)
             found.append((members, box, y - box.top, x - box.left))
         return found
+
+
+class Stack:
+    """The planes of one image. Each is made when it is asked for, and has the same token every time."""
+
+    def __init__(self, axes: dict[str, int], make_plane: Callable[[Plane], Image], name: str = "The image") -> None:
+        self.axes, self.name, self._make_plane = axes, name, make_plane
+        self._tokens: dict[tuple[int, ...], int] = {}
+        self._recent = lru_cache(_PLANES_KEPT)(self._made)
+
+    def at(self, plane: Plane) -> Image:
+        for axis, index in plane.items():
+            if not 0 <= index < (size := self.axes.get(axis, 1)):
+                raise BayesBrushError(f"{self.name} has {size} along {axis}, so it has no {axis}{index + 1}.")
+        return self._recent(tuple(int(plane.get(axis, 0)) for axis in self.axes))
+
+    @cached_property
+    def peak(self) -> float:
+        """The largest magnitude in a few planes, spread evenly along every axis."""
+        shares = np.linspace(0, 1, _PROBED_PLANES)
+        # Each axis takes its places in another order, so that the planes do not all lie on one diagonal.
+        places = {
+            tuple(
+                round(shares[n * (2 * k + 1) % _PROBED_PLANES] * (size - 1))
+                for k, size in enumerate(self.axes.values())
+            )
+            for n in range(_PROBED_PLANES)
+        }
+        return max(self._recent(place).peak for place in places)
+
+    def _made(self, place: tuple[int, ...]) -> Image:
+        plane = dict(zip(self.axes, place, strict=True))
+        image = self._make_plane(plane)
+        image.plane, image.stack, image.token = plane, self, self._tokens.setdefault(place, image.token)
+        return image
+
+
+def for_each_plane(image: Image, derive: Callable[[Image], Image]) -> Image:
+    """`derive(image)`, whose other planes are derived likewise. `derive` must return a new image."""
+    if image.stack is None:
+        return derive(image)
+
+    def make_plane(plane: Plane) -> Image:
+        return derive(image if plane == image.plane else image.at_plane(plane))
+
+    return Stack(image.stack.axes, make_plane, image.stack.name).at(image.plane)
 
 
 class ArrayImage(Image):
@@ -164,14 +236,33 @@ def finite_block(pixels: Array, valid: Array | None) -> Block:
     return Block(pixels, None if valid is None or valid.all() else valid)
 
 
-def as_image(image: Image | ArrayLike) -> Image:
+def as_image(image: Image | ArrayLike, size: tuple[int, ...] | None = None, channels: int | None = None) -> Image:
+    """An array as an image.
+
+    A shape alone cannot tell (band, y, x) from a small cube of many bands, so give the (H, W) `size` or the number
+    of `channels` that is expected of it.
+    """
     if isinstance(image, Image):
         return image
-    if isinstance(image, np.ma.MaskedArray) and image.ndim in (2, 3):
-        return ArrayImage(image.data, ~np.asarray(np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)))
     if isinstance(image, str | os.PathLike):
         raise BayesBrushError("An image must be an array of pixels; open a file with read_image first.")
-    return ArrayImage(as_array(image, "the image"))
+    pixels = as_array(image, "the image")
+    if pixels.ndim == 3 and _has_bands_first(pixels.shape, size, channels):
+        raise BayesBrushError(
+            f"The image has shape {pixels.shape}, which looks like (band, y, x), so transpose it to (y, x, band) "
+            "with np.moveaxis(image, 0, -1)."
+        )
+    if isinstance(image, np.ma.MaskedArray) and image.ndim in (2, 3):
+        return ArrayImage(pixels, ~np.asarray(np.atleast_3d(np.ma.getmaskarray(image)).any(axis=2)))
+    return ArrayImage(pixels)
+
+
+def _has_bands_first(shape: tuple[int, ...], size: tuple[int, ...] | None, channels: int | None) -> bool:
+    if size is not None and shape[:2] != size[:2] and shape[1:] == size[-2:]:
+        return True
+    if channels is not None and shape[0] == channels != shape[2] and shape[2] > 4:
+        return True
+    return shape[0] <= MOST_CHANNELS < shape[2]
 
 
 def as_array(given: ArrayLike, subject: str) -> Array:

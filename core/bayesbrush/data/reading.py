@@ -1,8 +1,15 @@
 """The user's word on how to read a file, where it says nothing or says the wrong thing."""
 
+import math
+import re
 from dataclasses import dataclass
+from numbers import Integral, Real
 
+from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import PixelSize
+from bayesbrush.data.mask import Mask
+
+ALPHA_CHOICES = ("mask", "channel")
 
 
 @dataclass(frozen=True)
@@ -14,3 +21,40 @@ class Reading:
     alpha: str | None = None  # "mask" or "channel"
     pixel_size: PixelSize | None = None
     no_data: float | None = None
+    bands: tuple[str, ...] = ()  # one file a band, as patterns such as "*_B1.TIF"
+    mask: Mask | None = None
+    legacy: bool = False  # series, axes and palette as release 1.0 took them, for the strokes that it saved
+
+    def __post_init__(self) -> None:
+        if self.series is not None and not (isinstance(self.series, Integral) and self.series >= 1):
+            raise BayesBrushError(f"Series are counted from 1, so there is no series {self.series!r}.")
+        if self.alpha not in (None, *ALPHA_CHOICES):
+            raise BayesBrushError(f'Alpha is either "mask" or "channel", not {self.alpha!r}.')
+        if self.no_data is not None and not isinstance(self.no_data, Real):
+            raise BayesBrushError(f"The no-data value must be a number, not {self.no_data!r}.")
+        if self.pixel_size is not None:
+            _require_sound(self.pixel_size)
+        if self.series is not None:
+            object.__setattr__(self, "series", int(self.series))
+        if self.axes is not None:
+            object.__setattr__(self, "axes", _checked_axes(self.axes))
+        if self.no_data is not None:
+            # NaN and infinity are no data in any case, and JSON cannot hold them.
+            object.__setattr__(self, "no_data", float(self.no_data) if math.isfinite(self.no_data) else None)
+
+
+def _checked_axes(typed: str) -> str:
+    axes = re.sub(r"[\s,]", "", str(typed)).upper()
+    if not re.fullmatch("[TZPCSYX]+", axes) or any(axes.count(axis) > 1 for axis in "TZYX") or not {*"YX"} <= {*axes}:
+        raise BayesBrushError(
+            f'"{typed}" does not name axes: give Y and X, with any of C (channels), Z, T (time) and P (other planes), '
+            "in the order in which they are stored, such as CYX or TZYX."
+        )
+    return axes
+
+
+def _require_sound(size: PixelSize) -> None:
+    if not isinstance(size, PixelSize):
+        raise BayesBrushError(f"{size!r} is not a pixel size.")
+    if not all(side is None or 0 < side < math.inf for side in (size.width, size.height, size.depth)):
+        raise BayesBrushError("A pixel size must be a finite length above 0.")

@@ -7,7 +7,7 @@ import tifffile
 from bayesbrush._util.boxes import Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import PixelSize
-from bayesbrush.io.images import tiff
+from bayesbrush.io.images import planes, tiff
 from bayesbrush.io.images.opening import open_image
 
 RGB = np.random.default_rng(0).integers(0, 65536, (70, 90, 3), np.uint16)
@@ -22,7 +22,7 @@ def path(tmp_path):
 
 @pytest.fixture
 def by_window(monkeypatch):
-    monkeypatch.setattr(tiff, "_LOAD_WHOLE_UP_TO", 0)
+    monkeypatch.setattr(planes, "_LOAD_WHOLE_UP_TO", 0)
 
 
 def geotiff(path, pixels, **options):

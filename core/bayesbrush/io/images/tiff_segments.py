@@ -1,7 +1,6 @@
 """Reading any window of one TIFF page, strip by strip or tile by tile."""
 
 import itertools
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from bayesbrush._util.boxes import Box
 from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.io.images.pixels import require_decodable
+from bayesbrush.io.images.stamps import FileStamp
 
 # Holds a band of strips as tall as a tile with its halo, so that the tiles across it decode each strip once.
 _decoded_strips = ByteCache(96 * 2**20)
@@ -21,10 +21,10 @@ _tokens = itertools.count()
 class PageReader:
     """Keeps no file open, so any number of threads can use it and there is nothing to close."""
 
-    def __init__(self, page: Any, data_offset: int | None = None) -> None:
+    def __init__(self, page: Any, stamp: FileStamp, data_offset: int | None = None) -> None:
         """`data_offset` is where the page's pixels start, if they lie raw and in order."""
         key = page.keyframe
-        self._path = Path(page.parent.filehandle.path)
+        self._stamp = stamp
         self._token = next(_tokens)
         self._planes, depth, self.height, self.width, self._samples = key.shaped
         self.dtype = key.dtype
@@ -37,7 +37,7 @@ class PageReader:
             end = self._data_offset + self._planes * self.height * self.width * pixel_bytes
         else:
             self._segment = (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, self.width)
-            require_decodable(self._path, *self._segment, pixel_bytes)
+            require_decodable(stamp.path, *self._segment, pixel_bytes)
             self._grid = -(-self.height // self._segment[0]), -(-self.width // self._segment[1])
             self._offsets, self._lengths = page.dataoffsets, page.databytecounts
             if len(self._offsets) < self._planes * self._grid[0] * self._grid[1]:
@@ -45,13 +45,13 @@ class PageReader:
             self._decode, self._tables, self._fill = key.decode, page.jpegtables, key.nodata
             self._jpeg_header = key.jpegheader
             end = max(map(sum, zip(self._offsets, self._lengths, strict=True)))
-        if end > page.parent.filehandle.size:
+        if end > stamp.size:
             raise ValueError("it is cut short")
 
     def read(self, box: Box, step: int) -> Array:
         """(h, w, samples), in the machine's byte order."""
         out = np.empty((*box.strided_shape(step), self._planes, self._samples), self.dtype)
-        with self._path.open("rb", buffering=0) as file:
+        with self._stamp.unchanged(), self._stamp.path.open("rb", buffering=0) as file:
             for plane in range(self._planes):
                 read = self._read_segments if self._data_offset is None else self._read_rows
                 read(file, plane, box, step, out[:, :, plane])

@@ -1,0 +1,71 @@
+"""What the axes of a stored array mean.
+
+Y and X span a plane. C holds channels, and so does S, the samples of a pixel such as R, G and B. Every other axis
+runs across the planes of a stack: Z, T for time, and P for anything else.
+"""
+
+from pathlib import Path
+
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import MOST_CHANNELS
+
+CHANNEL_AXES = "CS"
+_MOST_GUESSED_SAMPLES = 16
+
+
+def known_axes(letters: str) -> str:
+    """From the letters of tifffile and its kin, in which E is wavelength."""
+    return "".join(axis if axis in "TZCSYX" else "C" if axis == "E" else "P" for axis in letters.upper())
+
+
+def guessed_axes(shape: tuple[int, ...]) -> str:
+    """For an array that names none. A short last axis holds channels, and else the first of three does."""
+    long = [size for size in shape if size > 1]
+    if len(shape) < 2:
+        raise ValueError(f"an image needs two axes at least, and its shape is {shape}")
+    if len(long) < 2:
+        return "P" * (len(shape) - 2) + "YX"
+    if len(long) >= 3 and long[-1] < min(long[-3:-1]) and (len(long) == 3 or long[-1] <= _MOST_GUESSED_SAMPLES):
+        letters = "YXC"
+    else:
+        letters = "CYX" if len(long) == 3 and long[0] <= MOST_CHANNELS else "YX"
+    remaining = iter(letters.rjust(len(long), "P"))
+    return "".join(next(remaining) if size > 1 else "P" for size in shape)
+
+
+def overruled_axes(path: Path, found: str, shape: tuple[int, ...], chosen: str) -> str:
+    """A letter for each stored axis, from the user's, which may leave out axes of length 1 and a pixel's samples."""
+    long = telling_axes(found, shape)
+    interleaved = "".join(found[place] for place in long).endswith("YXS")
+    others = chosen.replace("Y", "").replace("X", "")
+    if len(long) == 2 and (others or chosen == "YX"):
+        return found  # One grey plane among a batch's stacks has nothing to mistake.
+    if interleaved and len(others) in (len(long) - 2, len(long) - 3):
+        # Where samples lie side by side, the format itself fixes Y and X.
+        chosen = others[: len(long) - 3] + "YX" + (others[len(long) - 3 :] or "S")
+    if len(chosen) == len(long):
+        letters = dict(zip(long, chosen, strict=True))
+        return "".join(letters.get(place, "P") for place in range(len(shape)))
+    if len(chosen) == len(shape):
+        return chosen
+    stored = " × ".join(f"{shape[place]:,}" for place in long)
+    raise BayesBrushError(
+        f"The axes {chosen} do not fit {path.name}, which holds {stored} values: give {len(long)} letters, "
+        f"such as {''.join(found[place] for place in long)}."
+    )
+
+
+def telling_axes(axes: str, shape: tuple[int, ...]) -> list[int]:
+    """The places of Y, X and the axes that are longer than 1."""
+    return [place for place, axis in enumerate(axes) if axis in "YX" or shape[place] > 1]
+
+
+def plane_axis_places(axes: str, shape: tuple[int, ...]) -> dict[str, int]:
+    """The place of each axis that runs across planes. A letter's second use is primed, as in P′."""
+    places: dict[str, int] = {}
+    for place in telling_axes(axes, shape):
+        if (name := axes[place]) not in "YX" + CHANNEL_AXES:
+            while name in places:
+                name += "′"
+            places[name] = place
+    return places

@@ -1,0 +1,16 @@
+"""Libraries that are installed only on request."""
+
+from importlib import import_module
+from typing import Any
+
+from bayesbrush._util.errors import BayesBrushError
+
+
+def import_extra(module: str, extra: str, subject: str) -> Any:
+    """`subject` begins the sentence that says how to install it, such as "a.czi is a CZI file"."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise BayesBrushError(
+            f'{subject}, which needs the {extra} extra: run pip install ".[{extra}]" in the BayesBrush folder.'
+        ) from error

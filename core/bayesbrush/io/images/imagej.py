@@ -1,0 +1,80 @@
+"""What ImageJ keeps in a TIFF, understood as ImageJ itself understands it."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array
+from bayesbrush.data.calibration import PixelSize, length_unit
+from bayesbrush.data.channels import is_slice_label
+from bayesbrush.data.image import Metadata
+from bayesbrush.io.images.facts import stated_size
+from bayesbrush.io.images.series import colour_text
+
+_CENTIMETRE = 3
+_SMOOTHEST_PALETTE = 20  # ImageJ's own limit on the spread of the steps between a lookup table's entries
+_SMALLEST_IN_MICRONS = 0.001
+
+
+def describe_imagej(tiff: Any, key: Any) -> Metadata:
+    info = tiff.imagej_metadata or {}
+    tables = info.get("LUTs", [])
+    tables = [tables] if isinstance(tables, np.ndarray) else tables
+    if key.colormap is not None and not tables:
+        tables = [key.colormap >> 8]
+    size, unit, notes = _pixel_size(info, key), _unescaped(info.get("unit", "")), []
+    if size is None and unit and not unit.startswith("pixel"):
+        notes.append(f'The file\'s scale is in "{unit}", which gives no area, so type the pixel size.')
+    if "cf" in info:
+        notes.append("ImageJ's calibration of the values is not applied, so they are the stored numbers.")
+    return Metadata(
+        channel_names=_channel_names(info),
+        channel_colours=() if info.get("mode") == "grayscale" else tuple(colour_text(*lut[:, -1]) for lut in tables),
+        pixel_size=size,
+        notes=tuple(notes),
+    )
+
+
+def _channel_names(info: dict[str, Any]) -> tuple[str, ...]:
+    """Labels belong to slices, so they name channels only where every plane repeats them."""
+    count = info.get("channels", 1)
+    labels = [str(label).partition("\n")[0] for label in np.atleast_1d(info.get("Labels", [])).tolist()]
+    if not isinstance(count, int) or count < 2 or labels != labels[:count] * (len(labels) // count):
+        return ()
+    return tuple("" if is_slice_label(label) else label for label in labels[:count])
+
+
+def _pixel_size(info: dict[str, Any], key: Any) -> PixelSize | None:
+    written = _unescaped(info.get("unit", ""))
+    across, down = key.resolution
+    if not across or not down or "XResolution" not in key.tags:
+        return None
+    width, height = 1 / across, 1 / down
+    # Bio-Formats counts pixels per centimetre, and yet names µm as the unit. ImageJ allows for that.
+    per_centimetre = key.resolutionunit == _CENTIMETRE and length_unit(written) == "µm"
+    if per_centimetre and (written == "um" or width < _SMALLEST_IN_MICRONS):
+        width, height = width * 1e4, height * 1e4
+    y_unit, z_unit = (_unescaped(info.get(name, written)) for name in ("yunit", "zunit"))
+    return stated_size((width, written), (height, y_unit), (info.get("spacing"), z_unit))
+
+
+def _unescaped(text: object) -> str:
+    return re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), str(text)).strip()
+
+
+def is_indexed_colour(palette: Array) -> bool:
+    """Whether an (n, 3) palette is that of an "8-bit Color" picture, and not a lookup table over measurements."""
+    if palette.shape != (256, 3) or palette.dtype != np.uint8 or (palette == palette[:, :1]).all():
+        return False
+    has_few_colours = not palette[128:].any()
+    return has_few_colours or bool(np.diff(palette.astype(int), axis=0).std() >= _SMOOTHEST_PALETTE)
+
+
+def require_whole(tiff: Any, series: Any) -> None:
+    """Of a stack that is cut short, tifffile gives the pages that are left as if they were all."""
+    if series.kind == "generic" and tiff.is_imagej and series.keyframe.is_final:
+        claimed = (tiff.imagej_metadata or {}).get("images", 1)
+        described = tiff.pages.first.dataoffsets[0] + claimed * series.keyframe.nbytes
+        if claimed > 1 and described > tiff.filehandle.size and tiff.filehandle.size > 2 * series.keyframe.nbytes:
+            raise ValueError("it is cut short")

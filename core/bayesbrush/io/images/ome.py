@@ -1,0 +1,111 @@
+"""OME-XML: the images of a data set, the files that hold each, and their channels and scale."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from bayesbrush.data.calibration import convert_length, length_unit
+from bayesbrush.data.image import Metadata
+from bayesbrush.io.images.facts import stated_size
+from bayesbrush.io.images.series import colour_text, is_preview
+
+
+@dataclass(frozen=True)
+class OmeSet:
+    root: Element
+    images: list[Element]
+    files: list[tuple[Path, ...]]  # for each image, those that hold its pixels
+    xml_file: Path
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(image.get("Name", "") for image in self.images)
+
+    def held_in(self, path: Path) -> list[int]:
+        """The indices of the images that have pixels in this file."""
+        return [index for index, files in enumerate(self.files) if path in files]
+
+    def xml_of(self, index: int) -> str:
+        """The data set with that image alone."""
+        root = Element(self.root.tag, self.root.attrib)
+        root.extend([self.images[index], *self.root.findall("{*}StructuredAnnotations")])
+        return ElementTree.tostring(root, "unicode")
+
+
+def ome_set(tiff: Any, path: Path) -> OmeSet | None:
+    """The data set that an open TIFF belongs to. None if it has no usable OME-XML."""
+    root, xml_file = _parsed(tiff.ome_metadata), path
+    if root is None:
+        return None
+    own_id = root.get("UUID")
+    if (pointer := root.find("{*}BinaryOnly")) is not None:
+        xml_file = path.parent / pointer.get("MetadataFile", "")
+        root = _parsed(_xml_in(xml_file)) if xml_file.is_file() else None
+        if root is None:
+            return None
+        root.attrib = {"UUID": own_id} if own_id else {}
+    stored = [image for image in root.findall("{*}Image") if image.find("{*}Pixels/{*}TiffData") is not None]
+    images = [image for image in stored if not is_preview(image.get("Name"))] or stored
+    if not images:
+        return None
+    references = root.findall("{*}Image/{*}Pixels/{*}TiffData/{*}UUID")
+    if own_id is None and len({reference.text for reference in references}) == 1:
+        root.set("UUID", own_id := references[0].text or "")  # a lone file, which may have been renamed
+    return OmeSet(root, images, [_files_of(image, path, own_id) for image in images], xml_file)
+
+
+def _parsed(xml: str | bytes | None) -> Element | None:
+    try:
+        return ElementTree.fromstring(xml) if xml else None
+    except ElementTree.ParseError:
+        return None
+
+
+def _xml_in(path: Path) -> str | bytes | None:
+    """That of a companion file, or of the one TIFF of a set that carries it."""
+    import tifffile
+
+    if path.suffix.lower() in (".ome", ".xml"):
+        return path.read_bytes()
+    with tifffile.TiffFile(path) as tiff:
+        xml: str | None = tiff.ome_metadata
+        return xml
+
+
+def _files_of(image: Element, path: Path, own_id: str | None) -> tuple[Path, ...]:
+    """A file knows itself by its UUID, whatever it is now called."""
+    references = (data.find("{*}UUID") for data in image.findall("{*}Pixels/{*}TiffData"))
+    names = (path.name if uuid is None or uuid.text == own_id else uuid.get("FileName", "") for uuid in references)
+    return tuple(path.parent / name for name in dict.fromkeys(names))
+
+
+def describe_ome(image: Element) -> Metadata:
+    pixels = image.findall("{*}Pixels")[0]
+    channels = pixels.findall("{*}Channel")
+    unit = pixels.get("PhysicalSizeXUnit", "µm")
+    width = pixels.get("PhysicalSizeX"), unit
+    height = (pixels.get("PhysicalSizeY"), pixels.get("PhysicalSizeYUnit", "µm"))
+    depth = pixels.get("PhysicalSizeZ"), pixels.get("PhysicalSizeZUnit", "µm")
+    return Metadata(
+        channel_names=tuple(channel.get("Name") or channel.get("Fluor", "") for channel in channels),
+        channel_colours=tuple(_colour(channel.get("Color", "")) for channel in channels),
+        wavelengths=tuple(map(_emission, channels)),
+        pixel_size=stated_size(width, height if height[0] else width, depth),
+    )
+
+
+def _colour(text: str) -> str:
+    """From RGBA packed in a signed integer."""
+    if not text.removeprefix("-").isdecimal():
+        return ""
+    return colour_text(*(int(text) % 2**32).to_bytes(4)[:3])
+
+
+def _emission(channel: Element) -> float:
+    unit = length_unit(channel.get("EmissionWavelengthUnit", "nm"))
+    try:
+        return convert_length(float(channel.get("EmissionWavelength", 0)), unit, "nm") if unit else 0
+    except ValueError:
+        return 0
