@@ -34,8 +34,8 @@ def test_screened_decisions_equal_those_from_posteriors(seed):
     values = rng.choice(samples, 6000) + rng.normal(size=(6000, channels)) * 10.0 ** rng.uniform(-3, 3, (6000, 1))
     expected = decide(model.pixel_posteriors(values.T, priors), loss)
     decider = Decider(model, priors)
-    for evidence in None, decider.evidence(values.T):
-        np.testing.assert_array_equal(decider.actions(values.T, loss, evidence), expected)
+    for scores in None, decider.scores(values.T):
+        np.testing.assert_array_equal(decider.actions(values.T, loss, scores), expected)
 
 
 def test_grey_stored_as_rgb_keeps_its_precision_in_a_class_at_the_centre():
@@ -62,13 +62,13 @@ def test_sums_of_student_ts_equal_scipys_near_and_far(size):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 7), (9, 2), (40, 51)])
-@pytest.mark.parametrize("with_flat", [False, True])
-def test_sparse_votes_are_exact_on_the_lattice_and_close_between(shape, with_flat):
+@pytest.mark.parametrize("something_else", [False, True])
+def test_sparse_votes_are_exact_on_the_lattice_and_close_between(shape, something_else):
     pixels, _, labels = scene(noise=30)
     model, image = bb.fit(pixels, labels)._model, ArrayImage(pixels[: shape[0], : shape[1]])
     features = model.space.patch(image, image.bounds).features
-    exact = vote(model.experts, features.reshape(len(features), -1), with_flat).reshape(-1, *shape)
-    sparse = vote_sparsely(model.experts, features, with_flat).reshape(exact.shape)
+    exact = vote(model.experts, features.reshape(len(features), -1), something_else).reshape(-1, *shape)
+    sparse = vote_sparsely(model.experts, features, something_else).reshape(exact.shape)
     np.testing.assert_allclose(sparse[:, ::2, ::2], exact[:, ::2, ::2], atol=1e-2)
     assert np.mean(sparse.argmax(axis=0) == exact.argmax(axis=0)) > 0.9
 

@@ -11,7 +11,9 @@ from bayesbrush.predict.predictor import Predictor
 from bayesbrush.predict.view import overview
 
 _OVERVIEW_SIDE = 400
-_REGION = 0.008  # of the image's longer side: doubt is averaged this far, so that mere boundaries count for little
+_REGION = (
+    0.008  # of the image's longer side: uncertainty is averaged this far, so that mere boundaries count for little
+)
 _SPREAD = 0.08  # of the same: a place this near to an earlier one counts for less
 _TOO_NEAR = 0.3  # of that spread: a last resort
 _STEEPNESS = 4
@@ -19,6 +21,8 @@ _CONTRADICTED_BELOW = 0.15
 
 
 class Doubt(NamedTuple):
+    """A stroke's middle, and the class that the other strokes take it for."""
+
     image_id: int
     x: int
     y: int
@@ -32,18 +36,21 @@ def suggest(predictor: Predictor, labelled: Samples, visited: Sequence[tuple[int
 
     (planes, valid), step = overview(predictor, _OVERVIEW_SIDE)
     side, present = max(planes.shape[1:]), planes.any(axis=0)
-    doubt = gaussian_filter((1 - planes.max(axis=0)) * present, _REGION * side) + 1e-9
-    untouched = np.ones(doubt.shape, bool)
+    uncertainty = gaussian_filter((1 - planes.max(axis=0)) * present, _REGION * side) + 1e-9
+    untouched = np.ones(uncertainty.shape, bool)
     untouched[labelled.y // step, labelled.x // step] = False
     for x, y in visited:
         untouched[y // step, x // step] = False
     if not untouched.all():
         apart = np.minimum(distance_transform_edt(untouched) / (_SPREAD * side), 1)
-        doubt *= np.where(apart < _TOO_NEAR, apart * 1e-3, apart)
-    # The very worst place is often an oddity or a mixed pixel, so draw one, with odds that favour doubt steeply.
-    luck = np.random.default_rng(len(labelled) + len(visited)).gumbel(size=doubt.shape)
-    scores = _STEEPNESS * np.log(doubt + 1e-30) + luck
-    row, column = np.unravel_index(np.argmax(scores if valid is None else np.where(valid, scores, -np.inf)), luck.shape)
+        uncertainty *= np.where(apart < _TOO_NEAR, apart * 1e-3, apart)
+    # The very worst place is often an oddity or a mixed pixel, so one is drawn, the uncertain ones far more often.
+    # The greatest log-odds plus Gumbel noise is such a draw.
+    noise = np.random.default_rng(len(labelled) + len(visited)).gumbel(size=uncertainty.shape)
+    scores = _STEEPNESS * np.log(uncertainty + 1e-30) + noise
+    row, column = np.unravel_index(
+        np.argmax(scores if valid is None else np.where(valid, scores, -np.inf)), noise.shape
+    )
     return int(column) * step, int(row) * step
 
 

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush.model.densities.gaussian import fit_gaussian
+from bayesbrush.model.densities.gaussian import fit_gaussians
 from bayesbrush.model.densities.spread import feature_scale
 from bayesbrush.model.fitting import TrainingSet
 
@@ -18,7 +18,7 @@ def separability(training: TrainingSet) -> dict[tuple[int, int], float]:
     class_ids = training.samples.classes
     classes = [training.features[complete & (training.samples.class_ids == class_id)] for class_id in class_ids]
     scale = feature_scale(classes)
-    moments = [fit_gaussian(members / scale, np.ones_like(scale)).moments() for members in classes]
+    moments = [fit_gaussians([members / scale], np.ones_like(scale))[0].moments() for members in classes]
     pairs = combinations(zip(class_ids, moments, strict=True), 2)
     return {(a, b): jeffries_matusita(*first, *second) for (a, first), (b, second) in pairs}
 

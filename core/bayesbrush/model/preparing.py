@@ -12,6 +12,7 @@ from bayesbrush.data.channels import Channels
 from bayesbrush.data.image import LARGEST_VALUE, Image
 from bayesbrush.data.samples import Samples
 from bayesbrush.model.densities import auto
+from bayesbrush.model.features.basis import Basis
 from bayesbrush.model.features.patches import FeatureSpace
 from bayesbrush.model.features.pixel import PixelFeatures
 from bayesbrush.model.features.recipes import TEXTURE_1
@@ -77,6 +78,10 @@ def _suits(space: FeatureSpace, channels: Channels, settings: Settings) -> bool:
 
 def _new_space(samples: Samples, channels: Channels, settings: Settings, images: Mapping[int, Image]) -> FeatureSpace:
     pixel = PixelFeatures(channels, settings.colour_space, settings.channels)
+    if (count := settings.principal_components) and settings.uses("principal_components"):
+        if count > len(pixel.names):
+            raise BayesBrushError(f"There cannot be {count} principal components of {len(pixel.names)} features.")
+        return FeatureSpace(pixel, Basis.principal(pixel(samples.values.T), count), standardised=True)
     probes = (images[image_id].probe for image_id in samples.images if image_id in images)
     typical = next((probe for probe in probes if probe.size), samples.values.T)
     is_auto, recipe = settings.model == "auto", TEXTURE_1

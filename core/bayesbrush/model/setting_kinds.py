@@ -191,6 +191,19 @@ class RowsByClass(Kind):
         return " | ".join(f"{names.classes[key]}={typed_values.rows_as_text(rows)}" for key, rows in value.items())
 
 
+class MatricesByClass(RowsByClass):
+    """A lone number stands for every class. Several matrices for one class are held as their rows in turn."""
+
+    def from_keyword(self, name: str, value: Any, class_ids: Sequence[int]) -> Any:
+        if isinstance(value, Real):
+            value = dict.fromkeys(class_ids, value)
+        given = {class_id: np.asarray(entry, float) for class_id, entry in _by_class(name, value, class_ids).items()}
+        return {key: _rows(name, np.vstack(list(entry)) if entry.ndim == 3 else entry) for key, entry in given.items()}
+
+    def from_text(self, text: str, names: Names) -> Any:
+        return super().from_text(text, names) if "=" in text else typed_values.number(text)
+
+
 def _rows(name: str, value: Any) -> Rows:
     try:
         rows = np.atleast_2d(np.asarray(value, np.float64))

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.typed_values import Rows
+from bayesbrush.data.image import MOST_CHANNELS
 from bayesbrush.model import setting_kinds as kinds
 
 _MODELS = {
@@ -47,6 +48,7 @@ def _setting(default: Any, *declaration: Any, **more: Any) -> Any:
     )
 
 
+_NAMED = tuple(model for model in MODELS if model != "auto")
 _MIXTURE, _BAYESIAN = ("mixture",), ("bayesian",)
 
 
@@ -65,6 +67,22 @@ class Settings:
     )
     covariance: str = _setting(
         "full", kinds.OneOf({name: name for name in COVARIANCES}), "Covariance", "The shape of each component", _MIXTURE
+    )
+    pooled: bool = _setting(
+        False,
+        kinds.Switch(),
+        "Pooled covariance",
+        "All classes share one covariance, which suits many bands and few samples",
+        ("naive", "gaussian", "bayesian"),
+    )
+    principal_components: int | None = _setting(
+        None,
+        kinds.Number(1, MOST_CHANNELS, whole=True),
+        "Principal components",
+        "Reduce the channels to this many principal components of the samples",
+        _NAMED,
+        advanced=True,
+        unset="no reduction",
     )
     bins: int = _setting(16, kinds.Number(1, 256, whole=True), "Bins", "Bins on each axis", ("histogram",))
     channels: tuple[int, ...] | None = _setting(
@@ -111,6 +129,16 @@ class Settings:
         _MIXTURE,
         advanced=True,
         unset="from k-means",
+        in_feature_units=True,
+    )
+    start_covariances: dict[int, Rows] = _setting(
+        {},
+        kinds.MatricesByClass(),
+        "Starting covariances",
+        "One variance for all, or as CLASS=4, CLASS=4,9 or CLASS=4,1/1,9",
+        _MIXTURE,
+        advanced=True,
+        unset="from the samples",
         in_feature_units=True,
     )
     prior_alpha: float = _setting(

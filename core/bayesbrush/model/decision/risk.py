@@ -19,21 +19,21 @@ def decide(posteriors: Array, loss: LossMatrix) -> Array:
         least = risks.min(axis=0)
         least += np.abs(least) * _TIE
         # Ids ascend, so with every loser's id raised to 255 the least is the first winner's. This is
-        # several times faster than argmin over so short an axis.
+        # several times faster than the plain `ids[risks.argmin(axis=0)]` over so short an axis.
         marks = np.greater(risks, least).view(np.uint8)
         np.negative(marks, out=marks)
         marks |= ids
         return np.asarray(marks.min(axis=0))
 
-    flat = posteriors.reshape(len(posteriors), -1)
-    return in_chunks(decide_chunk, flat, 2 * len(costs)).reshape(posteriors.shape[1:])
+    columns = posteriors.reshape(len(posteriors), -1)
+    return in_chunks(decide_chunk, columns, 2 * len(costs)).reshape(posteriors.shape[1:])
 
 
 def least_risk(posteriors: Array, loss: LossMatrix) -> Array:
     """(K, ...) posteriors to the expected loss of the action taken."""
     costs = loss.costs.astype(np.float32)
-    flat = posteriors.reshape(len(posteriors), -1)
-    return in_chunks(lambda chunk: (costs @ chunk).min(axis=0), flat, 2 * len(costs)).reshape(posteriors.shape[1:])
+    columns = posteriors.reshape(len(posteriors), -1)
+    return in_chunks(lambda chunk: (costs @ chunk).min(axis=0), columns, 2 * len(costs)).reshape(posteriors.shape[1:])
 
 
 def hopeless_actions(loss: LossMatrix) -> list[int]:

@@ -16,14 +16,15 @@ def smooth(posteriors: Array, guide: Array, valid: Array | None, amount: float, 
     """Smooth (K, h, w) posteriors in place. Pixels `step` apart, as in a zoomed-out view, give an approximation.
 
     Each pass averages a pixel with the two a jump away, weighted by how little the guide changes on the way.
+    Plainly, with link weights a and b: p[i] becomes (p[i] + a p[i - jump] + b p[i + jump]) / (1 + a + b).
     """
     jumps = [jump for jump in _JUMPS if jump * step <= LONGEST_JUMP]
     if not jumps:
         return posteriors
     # Flat, so that both directions are one shift of contiguous memory. Links past a row's end are zero.
-    flat, width = posteriors.reshape(len(posteriors), -1), posteriors.shape[2]
+    columns, width = posteriors.reshape(len(posteriors), -1), posteriors.shape[2]
     links = [_links(_first_links(guide, valid, amount, axis), (width, 1)[axis], jumps[0]) for axis in (0, 1)]
-    total, moved, mixed = np.empty((3, flat.shape[1]), np.float32)
+    total, moved, mixed = np.empty((3, columns.shape[1]), np.float32)
     for jump in jumps:
         for axis, stride in enumerate((width, 1)):
             if jump >= posteriors.shape[1 + axis]:
@@ -32,18 +33,18 @@ def smooth(posteriors: Array, guide: Array, valid: Array | None, amount: float, 
             weight = links[axis][jump][:-shift]
             np.add(links[axis][jump], 1, out=total)
             total[shift:] += weight
-            for plane in flat:
+            for plane in columns:
                 np.multiply(weight, plane[shift:], out=mixed[:-shift])
                 mixed[-shift:] = 0
                 mixed += plane
                 mixed[shift:] += np.multiply(weight, plane[:-shift], out=moved[shift:])
                 np.divide(mixed, total, out=plane)
-    return flat.reshape(posteriors.shape)
+    return columns.reshape(posteriors.shape)
 
 
 def _first_links(guide: Array, valid: Array | None, amount: float, axis: int) -> Array:
-    """The weight between each pixel and the next along an axis, flat."""
-    here, there = ((slice(None),) * axis + (part,) for part in (slice(None, -1), slice(1, None)))
+    """The weight between each pixel and the next along an axis, as (h × w,)."""
+    here, there = (np.s_[:-1, :], np.s_[1:, :]) if axis == 0 else (np.s_[:, :-1], np.s_[:, 1:])
     change = np.diff(guide, axis=1 + axis)
     contrast = np.einsum("chw,chw->hw", change, change)
     np.sqrt(contrast, out=contrast)

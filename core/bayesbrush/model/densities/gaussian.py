@@ -1,10 +1,13 @@
 """One Gaussian with full covariance."""
 
+from collections.abc import Sequence
+
 from bayesbrush._util.arrays import Array
 from bayesbrush.model.densities.components import Mixture
-from bayesbrush.model.densities.spread import floored, sample_covariance
+from bayesbrush.model.densities.spread import floored, pooled_covariance
 
 
-def fit_gaussian(samples: Array, scale: Array) -> Mixture:
-    covariance = sample_covariance(samples, scale, needed=samples.shape[1] + 1)
-    return Mixture.single(samples.mean(axis=0), floored(covariance, scale))
+def fit_gaussians(classes: Sequence[Array], scale: Array) -> list[Mixture]:
+    """For each class's (n, D) samples, with one covariance that these classes share."""
+    covariance = floored(pooled_covariance(classes, scale, needed=len(scale) + 1), scale)
+    return [Mixture.single(samples.mean(axis=0), covariance) for samples in classes]

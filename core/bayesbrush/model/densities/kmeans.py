@@ -6,6 +6,7 @@ from bayesbrush._util.arrays import Array
 
 
 def nearest(points: Array, centres: Array) -> Array:
+    """The nearest of (M, D) centres to each of (n, D) points. |p - c|² is |c|² - 2 p·c, plus what c leaves alone."""
     return np.asarray(((centres**2).sum(axis=1) - points @ (2 * centres.T)).argmin(axis=1))
 
 

@@ -11,7 +11,7 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.model.densities.components import Mixture
 from bayesbrush.model.densities.kmeans import kmeans, memberships, nearest
-from bayesbrush.model.densities.spread import VARIANCE_FLOOR, floored, sample_covariance
+from bayesbrush.model.densities.spread import VARIANCE_FLOOR, floored, sample_covariance, typed_covariance
 from bayesbrush.model.settings import Settings
 
 MOST_SAMPLES = 20_000
@@ -71,6 +71,9 @@ def fit_mixture(samples: Array, scale: Array, class_id: int, settings: Settings)
         return _maximise(samples.T, memberships(labels), scale, kind)
 
     def run(start: Mixture) -> MixtureFit:
+        if typed := settings.start_covariances.get(class_id):
+            covariances = _starting_covariances(np.array(typed), len(start.weights), scale)
+            start = replace(start, covariances=kind.constrain(covariances, scale))
         return expectation_maximisation(samples, start, scale, settings.covariance, settings.tolerance)
 
     def best_of_restarts(components: int) -> MixtureFit:
@@ -96,9 +99,22 @@ def fit_mixture(samples: Array, scale: Array, class_id: int, settings: Settings)
         for components in range(1, min(_MOST_COMPONENTS_BY_BIC, max(count // (3 * needed), 1)) + 1):
             fits.append(best_of_restarts(components))
             if fits.index(min(fits, key=bic)) < len(fits) - 2:
-                break
+                break  # two more components have not helped
     scores = {len(fit.mixture.weights): bic(fit) for fit in sorted(fits, key=bic, reverse=True)}
     return replace(min(fits, key=bic), bic=dict(sorted(scores.items())))
+
+
+def _starting_covariances(rows: Array, components: int, scale: Array) -> Array:
+    """(M, D, D), from what was typed: one covariance for all components, or each one's full matrix in turn."""
+    size = len(scale)
+    parts = np.split(rows, components) if rows.shape == (components * size, size) else [rows] * components
+    matrices = [typed_covariance(part, scale) for part in parts]
+    if any(matrix is None for matrix in matrices):
+        raise BayesBrushError(
+            f"start_covariances must be one positive number, {size} of them, a positive-definite {size} × {size} "
+            f"matrix, or such a matrix for each component, of which there are {components}."
+        )
+    return np.array(matrices)
 
 
 def expectation_maximisation(

@@ -6,9 +6,9 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.threads import parallel_map
 from bayesbrush.model.densities import Densities
-from bayesbrush.model.densities.bayesian import make_prior
+from bayesbrush.model.densities.bayesian import beliefs_after, make_prior
 from bayesbrush.model.densities.components import Mixtures
-from bayesbrush.model.densities.gaussian import fit_gaussian
+from bayesbrush.model.densities.gaussian import fit_gaussians
 from bayesbrush.model.densities.histogram import fit_histograms
 from bayesbrush.model.densities.mixture import MixtureFit, fit_mixture
 from bayesbrush.model.densities.naive import fit_naive
@@ -27,10 +27,11 @@ def fit_named(
         fits = _mixture_fits(classes, coarse_scale(members, scale), settings, earlier)
         return Mixtures(tuple(fit.mixture for fit in fits)), fits
     if settings.model == "bayesian":
-        prior = make_prior(members, scale, settings)
-        return Mixtures(tuple(prior.after(samples).predictive(scale) for samples in members)), ()
-    fit = {"naive": fit_naive, "gaussian": fit_gaussian}[settings.model]
-    return Mixtures(tuple(fit(samples, scale) for samples in members)), ()
+        beliefs = beliefs_after(make_prior(members, scale, settings), members, settings.pooled)
+        return Mixtures(tuple(belief.predictive(scale) for belief in beliefs)), ()
+    fit = {"naive": fit_naive, "gaussian": fit_gaussians}[settings.model]
+    groups = [members] if settings.pooled else [[samples] for samples in members]
+    return Mixtures(tuple(mixture for group in groups for mixture in fit(group, scale))), ()
 
 
 def _mixture_fits(

@@ -41,9 +41,28 @@ def floored(covariances: Array, scale: Array) -> Array:
     return np.asarray((vectors * np.maximum(values, VARIANCE_FLOOR)[..., None, :]) @ vectors.mT * units)
 
 
+def typed_covariance(rows: Array, scale: Array) -> Array | None:
+    """The (D, D) matrix meant by one number, one row for a diagonal, or D rows. None unless positive definite."""
+    size = len(scale)
+    matrix = rows * np.eye(size) if rows.shape in ((1, 1), (1, size)) else rows
+    if matrix.shape != (size, size):
+        return None
+    standard = matrix / np.outer(scale, scale)
+    return matrix if np.allclose(standard, standard.T) and np.linalg.eigvalsh(standard)[0] > 0 else None
+
+
 def sample_covariance(samples: Array, scale: Array, needed: int) -> Array:
     """The covariance over n - 1. Each sample short of `needed` is made up with an assumed spread."""
-    centred = samples - samples.mean(axis=0)
-    missing = max(needed - len(samples), 0)
+    return pooled_covariance([samples], scale, needed)
+
+
+def pooled_covariance(classes: Sequence[Array], scale: Array, needed: int) -> Array:
+    """The scatter of K classes' (n, D) samples about their own means, over N - K.
+
+    One class alone would need `needed` samples. What is lacking of that is made up with an assumed spread.
+    """
+    centred = np.concatenate([samples - samples.mean(axis=0) for samples in classes])
+    freedom = len(centred) - len(classes)
+    missing = max(needed - 1 - freedom, 0)
     scatter = centred.T @ centred + missing * ASSUMED_VARIANCE * np.diag(scale**2)
-    return np.asarray(scatter / (len(samples) + missing - 1))
+    return np.asarray(scatter / (freedom + missing))

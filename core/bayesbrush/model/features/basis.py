@@ -33,6 +33,21 @@ class Basis:
         axes = vectors[:, ::-1][:, :MOST_CHANNELS_KEPT].T / np.sqrt(max(variances[-1], 1))
         return cls(offset, scale, axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1))
 
+    @classmethod
+    def principal(cls, features: Array, count: int) -> "Basis":
+        """The first principal components of (D, n) features, in units of the first one's standard deviation.
+
+        Those in which the features do not vary are left out, since they would hold only rounding errors.
+        """
+        features = features.astype(np.float64)
+        offset = features.mean(axis=1)
+        centred = features - offset[:, None]
+        variances, vectors = np.linalg.eigh(centred @ centred.T / centred.shape[1])
+        rank = max(int((variances > 1e-10 * variances[-1]).sum()), 1)
+        axes = vectors[:, ::-1][:, : min(count, rank)].T
+        axes = axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1)
+        return cls(offset, np.full(len(offset), np.sqrt(variances[-1]) or 1.0), axes)
+
     @property
     def size(self) -> int:
         return len(self.offset if self.axes is None else self.axes)

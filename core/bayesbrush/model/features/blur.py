@@ -1,4 +1,7 @@
-"""Gaussian blur as a banded matrix product, several times faster than a sliding kernel."""
+"""Gaussian blur as a banded matrix product, several times faster than a sliding kernel.
+
+The plain equivalent is `scipy.ndimage.gaussian_filter` with `radius=radius_of(sigma)`, less its border.
+"""
 
 import math
 from collections.abc import Iterator
@@ -52,6 +55,7 @@ def centre(planes: Array, shape: tuple[int, ...], margin: int = 0) -> Array:
 
 @cache
 def _band(sigma: float) -> Array:
+    """Row i holds the Gaussian's weights from column i on, so a product with it blurs a block of outputs."""
     radius, size = radius_of(sigma), max(_BLOCKS.values())
     offsets = np.arange(size + 2 * radius) - np.arange(size)[:, None] - radius
     weights = np.exp(-(offsets**2) / (2 * sigma**2)) * (np.abs(offsets) <= radius)

@@ -62,7 +62,7 @@ class FeatureSpace:
     def names(self) -> tuple[str, ...]:
         """Of the features that a pixel has by itself."""
         if self.standardised and self.basis.axes is not None:
-            return tuple(f"Band mix {number + 1}" for number in range(self.basis.size))
+            return tuple(f"Principal component {number + 1}" for number in range(self.basis.size))
         return self.pixel.names
 
     def of_values(self, values: Array) -> Array:
