@@ -1,0 +1,120 @@
+"""What a model remembers of the images that were painted, to compare other images with."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.threads import checkpoint
+from bayesbrush.data.calibration import PixelSize
+from bayesbrush.data.image import Image
+from bayesbrush.data.samples import Samples
+from bayesbrush.model.adaptation.colours import Colours
+from bayesbrush.model.adaptation.drift import steady_match
+from bayesbrush.model.adaptation.lighting import Lighting
+from bayesbrush.model.adaptation.matching import Matcher
+
+_MOST_IMAGES_COMPARED = 8
+_MOST_PIXELS = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class PaintedImage:
+    colours: Colours  # as they are in the file
+    pixel_size: PixelSize | None = None
+    lighting: Lighting = field(default_factory=Lighting)  # what brought it into the first painted image's light
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    images: tuple[PaintedImage, ...]  # none where the samples came from tables
+    features: Array  # (n, D) float32 of typical pixels, as the model reads them; n is at least 1
+    adapt: bool = False
+
+    @classmethod
+    def of(cls, images: Mapping[int, PaintedImage], typical: Array, adapt: bool) -> "Reference":
+        """`typical` is (n, D) features."""
+        return cls(tuple(images.values()), typical[:: -(-len(typical) // _MOST_PIXELS)].astype(np.float32), adapt)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher([image.colours.under(image.lighting) for image in self.images[:_MOST_IMAGES_COMPARED]])
+
+    def find(self, colours: Colours) -> PaintedImage | None:
+        return next((image for image in self.images if image.colours.fingerprint == colours.fingerprint), None)
+
+
+def describe_painted(
+    samples: Samples, images: Mapping[int, Image], kept: Mapping[int, PaintedImage], adapt: bool
+) -> dict[int, PaintedImage]:
+    """The sampled images, by id. `kept` stands in for those that are missing.
+
+    With `adapt`, each is matched to the first as an unpainted image would be. Its strokes only check the match, so
+    its lighting and its features stay as they are while it is painted.
+    """
+    painted: dict[int, PaintedImage] = {}
+    for image_id in samples.images if adapt else samples.images[:_MOST_IMAGES_COMPARED]:
+        checkpoint()
+        if image_id not in images:
+            if image_id in kept:
+                painted[image_id] = kept[image_id] if adapt else replace(kept[image_id], lighting=Lighting())
+        elif (image := images[image_id]).probe.size:
+            found = PaintedImage(Colours.of(image.probe), image.metadata.pixel_size)
+            if adapt and painted:
+                first = next(iter(painted.values()))
+                lighting = steady_match(Matcher([first.colours.under(first.lighting)]), image, found.colours).lighting
+                earlier = _corrected_samples(samples[np.isin(samples.image_ids, list(painted))], painted)
+                if _brings_together(lighting, samples[samples.image_ids == image_id], earlier):
+                    found = replace(found, lighting=lighting)
+            painted[image_id] = found
+    return painted
+
+
+def in_one_light(
+    samples: Samples, images: Mapping[int, Image], painted: Mapping[int, PaintedImage]
+) -> tuple[Samples, Mapping[int, Image]]:
+    return _corrected_samples(samples, painted), _CorrectedImages(images, painted)
+
+
+def _corrected_samples(samples: Samples, painted: Mapping[int, PaintedImage]) -> Samples:
+    if not any(image.lighting for image in painted.values()):
+        return samples
+    values = samples.values.copy()
+    for image_id, image in painted.items():
+        here = samples.image_ids == image_id
+        values[here] = image.lighting.corrected(values[here])
+    return replace(samples, values=values)
+
+
+def _brings_together(lighting: Lighting, own: Samples, earlier: Samples) -> bool:
+    """Whether the classes that both have come no farther apart. With none in common, there is no telling."""
+    shared = sorted(set(own.classes) & set(earlier.classes))
+    if not shared:
+        return False
+    here, there = (
+        np.array([np.median(samples.values[samples.class_ids == class_id], axis=0) for class_id in shared], float)
+        for samples in (own, earlier)
+    )
+    return bool(np.abs(lighting.corrected(here) - there).sum() < np.abs(here - there).sum())
+
+
+class _CorrectedImages(Mapping[int, Image]):
+    """Asks for each image only when it is wanted, since a project's images are not all held at once."""
+
+    def __init__(self, images: Mapping[int, Image], painted: Mapping[int, PaintedImage]) -> None:
+        self._images, self._painted = images, painted
+
+    def __getitem__(self, image_id: int) -> Image:
+        image = self._images[image_id]
+        return self._painted[image_id].lighting.on_image(image) if image_id in self._painted else image
+
+    def __contains__(self, image_id: object) -> bool:
+        return image_id in self._images
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._images)
+
+    def __len__(self) -> int:
+        return len(self._images)
