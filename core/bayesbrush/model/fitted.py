@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array, in_chunks
 from bayesbrush.data.ids import SOMETHING_ELSE
+from bayesbrush.model.adaptation.reference import Reference
 from bayesbrush.model.decision.edges import edge_emphasis
 from bayesbrush.model.decision.priors import posteriors_from
 from bayesbrush.model.decision.smoothing import LONGEST_JUMP
@@ -29,6 +30,7 @@ class Model:
     smoothing: float = 0.0
     fits: tuple[MixtureFit, ...] = ()  # how EM went for each class, where it ran
     note: str = ""  # what the user should know about the fit
+    reference: Reference | None = None  # models saved by release 1.0 have none
 
     @property
     def outcome_ids(self) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.threads import single_threaded_blas
+from bayesbrush.model.adaptation.reference import Reference
 from bayesbrush.model.decision.priors import class_priors
 from bayesbrush.model.densities import auto
 from bayesbrush.model.densities.experts import Expert, uniform_log_density
@@ -42,4 +43,16 @@ def fit_model(
             experts = (Expert(densities, space.blocks, uniform_log_density(training.features, scale)),)
     priors = class_priors(class_ids, np.take(training.counts, class_ids), settings)
     from_image = settings.priors == "image"
-    return Model(class_ids, space, experts, priors, from_image, settings.something_else, smoothing, fits, training.note)
+    reference = Reference.of(training.painted, training.typical, settings.adapt)
+    return Model(
+        class_ids,
+        space,
+        experts,
+        priors,
+        from_image,
+        settings.something_else,
+        smoothing,
+        fits,
+        training.note,
+        reference,
+    )

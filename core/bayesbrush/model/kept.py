@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush.model.adaptation.reference import PaintedImage
 from bayesbrush.model.features.patches import FeatureSpace
 
 
@@ -14,6 +15,7 @@ class KeptImage:
     y: Array
     features: Array  # (n, D) float32
     unlabelled: Array  # (m, D) float32, in random order
+    painted: PaintedImage | None = None
 
     def find(self, x: Array, y: Array) -> Array:
         """The row of `features` for each position, or -1 where none was kept."""

@@ -11,6 +11,7 @@ from bayesbrush._util.threads import checkpoint, single_threaded_blas
 from bayesbrush.data.channels import Channels
 from bayesbrush.data.image import LARGEST_VALUE, Image
 from bayesbrush.data.samples import Samples
+from bayesbrush.model.adaptation.reference import describe_painted, in_one_light
 from bayesbrush.model.densities import auto
 from bayesbrush.model.features.basis import Basis
 from bayesbrush.model.features.patches import FeatureSpace
@@ -56,11 +57,15 @@ def prepare(
 
     placed = _with_context(samples, images, stand_ins) if is_auto else np.zeros(len(samples), bool)
     with single_threaded_blas:
+        remembered = {key: image.painted for key, image in stand_ins.items() if image.painted}
+        painted = describe_painted(samples, images, remembered, settings.adapt)
+        samples, images = in_one_light(samples, images, painted)
         space = space or _new_space(samples, channels, settings, images)
         if space.context and samples[placed].classes == samples.classes:
             training = _in_context(samples, placed, space, counts, images, stand_ins, store)
         else:
             training = _by_own_values(samples, replace(space, context=False), counts)
+    training = replace(training, painted=painted)
     if not is_auto:
         return training
     return replace(training, note=_note(placed, training.space), without_texture=samples[~placed].images)

@@ -106,6 +106,9 @@ class Settings:
         "From 0 to 16: how freely neighbours share their posteriors",
         unset="the model's own",
     )
+    adapt: bool = _setting(
+        False, kinds.Switch(), "Adapt to each image", "Allow for each image's exposure, white balance and stain"
+    )
     seed: int = _setting(0, kinds.Number(0, 2**32 - 1, whole=True), "Seed", "For everything random", advanced=True)
     something_else: float = _setting(
         0.0, kinds.Number(0, 0.99), "Something else", "The prior of a class unlike all samples, such as 0.01"

@@ -1,13 +1,14 @@
 """Samples with their features: all that a fit reads."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush.data.samples import Samples
+from bayesbrush.model.adaptation.reference import PaintedImage
 from bayesbrush.model.features.patches import FeatureSpace
 from bayesbrush.model.kept import KeptFeatures, KeptImage
 
@@ -23,6 +24,7 @@ class TrainingSet:
     counts: Array  # samples by class id, before any subsampling
     note: str = ""
     without_texture: tuple[int, ...] = ()  # the ids of sampled images whose context `auto` wanted and could not get
+    painted: dict[int, PaintedImage] = field(default_factory=dict)  # by image id
 
     @property
     def own_features(self) -> Array:
@@ -42,8 +44,19 @@ class TrainingSet:
                 self.samples.y[here],
                 self.features[here].astype(np.float32),
                 self.unlabelled[self.unlabelled_image_ids == image_id],
+                self.painted.get(image_id),
             )
         return KeptFeatures(self.space, images)
+
+    @property
+    def typical(self) -> Array:
+        """(n, D) features of the sampled images' ordinary pixels or, failing those, of the samples."""
+        if len(self.unlabelled):
+            return self.unlabelled
+        if self.painted and not self.space.context:
+            values = [image.colours.under(image.lighting).values for image in self.painted.values()]
+            return self.space.of_values(np.concatenate(values).T).T
+        return np.asarray(self.features[self.complete])
 
     def subset(self, chosen: Array) -> "TrainingSet":
         """These samples, and all the unlabelled pixels."""

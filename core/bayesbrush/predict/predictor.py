@@ -7,15 +7,15 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
-from bayesbrush._util.threads import for_each, part_of_progress, single_threaded_blas
+from bayesbrush._util.threads import for_each, part_of_progress
 from bayesbrush.data.image import Block, Image
 from bayesbrush.model.decision.loss import LossMatrix
-from bayesbrush.model.decision.priors import estimate_priors
 from bayesbrush.model.decision.risk import decide, least_risk
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitted import Model
 from bayesbrush.predict.colour_table import ColourTable
 from bayesbrush.predict.decider import Decider
+from bayesbrush.predict.estimates import Estimates, estimate
 
 _STRIP_PIXELS = 2**18
 
@@ -39,13 +39,14 @@ class Predictor:
         store: FeatureStore | None = None,
         table: ColourTable | None = None,
         priors: Array | None = None,
+        estimates: Estimates | None = None,
     ) -> None:
-        """An earlier predictor of the same model can lend its `table`, and for the same image its `priors`."""
+        """An earlier predictor of the same model can lend its `table`, and for the same image its `estimates`."""
         self.model, self.image, self.store = model, image, store or FeatureStore()
-        if priors is None and model.priors_from_image:
-            with single_threaded_blas:
-                priors = estimate_priors(model.log_likelihoods(self.store.probe(image, model.space)))
-        self.priors = model.priors if priors is None else priors
+        self.estimates = estimates or (estimate(model, image, self.store) if priors is None else Estimates(priors))
+        self.priors, self._lighting = self.estimates.priors, self.estimates.lighting
+        # What the features are measured on, and what reads them. Without `adapt` they are the image and the model.
+        self.corrected_image, self.adapted_model = self._lighting.on_image(image), self.estimates.adapted(model)
         self.table = None
         if ColourTable.suits(model, image):
             self.table = (
@@ -60,8 +61,8 @@ class Predictor:
         """Of a cell of the grid, or with a step, of several. A per-pixel model takes any window."""
         if self.model.per_pixel:
             return self.pixel_posteriors(self.image.read(tile, step))
-        patch = self.store.patch(self.image, self.model.space, tile, step)
-        planes = self.model.patch_posteriors(patch, self.priors, step)
+        patch = self.store.patch(self.corrected_image, self.model.space, tile, step)
+        planes = self.adapted_model.patch_posteriors(patch, self.priors, step)
         (top, left, _, _), (height, width) = tile.within(patch.region), tile.strided_shape(step)
         where = slice(top // step, top // step + height), slice(left // step, left // step + width)
         valid = None if patch.valid is None else patch.valid[where]
@@ -69,7 +70,7 @@ class Predictor:
 
     def pixel_posteriors(self, block: Block) -> Posteriors:
         """From each pixel's own values: the answer of a per-pixel model, and a quick preview of any other."""
-        flat = self.model.pixel_posteriors(block.columns(), self.priors)
+        flat = self.adapted_model.pixel_posteriors(self._lighting.on_block(block).columns(), self.priors)
         if block.valid is None:
             return Posteriors(flat.reshape(-1, *block.pixels.shape[:2]), None)
         planes = np.zeros((len(flat), *block.valid.shape), np.float32)
@@ -79,7 +80,7 @@ class Predictor:
     def actions(self, tile: Box, loss: LossMatrix) -> Array:
         if not self.model.per_pixel:
             return self.posteriors(tile).actions(loss)
-        block = self.image.read(tile)
+        block = self.corrected_image.read(tile)
         if self.table:
             return _masked(self.table.classify(block.pixels, loss), block.valid)
         found = self._decider.actions(block.columns(), loss)
@@ -101,7 +102,7 @@ class Predictor:
         actions, boxes = np.empty(self.image.shape[:2], np.uint8), self.boxes()
         if self.table and self.image.in_memory:
             with part_of_progress(0, 0):
-                self.table.prepare(loss, [self.image.read(box).pixels for box in boxes])
+                self.table.prepare(loss, [self.corrected_image.read(box).pixels for box in boxes])
 
         def fill(box: Box) -> None:
             actions[box.slices()] = self.actions(box, loss)

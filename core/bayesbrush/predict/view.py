@@ -43,7 +43,9 @@ def can_refine(tiles: list[ViewTile]) -> bool:
 
 def is_quick(predictor: Predictor, tile: ViewTile) -> bool:
     """Whether the full answer needs no new features."""
-    return predictor.model.per_pixel or predictor.store.has_patch(predictor.image, predictor.model.space, *tile)
+    return predictor.model.per_pixel or predictor.store.has_patch(
+        predictor.corrected_image, predictor.model.space, *tile
+    )
 
 
 def tile_posteriors(predictor: Predictor, tile: ViewTile, preview: bool) -> Posteriors:

@@ -10,6 +10,14 @@ from bayesbrush._util.boxes import Box
 from bayesbrush.data.channels import TABLE_DEPTH, Channels
 from bayesbrush.data.image import ArrayImage
 from bayesbrush.io.project.archive import ArchiveReader, ArchiveWriter
+from bayesbrush.io.project.stored_reference import (
+    StoredPainted,
+    StoredReference,
+    restore_painted,
+    restore_reference,
+    store_painted,
+    store_reference,
+)
 from bayesbrush.model.densities import Densities
 from bayesbrush.model.densities.components import Mixture, Mixtures
 from bayesbrush.model.densities.experts import Expert
@@ -90,6 +98,7 @@ class _KeptImage(msgspec.Struct):
     y: str
     features: str
     unlabelled: str
+    painted: StoredPainted | None = None
 
 
 class StoredKept(_Space, kw_only=True):
@@ -105,6 +114,7 @@ class StoredModel(_Space, kw_only=True):
     smoothing: float
     fits: list[_Fit]
     note: str
+    reference: StoredReference | None = None
 
 
 def store_model(model: Model, archive: ArchiveWriter) -> StoredModel:
@@ -131,6 +141,7 @@ def store_model(model: Model, archive: ArchiveWriter) -> StoredModel:
         smoothing=model.smoothing,
         fits=[_Fit(mixture(fit.start), fit.trace, fit.bic) for fit in model.fits],
         note=model.note,
+        reference=store_reference(model.reference, archive) if model.reference else None,
     )
 
 
@@ -168,6 +179,7 @@ def restore_model(stored: StoredModel, archive: ArchiveReader) -> Model:
         stored.smoothing,
         tuple(MixtureFit(m, mixture(f.start, size), f.trace, f.bic) for m, f in zip(fitted, stored.fits, strict=True)),
         stored.note,
+        restore_reference(stored.reference, space, archive) if stored.reference else None,
     )
     _try_out(model)
     return model
@@ -175,7 +187,13 @@ def restore_model(stored: StoredModel, archive: ArchiveReader) -> Model:
 
 def store_kept(kept: KeptFeatures, archive: ArchiveWriter) -> StoredKept:
     images = {
-        image_id: _KeptImage(*map(archive.add, (image.x, image.y, image.features, image.unlabelled)))
+        image_id: _KeptImage(
+            x=archive.add(image.x),
+            y=archive.add(image.y),
+            features=archive.add(image.features),
+            unlabelled=archive.add(image.unlabelled),
+            painted=store_painted(image.painted, archive) if image.painted else None,
+        )
         for image_id, image in kept.images.items()
     }
     return StoredKept(**msgspec.structs.asdict(_store_space(kept.space, archive)), images=images)
@@ -196,7 +214,8 @@ def restore_kept(stored: StoredKept, archive: ArchiveReader) -> KeptFeatures:
             and all(float(np.abs(part).max(initial=0)) < _LARGEST_FEATURE for part in (features, unlabelled))
         ):
             raise ValueError("the features kept with its strokes are damaged")
-        return KeptImage(x, y, features.astype(np.float32), unlabelled.astype(np.float32))
+        painted = restore_painted(found.painted, space, archive) if found.painted else None
+        return KeptImage(x, y, features.astype(np.float32), unlabelled.astype(np.float32), painted)
 
     return KeptFeatures(space, {image_id: image(found) for image_id, found in stored.images.items()})
 

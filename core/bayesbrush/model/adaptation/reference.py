@@ -30,13 +30,13 @@ class PaintedImage:
 @dataclass(frozen=True, eq=False)
 class Reference:
     images: tuple[PaintedImage, ...]  # none where the samples came from tables
-    features: Array  # (n, D) float32 of typical pixels, as the model reads them; n is at least 1
+    features: Array  # (n, D) of typical pixels, as the model reads them; n is at least 1
     adapt: bool = False
 
     @classmethod
     def of(cls, images: Mapping[int, PaintedImage], typical: Array, adapt: bool) -> "Reference":
         """`typical` is (n, D) features."""
-        return cls(tuple(images.values()), typical[:: -(-len(typical) // _MOST_PIXELS)].astype(np.float32), adapt)
+        return cls(tuple(images.values()), typical[:: -(-len(typical) // _MOST_PIXELS)].copy(), adapt)
 
     @cached_property
     def matcher(self) -> Matcher:
