@@ -100,7 +100,7 @@ def test_any_window_equals_the_same_part_of_the_whole(path, by_window, options):
 
 
 def test_one_huge_compressed_strip_is_decoded_once(path, by_window, monkeypatch):
-    monkeypatch.setattr(tiff, "_LARGEST_CACHED_SEGMENT", RGB.nbytes // 2)
+    monkeypatch.setattr(tiff, "LARGEST_CACHED_CHUNK", RGB.nbytes // 2)
     tifffile.imwrite(path, RGB, compression="zlib", rowsperstrip=len(RGB))
     assert open_image(path).in_memory
 

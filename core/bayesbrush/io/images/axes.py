@@ -4,13 +4,23 @@ Y and X span a plane. C holds channels, and so does S, the samples of a pixel su
 runs across the planes of a stack: Z, T for time, and P for anything else.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import MOST_CHANNELS
 
 CHANNEL_AXES = "CS"
 _MOST_GUESSED_SAMPLES = 16
+_SHORTEST_SIDE = 5
+_NAMED_AXES = {
+    **{axis.lower(): axis for axis in "TZCYX"},
+    **dict.fromkeys(("channel", "channels", "band", "bands", "wavelength"), "C"),
+    "time": "T",
+}
 
 
 def known_axes(letters: str) -> str:
@@ -31,6 +41,29 @@ def guessed_axes(shape: tuple[int, ...]) -> str:
         letters = "CYX" if len(long) == 3 and long[0] <= MOST_CHANNELS else "YX"
     remaining = iter(letters.rjust(len(long), "P"))
     return "".join(next(remaining) if size > 1 else "P" for size in shape)
+
+
+def axes_of_array(names: Sequence[str], shape: tuple[int, ...]) -> tuple[str, str]:
+    """For HDF5 and Zarr, whose axes may have names such as "z" or "band". Gives a note too, if they are a guess."""
+    axes = "".join(_NAMED_AXES.get(str(name).lower(), "P") for name in names)
+    if len(axes) == len(shape) and axes.count("Y") == axes.count("X") == 1:
+        return axes, ""
+    long = [place for place, size in enumerate(shape) if size > 1]
+    axes = guessed_axes(shape)
+    if len(long) < 3 or (len(long) == 3 and not axes.rstrip("P").endswith("X") and shape[long[-1]] <= 4):
+        return axes, ""
+    # As ilastik takes them, unless the channels cannot be last.
+    letters = "TZYXC" if axes.rstrip("P").endswith("C") else "ZYX" if len(long) == 3 else "TCZYX"
+    taken = dict(zip(reversed(long), reversed(letters), strict=False))
+    note = (
+        f"The file does not name its axes, so they are read as {letters[-len(long) :]}. Give others if that is wrong."
+    )
+    return "".join(taken.get(place, "P") for place in range(len(shape))), note
+
+
+def could_be_image(shape: tuple[int, ...] | None, dtype: np.dtype[Any]) -> bool:
+    """To tell the images in a container from its tables and settings."""
+    return dtype.kind in "buif" and sum(size >= _SHORTEST_SIDE for size in shape or ()) >= 2
 
 
 def overruled_axes(path: Path, found: str, shape: tuple[int, ...], chosen: str) -> str:

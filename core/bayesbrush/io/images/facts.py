@@ -72,3 +72,11 @@ def _in_unit(length: Length, unit: str) -> float | None:
     except ValueError:
         return None
     return converted if 0 < converted * converted < math.inf else None
+
+
+def number_or_zero(text: str | float | None) -> float:
+    try:
+        number = float(text or 0)
+    except ValueError:
+        return 0
+    return number if math.isfinite(number) else 0

@@ -6,7 +6,7 @@ from pathlib import Path
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".svs")
 _SLIDE_SUFFIXES = (".tf2", ".tf8", ".ndpi", ".qptiff", ".scn", ".bif", ".lsm", ".stk")
 _PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".heic", ".heif", ".pgm", ".ppm", ".pbm", ".pnm")
-_MICROSCOPY_SUFFIXES = (".czi", ".nd2", ".lif", ".h5", ".hdf5", ".ims")
+_MICROSCOPY_SUFFIXES = (".czi", ".nd2", ".lif", ".h5", ".hdf5")
 OWN_SUFFIXES = (*_PHOTO_SUFFIXES, ".npy", *TIFF_SUFFIXES, *_SLIDE_SUFFIXES, *_MICROSCOPY_SUFFIXES)
 ZARR_MARKERS = ("zarr.json", ".zarray", ".zgroup", ".zattrs")
 _START_BYTES = 512
@@ -43,6 +43,7 @@ _FOREIGN = (
     ("a FITS file", rb"SIMPLE  =", ".fits .fit .fts", _BY_FIJI),
     ("a Gatan DigitalMicrograph file", None, ".dm3 .dm4", _BY_BIO_FORMATS),
     ("an Olympus file", rb"OLYMPUSRAWFORMAT", ".oir .oib .oif .vsi .ets", _BY_BIO_FORMATS),
+    ("an Imaris file", None, ".ims", _BY_BIO_FORMATS),
     ("a Zeiss AxioVision file", None, ".zvi", _BY_BIO_FORMATS),
     ("a DeltaVision file", None, ".dv .r3d", _BY_BIO_FORMATS),
     ("an ICS file", rb".{0,2}ics_version", ".ids", _BY_BIO_FORMATS),
@@ -84,11 +85,13 @@ def format_of(path: Path) -> str | None:
     """The format's name, if it is one that is read without GDAL."""
     if is_zarr(path):
         return "Zarr"
-    start = _start_of(path)
+    start, suffix = _start_of(path), path.suffix.lower()
     found = next((name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)), None)
     # These are TIFF or HDF5 inside, but what a plain reader finds there is not the image.
-    if found in ("TIFF", "HDF5") and path.suffix.lower() in (".ilp", ".nc", ".vsi", ".nef", ".arw", ".dng", ".pef"):
+    if found in ("TIFF", "HDF5") and suffix in (".ilp", ".ims", ".nc", ".vsi", ".nef", ".arw", ".dng", ".pef"):
         return None
+    if suffix == ".nd2" and start[4:8] == b"jP  ":
+        return "ND2"  # the older kind, which is built on JPEG 2000
     return found
 
 

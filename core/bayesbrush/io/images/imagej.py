@@ -24,7 +24,7 @@ def describe_imagej(tiff: Any, key: Any) -> Metadata:
     if key.colormap is not None and not tables:
         tables = [key.colormap >> 8]
     size, unit, notes = _pixel_size(info, key), _unescaped(info.get("unit", "")), []
-    if size is None and unit and not unit.startswith("pixel"):
+    if size is None and unit not in ("", "pixel", "pixels", "null"):
         notes.append(f'The file\'s scale is in "{unit}", which gives no area, so type the pixel size.')
     if "cf" in info:
         notes.append("ImageJ's calibration of the values is not applied, so they are the stored numbers.")

@@ -1,15 +1,17 @@
 """Opening an image file of any supported kind."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import Image, Plane
 from bayesbrush.data.reading import Reading
 from bayesbrush.io import files
 from bayesbrush.io.geo.georeference import with_sidecars
-from bayesbrush.io.images import photos
+from bayesbrush.io.images import czi, hdf5, lif, nd2, ome_zarr, photos
 from bayesbrush.io.images.formats import OWN_SUFFIXES, TIFF_SUFFIXES, foreign_image, format_of, other_document
 from bayesbrush.io.images.npy import read_npy
 from bayesbrush.io.images.planes import open_plane
@@ -20,8 +22,24 @@ __all__ = ["IMAGE_SUFFIXES", "TIFF_SUFFIXES", "open_image"]
 IMAGE_SUFFIXES = OWN_SUFFIXES
 _AS_THE_FILE_SAYS = Reading()
 
+
+class _Container(NamedTuple):
+    """The reader of a format whose files can hold several series."""
+
+    names: Callable[[Path], tuple[str, ...]]
+    read: Callable[[Path, int | None], Series]
+
+
+_CONTAINERS = {
+    "CZI": _Container(czi.scene_names, czi.read_czi),
+    "ND2": _Container(nd2.position_names, nd2.read_nd2),
+    "LIF": _Container(lif.image_names, lif.read_lif),
+    "HDF5": _Container(hdf5.dataset_names, hdf5.read_hdf5),
+    "Zarr": _Container(ome_zarr.image_names, ome_zarr.read_zarr),
+}
+
 # With no handler, their remarks on sound files (any interlaced PNG, for one) would go to stderr.
-for _decoder in ("imagecodecs", "tifffile"):
+for _decoder in ("imagecodecs", "tifffile", "czifile", "liffile"):
     logging.getLogger(_decoder).addHandler(logging.NullHandler())
 
 
@@ -51,8 +69,8 @@ def _read_series(path: Path, kind: str, reading: Reading, as_labels: bool) -> Se
             return photos.read_netpbm(path)
         case "HEIC":
             return photos.read_heif(path)
-        case "CZI" | "ND2" | "LIF" | "HDF5" | "Zarr":
-            raise _refusal(path)
+    if kind in _CONTAINERS:
+        return _CONTAINERS[kind].read(path, reading.series)
     return photos.read_photo(path, kind, as_labels)
 
 
@@ -70,4 +88,5 @@ def _refusal(path: Path) -> BayesBrushError:
 
 
 def series_names(path: Path, kind: str) -> tuple[str, ...]:
-    return ("",)
+    """From the header of a file in any format but TIFF, whose series can span files."""
+    return _CONTAINERS[kind].names(path) if kind in _CONTAINERS else ("",)

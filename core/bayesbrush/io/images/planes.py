@@ -64,7 +64,7 @@ class _PlaneReader:
         self._to_colours = series.to_colours if only_samples else None
         self._no_data = series.no_data if reading.no_data is None else reading.no_data
         self._mask = series.mask if same_grid else None
-        self.levels = [series.array, *(series.levels if same_grid and self._mask is None else ())]
+        self.levels = [series.array, *(series.levels if same_grid else ())]
 
         corner = self._interpret(np.zeros((1, 1, stored_count), series.array.dtype)).pixels
         height, width = self.size_of(series.array)
@@ -118,7 +118,8 @@ class _PlaneReader:
         """All of a plane, upright."""
         height, width = self.size_of(self.levels[0])
         require_decodable(self._path, height, width, self.plane_bytes // (height * width))
-        pixels, valid = self.window(plane, Box(0, 0, height, width), 1, self.levels[0])
+        box = Box(0, 0, height, width)
+        pixels, valid = self.masked(self.window(plane, box, 1, self.levels[0]), box, 1)
         turn = self.metadata.orientation
         return Block(upright(pixels, turn), None if valid is None else upright(valid, turn))
 
@@ -129,11 +130,15 @@ class _PlaneReader:
         where[self._y], where[self._x] = box.slices(step)
         with files.reading(self._path, "an image"):
             stored = np.moveaxis(level[tuple(where)], (self._y, self._x), (0, 1))
-            pixels, valid = self._interpret(stored.reshape(*stored.shape[:2], math.prod(stored.shape[2:])))
-            if self._mask is not None:
-                shown = self._mask[box.slices(step)] > 0
-                valid = shown if valid is None else valid & shown
-        return Block(pixels, valid)
+            return self._interpret(stored.reshape(*stored.shape[:2], math.prod(stored.shape[2:])))
+
+    def masked(self, block: Block, box: Box, step: int) -> Block:
+        """A window of the full-sized plane, less what the file's mask hides."""
+        if self._mask is None:
+            return block
+        with files.reading(self._path, "an image"):
+            shown = self._mask[box.slices(step)] > 0
+        return Block(block.pixels, shown if block.valid is None else block.valid & shown)
 
     def _interpret(self, samples: Array) -> Block:
         """Stored (h, w, samples) to the values that a user means, and where they are present."""
@@ -174,7 +179,8 @@ class _WindowedPlane(Image):
         self.has_pyramid = len(reader.levels) > 1
 
     def read(self, box: Box, step: int = 1) -> Block:
-        return finite_block(*self._reader.window(self.plane, box, step, self._reader.levels[0]))
+        reader = self._reader
+        return finite_block(*reader.masked(reader.window(self.plane, box, step, reader.levels[0]), box, step))
 
     def read_for_display(self, box: Box, step: int) -> Block:
         reader = self._reader
@@ -185,7 +191,7 @@ class _WindowedPlane(Image):
         rows = np.arange(box.top, box.bottom, step) * height // self.shape[0]
         columns = np.arange(box.left, box.right, step) * width // self.shape[1]
         inner = max(1, step * width // self.shape[1] // 2)
-        box = Box(int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1)
-        pixels, valid = reader.window(self.plane, box, inner, level)
-        picked = np.ix_((rows - box.top) // inner, (columns - box.left) // inner)
-        return finite_block(pixels[picked], None if valid is None else valid[picked])
+        span = Box(int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1)
+        pixels, valid = reader.window(self.plane, span, inner, level)
+        picked = np.ix_((rows - span.top) // inner, (columns - span.left) // inner)
+        return finite_block(*reader.masked(Block(pixels[picked], None if valid is None else valid[picked]), box, step))

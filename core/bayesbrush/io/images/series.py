@@ -12,6 +12,15 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import Metadata
 
+NAMED_COLOURS = {
+    "red": "#ff0000",
+    "green": "#00ff00",
+    "blue": "#0000ff",
+    "cyan": "#00ffff",
+    "magenta": "#ff00ff",
+    "yellow": "#ffff00",
+    "gray": "#ffffff",
+}
 _PREVIEW_NAME = re.compile(r"(thumbnail|label|macro|overview|preview|map|probability)( image)?", re.IGNORECASE)
 
 
@@ -59,3 +68,11 @@ def colour_text(red: int, green: int, blue: int) -> str:
 def is_preview(name: str | None) -> bool:
     """Whether a series is, by its name, a picture that a scanner keeps beside the real image."""
     return _PREVIEW_NAME.fullmatch(name or "") is not None
+
+
+def is_level(shape: tuple[int, ...], full_shape: tuple[int, ...], axes: str) -> bool:
+    """Whether a pyramid's level has every plane and channel of the full-sized array."""
+    sizes = zip(axes, shape, full_shape, strict=False)
+    return len(shape) == len(axes) and all(
+        0 < own <= full if axis in "YX" else own == full for axis, own, full in sizes
+    )

@@ -16,13 +16,13 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.images import imagej
 from bayesbrush.io.images.axes import guessed_axes, known_axes
+from bayesbrush.io.images.chunks import LARGEST_CACHED_CHUNK
 from bayesbrush.io.images.ome import OmeSet, ome_set
 from bayesbrush.io.images.pixels import cmyk_to_rgb, require_within_limits
-from bayesbrush.io.images.series import Series, is_preview, series_index
+from bayesbrush.io.images.series import Series, is_level, is_preview, series_index
 from bayesbrush.io.images.tiff_metadata import describe_tiff, no_data_value
 from bayesbrush.io.images.tiff_pages import PagedArray
 
-_LARGEST_CACHED_SEGMENT = 64 * 2**20
 _WHITE_IS_ZERO, _PALETTE, _MASK, _CMYK, _YCBCR = 0, 3, 4, 5, 6
 _CAMERA_RAW = (32803, 34892)
 _ALPHA_KINDS = (1, 2)
@@ -98,10 +98,10 @@ def _series(path: Path, tiff: Any, series: Any, ome_image: Any, reading: Reading
         array,
         axes,
         replace(metadata, bits=None, channel_colours=()) if has_palette else metadata,
-        levels=[level for level in levels if _is_level(level, array)],
+        levels=[level for level in levels if is_level(level.shape, array.shape, axes)],
         # A compressed strip too large to cache would be decoded again for every window.
         by_window=axes.index("Y") >= len(axes) - len(key.shape)
-        and (key.is_final or math.prod(key.chunks) * key.dtype.itemsize <= _LARGEST_CACHED_SEGMENT),
+        and (key.is_final or math.prod(key.chunks) * key.dtype.itemsize <= LARGEST_CACHED_CHUNK),
         alphas=tuple(first_extra + n for n, kind in enumerate(key.extrasamples) if kind in _ALPHA_KINDS),
         no_data=no_data_value(key),
         mask=next((mask for mask in masks if mask.shape == (key.imagelength, key.imagewidth)), None),
@@ -132,11 +132,6 @@ def _meaning_of_axes(series: Any, array: PagedArray, legacy: bool) -> tuple[str,
         taken = "channels. If they are planes, give the axes ZYX or TYX" if "C" in axes else "planes"
         return axes, f"The file does not say what its pages are, so they are read as {taken}."
     return known_axes(array.axes), ""
-
-
-def _is_level(level: PagedArray, array: PagedArray) -> bool:
-    sizes = zip(array.axes, level.shape, array.shape, strict=False)
-    return level.axes == array.axes and all(axis in "YX" or small == large for axis, small, large in sizes)
 
 
 def _conversion(key: Any, as_labels: bool) -> Callable[[Array], Array] | None:
