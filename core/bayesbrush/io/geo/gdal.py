@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from bayesbrush._util.errors import BayesBrushError
@@ -19,7 +20,7 @@ _OPTIONS = {
 
 logging.getLogger("rasterio").addHandler(logging.NullHandler())
 # Set once, because `catch_warnings` is not safe among threads.
-warnings.filterwarnings("ignore", "Dataset has no geotransform", module="rasterio")
+warnings.filterwarnings("ignore", "Dataset has no geotransform", module="rasterio|bayesbrush")
 
 
 def has_gdal() -> bool:
@@ -36,3 +37,10 @@ def gdal(purpose: str) -> Iterator[Any]:
 
     with rasterio.Env(**_OPTIONS):
         yield rasterio
+
+
+def open_dataset(path: Path, drivers: list[str]) -> Any:
+    """Call inside `gdal`. Only these drivers are tried, since others take a local file for a web service's address."""
+    from rasterio.io import DatasetReader
+
+    return DatasetReader(path.absolute(), driver=drivers, sharing=False)

@@ -1,68 +1,67 @@
 """Carrying a georeference from an image to what is exported on the same grid."""
 
-import math
-from dataclasses import replace
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
-from bayesbrush.data.calibration import PixelSize
+from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.image import Metadata
 from bayesbrush.io.files import write_text
+from bayesbrush.io.geo.sidecars import aux_path, world_suffix
 
-GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)
-_PIXEL_SCALE, _TRANSFORM, _KEYS = 33550, 34264, 34735
-_MODEL_TYPE_KEY, _GEOGRAPHIC, _LINEAR_UNIT_KEY = 1024, 2, 3076
-_LINEAR_UNITS = {9001: "m", 9002: "ft", 9003: "US ft"}
+_ATTRIBUTE_COLUMNS = ("Value", "0", "5"), ("Class", "2", "2")  # name, then GDAL's codes for type and use
 
 
-def geo_pixel_size(tags: dict[int, Any]) -> PixelSize | None:
-    """The ground size of a pixel, where the projection is in a known unit of length. Degrees give no area."""
-    directory = tags.get(_KEYS, ())
-    keys = dict(zip(directory[4::4], directory[7::4], strict=False))
-    unit = _LINEAR_UNITS.get(keys.get(_LINEAR_UNIT_KEY, 0))
-    if unit is None or keys.get(_MODEL_TYPE_KEY) == _GEOGRAPHIC:
-        return None
-    if scale := tags.get(_PIXEL_SCALE):
-        return PixelSize(abs(scale[0]), abs(scale[1]), unit)
-    if (matrix := tags.get(_TRANSFORM)) and (width := math.hypot(matrix[0], matrix[4])):
-        return PixelSize(width, abs(matrix[0] * matrix[5] - matrix[1] * matrix[4]) / width, unit)
-    return None
+def write_sidecars(metadata: Metadata, path: Path, class_names: Mapping[int, str] | None = None) -> list[Path]:
+    """Write what GIS programs look for beside a map at `path`, and return those files."""
+    sidecars, place = dict(metadata.sidecars), metadata.georeference
+    if place and path.suffix.lower() == ".png":
+        sidecars = {"world": world_text(place), "aux": aux_text(place.crs, None)} | sidecars
+    if class_names and (place or metadata.geo_tags):
+        sidecars["aux"] = _with_categories(sidecars.get("aux") or "<PAMDataset/>", class_names)
+    texts = {path.with_suffix(world_suffix(path)): sidecars.get("world"), aux_path(path): sidecars.get("aux")}
+    for file, text in texts.items():
+        if text:
+            write_text(file, text)
+    return [file for file, text in texts.items() if text]
 
 
-def with_sidecars(metadata: Metadata, path: Path) -> Metadata:
-    """Add the world file and the projection and transform of an `.aux.xml`, if they lie beside the image."""
-    sidecars, notes = {}, metadata.notes
-    endings = (_world_suffix(path), f"{path.suffix}w", ".wld") if path.suffix else ()
-    worlds = (path.with_suffix(cased) for ending in endings for cased in (ending.lower(), ending.upper()))
-    if world := next((candidate for candidate in worlds if candidate.is_file()), None):
-        sidecars["world"] = world.read_text("ascii", errors="ignore")
-    if (aux := _aux_path(path)).is_file():
-        try:
-            # Its other contents, such as band statistics, would be false of a class map.
-            kept = ElementTree.Element("PAMDataset")
-            kept.extend(
-                item for item in ElementTree.parse(aux).getroot() if item.tag in ("SRS", "GeoTransform", "GCPList")
-            )
-            if len(kept):
-                sidecars["aux"] = ElementTree.tostring(kept, "unicode")
-        except ElementTree.ParseError:
-            notes += (f"{aux.name} is damaged, so any georeference in it is not carried over.",)
-    if world and "aux" not in sidecars and (projection := path.with_suffix(".prj")).is_file():
-        notes += (f"The projection in {projection.name} is not carried over, so copy that file beside each export.",)
-    return replace(metadata, sidecars=sidecars, notes=notes)
+def world_text(place: Georeference) -> str:
+    a, b, _, d, e, _ = place.transform
+    return "".join(f"{number!r}\n" for number in (a, d, b, e, *place.to_map((0.5, 0.5)).tolist()))
 
 
-def write_sidecars(metadata: Metadata, path: Path) -> None:
-    if "world" in metadata.sidecars:
-        write_text(path.with_suffix(_world_suffix(path)), metadata.sidecars["world"])
-    if "aux" in metadata.sidecars:
-        write_text(_aux_path(path), metadata.sidecars["aux"])
+def aux_text(crs: str, place: Georeference | None) -> str:
+    """An `.aux.xml` with a CRS and a transform; empty with neither."""
+    root = ElementTree.Element("PAMDataset")
+    if crs:
+        ElementTree.SubElement(root, "SRS").text = crs
+    if place:
+        a, b, x, d, e, y = place.transform
+        ElementTree.SubElement(root, "GeoTransform").text = ", ".join(map(repr, (x, a, b, y, d, e)))
+    return ElementTree.tostring(root, "unicode") if len(root) else ""
 
 
-def _world_suffix(path: Path) -> str:
-    return f"{path.suffix[:2]}{path.suffix[-1]}w"
+def _with_categories(aux: str, class_names: Mapping[int, str]) -> str:
+    """GDAL keeps a GeoTIFF's class names only here: as categories for a legend, and as an attribute table."""
+    root = ElementTree.fromstring(aux)
+    band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
+    categories = ElementTree.SubElement(band, "CategoryNames")
+    for value in range(max(class_names) + 1):
+        ElementTree.SubElement(categories, "Category").text = xml_safe(class_names.get(value, ""))
+    table = ElementTree.SubElement(band, "GDALRasterAttributeTable", tableType="thematic")
+    for index, column in enumerate(_ATTRIBUTE_COLUMNS):
+        definition = ElementTree.SubElement(table, "FieldDefn", index=str(index))
+        for tag, text in zip(("Name", "Type", "Usage"), column, strict=True):
+            ElementTree.SubElement(definition, tag).text = text
+    for index, (value, name) in enumerate(sorted(class_names.items())):
+        row = ElementTree.SubElement(table, "Row", index=str(index))
+        for text in (str(value), xml_safe(name)):
+            ElementTree.SubElement(row, "F").text = text
+    return ElementTree.tostring(root, "unicode")
 
 
-def _aux_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.aux.xml")
+def xml_safe(text: str) -> str:
+    """Without the characters that XML cannot hold."""
+    return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", text)

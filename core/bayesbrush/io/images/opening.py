@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,9 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import Image, Plane
 from bayesbrush.data.reading import Reading
 from bayesbrush.io import files
-from bayesbrush.io.geo.georeference import with_sidecars
+from bayesbrush.io.geo.formats import GDAL_SUFFIXES, gdal_driver
+from bayesbrush.io.geo.gdal_image import open_gdal
+from bayesbrush.io.geo.scene import open_scene
 from bayesbrush.io.images import czi, hdf5, lif, nd2, ome_zarr, photos
 from bayesbrush.io.images.formats import OWN_SUFFIXES, TIFF_SUFFIXES, foreign_image, format_of, other_document
 from bayesbrush.io.images.npy import read_npy
@@ -19,7 +21,7 @@ from bayesbrush.io.images.series import Series, series_index
 
 __all__ = ["IMAGE_SUFFIXES", "TIFF_SUFFIXES", "open_image"]
 
-IMAGE_SUFFIXES = OWN_SUFFIXES
+IMAGE_SUFFIXES = (*OWN_SUFFIXES, *GDAL_SUFFIXES)
 _AS_THE_FILE_SAYS = Reading()
 
 
@@ -48,13 +50,21 @@ def open_image(
 ) -> Image:
     """Open a file by its content, whatever its name. With `as_labels` a palette gives its indices."""
     with files.reading(path, "an image"):
+        image = open_scene(path, reading, as_labels, partial(_open_file, path, plane or {}))
+        return image.at_plane(plane) if plane else image
+
+
+def _open_file(chosen: Path, plane: Plane, path: Path, reading: Reading, as_labels: bool) -> Image:
+    """One file of a scene. `plane` is of the `chosen` file, and not of its masks."""
+    with files.reading(path, "an image"):
         kind = format_of(path)
         if kind is None:
+            if driver := gdal_driver(path):
+                return open_gdal(path, driver, reading, as_labels)
             raise _refusal(path)
         series = _read_series(path, kind, reading, as_labels)
         series_index(path, series.metadata.series_names, reading.series)
-        series = replace(series, metadata=with_sidecars(series.metadata, path))
-        return open_plane(path, series, plane or {}, reading)
+        return open_plane(path, series, plane if path == chosen else {}, reading)
 
 
 def _read_series(path: Path, kind: str, reading: Reading, as_labels: bool) -> Series:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from bayesbrush.data.image import Metadata
-from bayesbrush.io.geo.georeference import GEO_TAGS, geo_pixel_size
+from bayesbrush.io.geo.geotiff import GEO_TAGS
 from bayesbrush.io.images.imagej import describe_imagej
 from bayesbrush.io.images.instruments import describe_instrument
 from bayesbrush.io.images.ome import describe_ome
@@ -27,8 +27,7 @@ def describe_tiff(tiff: Any, series: Any, ome_image: ElementTree.Element | None)
     elif tiff.is_imagej:
         metadata = describe_imagej(tiff, key)
     elif geo or _GDAL_METADATA_TAG in key.tags:
-        size = geo_pixel_size({tag.code: tag.value for tag in geo})
-        metadata = Metadata(channel_names=_band_names(key), pixel_size=size)
+        metadata = Metadata(channel_names=_band_names(key))
     else:
         metadata = describe_instrument(tiff, series)
     bits, orientation = int(np.max(key.bitspersample)), key.tags.valueof(_ORIENTATION_TAG, 1)

@@ -1,0 +1,126 @@
+"""An image together with the files that belong to it: other bands, sidecars and masks."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import ArrayImage, Image, Metadata, for_each_plane
+from bayesbrush.data.reading import Reading
+from bayesbrush.io.geo.bands import stacked
+from bayesbrush.io.geo.formats import data_file, envi_header, is_picture
+from bayesbrush.io.geo.locating import located
+from bayesbrush.io.geo.masks import Masked, Rule, missing_by_band, under_mask_file, under_own_band
+from bayesbrush.io.geo.patterns import file_of, require_file, scene_of
+from bayesbrush.io.geo.resampling import on_grid_of
+from bayesbrush.io.geo.sidecars import BandFacts, band_facts, beside, jpeg_mask, scaling_notes
+from bayesbrush.io.images.formats import format_of
+from bayesbrush.io.images.pixels import upright
+
+OpenFile = Callable[[Path, Reading, bool], Image]  # one file as it is; the flag is `as_labels`
+# Values this large are no data in any case, so as a no-data value it only cancels the file's own.
+_NO_VALUE = -1e38
+_AS_STORED = Reading(alpha="channel", no_data=_NO_VALUE)
+
+
+def open_scene(path: Path, reading: Reading, as_labels: bool, open_file: OpenFile) -> Image:
+    """A file that fits none of the band patterns is read alone, since it may hold all the bands itself."""
+    scene = scene_of(path, reading.bands)
+    if scene:
+        paths = [require_file(scene, pattern, f"A band of {path.name}'s scene") for pattern in reading.bands]
+        image = stacked([_with_sidecars(band, reading, as_labels, open_file) for band in paths], paths, reading.bands)
+    else:
+        image = _with_sidecars(path, reading, as_labels, open_file)
+    files = image.metadata.files
+    if (mask := reading.mask) and mask.file:
+        file = require_file(scene or (path.parent, (data_file(path).stem,)), mask.file, f"The mask of {path.name}")
+        codes = _with_sidecars(file, _AS_STORED, True, open_file)
+        files = (*files, file, *codes.metadata.files)
+        if codes.stack and codes.metadata.plane_axes != image.metadata.plane_axes:
+            raise BayesBrushError(f"{file.name} must have one plane, or the same planes as {path.name}.")
+
+        def masked(plane: Image) -> Image:
+            own = codes.at_plane(plane.plane) if codes.stack else codes
+            return under_mask_file(plane, mask, on_grid_of(own, plane, file.name, path.name), file.name)
+
+        image = for_each_plane(image, masked)
+    elif mask:
+        image = for_each_plane(image, lambda plane: under_own_band(plane, mask, path.name))
+    metadata = replace(
+        image.metadata, files=tuple(file for file in dict.fromkeys(files) if file.absolute() != path.absolute())
+    )
+    return _described(image, metadata)
+
+
+def scene_files(path: Path, reading: Reading) -> tuple[Path, ...]:
+    """The files that exist of the scene that `path` belongs to. The one to open is first."""
+    scene = scene_of(path, reading.bands)
+    found = [file_of(scene, pattern) for pattern in reading.bands] if scene else [data_file(path)]
+    found += [envi_header(file) for file in found if file and file.is_file() and not is_picture(file)]
+    if reading.mask and reading.mask.file and found[0]:
+        found.append(file_of(scene or (path.parent, (found[0].stem,)), reading.mask.file))
+    return tuple(dict.fromkeys(file for file in found if file))
+
+
+def _with_sidecars(path: Path, reading: Reading, as_labels: bool, open_file: OpenFile) -> Image:
+    kind = format_of(path)
+    if kind in (None, "Zarr"):  # GDAL reads the sidecars of its own formats
+        return open_file(path, reading, as_labels)
+    facts, by_band = band_facts(path, kind == "TIFF"), False
+    if facts.no_data and reading.no_data is None:
+        values = set(facts.no_data.values())
+        by_band = len(values) > 1 or not np.isfinite(list(values)).all()
+        reading = replace(reading, no_data=_NO_VALUE if by_band else values.pop())
+    image = open_file(path, reading, as_labels)
+    metadata = located(_with_facts(image.metadata, facts, image.shape[2]), path, image.shape[:2], reading.pixel_size)
+
+    rules: list[Rule] = []
+    if by_band:
+        rules.append(lambda pixels, _: missing_by_band(pixels, facts.no_data))
+    if len(facts.no_data_colour) == image.shape[2]:
+        rules.append(lambda pixels, _: np.asarray((pixels == facts.no_data_colour).all(axis=2)))
+    masks = []
+    if file := beside(path, "*.msk"):
+        masks.append(_gdal_mask(file, image, open_file))
+        metadata = replace(metadata, files=(*metadata.files, file))
+    elif kind == "JPEG" and (bits := jpeg_mask(path, _stored_shape(image))) is not None:
+        masks.append(ArrayImage(upright(bits, metadata.orientation)))
+    if masks:
+        rules.append(lambda _, read: np.asarray((read(masks[0]).pixels == 0).any(axis=2)))
+    if rules:
+        return for_each_plane(image, lambda plane: Masked(plane, metadata, rules, masks))
+    return _described(image, metadata)
+
+
+def _with_facts(metadata: Metadata, facts: BandFacts, channels: int) -> Metadata:
+    bands, names = range(channels), metadata.channel_names
+    if facts.names:
+        names = tuple(facts.names.get(band, names[band] if names else "") for band in bands)
+    notes = scaling_notes([facts.scales.get(band, 1) for band in bands], [facts.offsets.get(band, 0) for band in bands])
+    return replace(metadata, channel_names=names, notes=(*metadata.notes, *notes))
+
+
+def _gdal_mask(file: Path, image: Image, open_file: OpenFile) -> Image:
+    """A `.msk` is a TIFF that is 0 where there is no data, in one band for the whole image or in one for each band."""
+    mask = open_file(file, _AS_STORED, True)
+    if image.metadata.orientation in range(2, 9):
+        mask = ArrayImage(upright(np.asarray(mask), image.metadata.orientation))
+    if mask.shape[:2] != image.shape[:2]:
+        raise BayesBrushError(f"{file.name} is the mask of an image of another size, so remove it or make it again.")
+    return mask
+
+
+def _stored_shape(image: Image) -> tuple[int, int]:
+    height, width = image.shape[:2]
+    return (width, height) if image.metadata.orientation > 4 else (height, width)
+
+
+def _described(image: Image, metadata: Metadata) -> Image:
+    if metadata == image.metadata:
+        return image
+    if image.stack:
+        return for_each_plane(image, lambda plane: Masked(plane, metadata))
+    image.metadata = metadata
+    return image
