@@ -9,6 +9,7 @@ from bayesbrush.data.ids import CLASS_IDS
 
 # x and y in pixels from the image's top left corner, then the Z plane counted from 0.
 Position = tuple[float, float, int]
+_FURTHEST = 1e7
 
 
 @dataclass(frozen=True)
@@ -54,5 +55,5 @@ class ObjectEdit:
             raise BayesBrushError(f"An object can be deleted, merged or cut, and {self.kind!r} is none of these.")
         if len(self.points) < fewest:
             raise BayesBrushError(f"There are too few points to {self.kind} objects by.")
-        if not all(len(point) == 3 and all(map(math.isfinite, point)) for point in self.points):
-            raise BayesBrushError("Each point of a change to objects needs a finite x, y and plane.")
+        if not all(len(point) == 3 and all(abs(along) < _FURTHEST for along in point) for point in self.points):
+            raise BayesBrushError("Each point of a change to objects needs an x, a y and a plane near the image.")

@@ -1,7 +1,7 @@
 """Connected components of a map that is too large to hold: each tile is labelled alone, then joined at the seams."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -100,13 +100,17 @@ class Components:
     def count(self) -> int:
         return len(self.pixels) - 1
 
+    def pieces(self, tile: Cuboid) -> tuple[Array, Array]:
+        """One of `tiles` with its (d, h, w) pieces numbered from 1, and the component that each is part of."""
+        return self._label(tile), self._numbers[tile]
+
     def read(self, window: Cuboid) -> Array:
         """(d, h, w) int32 component numbers."""
-        numbers = np.empty(window.shape, np.int32)
-        for tile in window.tiles(self.tile, self.bounds):
-            shared = tile.clipped(window)
-            numbers[shared.slices_in(window)] = self._numbers[tile][self._label(tile)[shared.slices_in(tile)]]
-        return numbers
+        return self._translated(window, lambda numbers: numbers, np.int32)
+
+    def mask(self, window: Cuboid, members: Array) -> Array:
+        """(d, h, w) the pixels of some of the components."""
+        return self._translated(window, lambda numbers: np.isin(numbers, members), np.bool_)
 
     def read_plane(self, box: Box, plane: int = 0) -> Array:
         """(h, w) int32 component numbers."""
@@ -124,6 +128,14 @@ class Components:
 
         numbers, starts, stops = map(np.concatenate, zip(*parallel_map(of_tile, self.tiles), strict=True))
         return joined_extents(numbers, starts, stops, self.count)
+
+    def _translated(self, window: Cuboid, translate: Callable[[Array], Array], dtype: type[np.generic]) -> Array:
+        values: Array = np.zeros(window.shape, dtype)
+        for tile in window.tiles(self.tile, self.bounds):
+            if (of_piece := translate(self._numbers[tile])).any():
+                shared = tile.clipped(window)
+                values[shared.slices_in(window)] = of_piece[self._label(tile)[shared.slices_in(tile)]]
+        return values
 
     def _label(self, tile: Cuboid, values: Array | None = None) -> Array:
         from skimage.measure import label

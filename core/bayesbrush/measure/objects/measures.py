@@ -1,0 +1,167 @@
+"""Measuring numbered objects a cell at a time. Everything that is summed adds up over an object's parts."""
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.threads import parallel_map, with_progress
+from bayesbrush.data.ids import NO_DATA
+from bayesbrush.measure.objects.blocks import Cuboid, Reader, Runs, neighbours, reach, read_padded
+from bayesbrush.measure.objects.stack import Stack
+
+_ROWS_AT_ONCE = 100_000
+
+
+class Extents(NamedTuple):
+    """What is known of objects before they are measured."""
+
+    class_ids: Array  # (n,)
+    starts: Array  # (n, 3) plane, row and column of the box around each
+    stops: Array  # (n, 3)
+    unsplit: Array  # (n,) whether it was too large to split
+
+    @classmethod
+    def joined(cls, parts: Iterable["Extents"]) -> "Extents":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def cuboid(self, index: int) -> Cuboid:
+        return Cuboid.between(self.starts[index], self.stops[index])
+
+
+NO_OBJECT = Extents(np.zeros(1, np.uint8), np.zeros((1, 3), np.int32), np.zeros((1, 3), np.int32), np.zeros(1, bool))
+
+
+class Measures(NamedTuple):
+    """Lengths, areas and volumes are in the stack's unit."""
+
+    pixels: Array  # (n,)
+    firsts: Array  # (n,) the flat index of the first pixel
+    sizes: Array  # (n,) area or volume
+    boundaries: Array  # (n,) perimeter or surface area
+    centres: Array  # (n, D) in pixels from the corner, as [plane,] row, column
+    axes: Array  # (n, D) the lengths of the axes of the ellipse with the same second moments, longest first
+    means: Array  # (n, C)
+    posteriors: Array  # (n,) the mean over the pixels that the map gave to the object's class
+    on_border: Array  # (n,) whether it touches the stack's edge, or pixels with no data
+
+
+class _Sums(NamedTuple):
+    """The last axis of each is the objects."""
+
+    pixels: Array
+    weights: Array  # pixels, each weighed by its area where that varies
+    boundaries: Array
+    places: Array  # (D, n) coordinates from the start of the object's box
+    products: Array  # (D (D + 1) / 2, n) products of two of those
+    values: Array  # (C, n)
+    posteriors: Array
+    mapped: Array  # pixels of the object's class
+    on_border: Array
+
+
+def measure(stack: Stack, read: Reader, extents: Extents, cells: Sequence[Cuboid]) -> Measures:
+    """Of objects whose numbers, as `read` gives them, index `extents`. `cells` are flat, and must cover them all."""
+    count, dimensions = len(extents.class_ids), len(stack.axes)
+    rows = [(), (), (), (dimensions,), (dimensions * (dimensions + 1) // 2,), (stack.images[0].shape[2],), (), (), ()]
+    sums, firsts = _Sums(*(np.zeros((*shape, count)) for shape in rows)), np.full(count, stack.bounds.size)
+    weights = crofton_weights(stack)
+    parts = parallel_map(lambda cell: _sums_in(cell, stack, read, extents, weights), cells)
+    for part in with_progress(parts, len(cells)):
+        if part:
+            numbers, part_firsts, part_sums = part
+            firsts[numbers] = np.minimum(firsts[numbers], part_firsts)
+            for total, addition in zip(sums, part_sums, strict=True):
+                total[..., numbers] += addition
+    pixels = np.maximum(sums.pixels, 1)
+    for total in (sums.places, sums.products, sums.values):
+        total /= pixels  # in place, as there may be millions
+    return Measures(
+        sums.pixels.astype(np.int64),
+        firsts,
+        sums.weights * stack.voxel_size,
+        sums.boundaries,
+        sums.places.T + extents.starts[:, stack.axes] + 0.5,
+        _axis_lengths(sums.places, sums.products, np.take(stack.spacing, stack.axes)),
+        sums.values.T,
+        np.divide(sums.posteriors, sums.mapped, out=np.zeros(count), where=sums.mapped > 0),
+        sums.on_border > 0,
+    )
+
+
+def _sums_in(
+    cell: Cuboid, stack: Stack, read: Reader, extents: Extents, crofton: Array
+) -> tuple[Array, Array, _Sums] | None:
+    """The numbers of the objects in a cell, their first pixels there, and their sums."""
+    window = cell.grown(reach(stack.bounds))
+    around = read_padded(read, window, stack.bounds)
+    inner = around[cell.slices_in(window)]
+    runs = Runs.of(inner)
+    if not len(runs.labels):
+        return None
+    numbers, first_runs, of_run = np.unique(runs.labels, return_index=True, return_inverse=True)
+    mask, rows = inner[0] > 0, np.repeat(of_run, runs.lengths)
+    y, x = np.nonzero(mask)
+    own, flat = numbers[rows], np.ravel_multi_index((cell.front - window.front, y + 1, x + 1), window.shape)
+    strides = np.array([window.box.area, window.shape[2], 1])
+
+    def total(values: Array) -> Array:
+        return np.bincount(rows, values, len(numbers))
+
+    boundary = np.zeros(len(rows))
+    for step, weight in zip(np.array(neighbours(stack.bounds)) @ strides, crofton, strict=True):
+        boundary[around.ravel()[flat + step] != own] += weight
+        boundary[around.ravel()[flat - step] != own] += weight
+    corners = (np.array(cell.start) - extents.starts[numbers]).astype(np.float64)
+    places = [corners[rows, axis] + along for axis, along in enumerate((0, y, x)) if axis in stack.axes]
+    actions, on_border = read_padded(stack.actions, window, stack.bounds).ravel(), np.zeros(len(rows), bool)
+    for step in strides[list(stack.axes)]:
+        on_border |= (actions[flat + step] == NO_DATA) | (actions[flat - step] == NO_DATA)
+    mapped, pixels = actions[flat] == extents.class_ids[own], np.bincount(rows)
+    sums = _Sums(
+        pixels,
+        total(stack.ground_areas.within(cell.box)[mask]) if stack.ground_areas else pixels,
+        total(boundary),
+        np.array([total(along) for along in places]),
+        np.array([total(first * second) for first, second in combinations_with_replacement(places, 2)]),
+        np.array([total(values) for values in stack.images[cell.front].read(cell.box).pixels[y, x].T]),
+        total(stack.maps[cell.front].posteriors(cell.box)[mask] * mapped),
+        total(mapped),
+        total(on_border),
+    )
+    firsts = np.ravel_multi_index(tuple(runs.starts[:, first_runs] + np.array(cell.start)[:, None]), stack.bounds.shape)
+    return numbers, np.asarray(firsts), sums
+
+
+def crofton_weights(stack: Stack) -> Array:
+    """The perimeter or surface that each crossing of the boundary stands for, for each step of `neighbours`.
+
+    By the Cauchy–Crofton formula, a boundary's measure is the mean over directions of the number of times that
+    parallel lines cross it, times the room between the lines, times π/2 in a plane or 2 in space. Each step stands
+    for the directions that are nearest to it.
+    """
+    from scipy.spatial import SphericalVoronoi
+
+    sides = np.take(stack.spacing, stack.axes)
+    steps = np.array(neighbours(stack.bounds))[:, stack.axes] * sides
+    lengths = np.linalg.norm(steps, axis=1)
+    directions = steps / lengths[:, None]
+    nearest = SphericalVoronoi(np.vstack([directions, -directions]), threshold=1e-12).calculate_areas()[: len(steps)]
+    return np.asarray(nearest / nearest.sum() * stack.voxel_size / lengths * (2 if stack.deep else np.pi / 2))
+
+
+def _axis_lengths(means: Array, products: Array, sides: Array) -> Array:
+    """(n, D) from the (D, n) mean coordinates and the means of their products."""
+    dimensions, count = means.shape
+    lengths = np.empty((count, dimensions))
+    for start in range(0, count, _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        covariances = np.empty((len(lengths[part]), dimensions, dimensions))
+        for product, (i, j) in zip(products, combinations_with_replacement(range(dimensions), 2), strict=True):
+            covariances[:, j, i] = (product[part] - means[i, part] * means[j, part]) * sides[i] * sides[j]
+        variances = np.linalg.eigvalsh(covariances, UPLO="L")[:, ::-1].clip(min=0)
+        # A solid ellipse with semi-axis a has variance a² / (D + 2) along it.
+        lengths[part] = 2 * np.sqrt((dimensions + 2) * variances)
+    return lengths

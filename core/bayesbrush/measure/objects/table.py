@@ -1,0 +1,148 @@
+"""The objects that count: those that are left after the user's corrections and the limits on size."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import Box
+from bayesbrush._util.words import counted
+from bayesbrush.measure.objects.blocks import Cuboid
+from bayesbrush.measure.objects.corrections import Corrected
+from bayesbrush.measure.objects.segmentation import LARGEST_SPLIT, Segmentation
+from bayesbrush.measure.objects.stack import SIZE_TOLERANCE
+from bayesbrush.project.objects import ObjectEdit, ObjectSettings, Position
+
+
+class Column(NamedTuple):
+    unit: str
+    values: Callable[[Array], Array]  # for an array of object numbers
+
+
+class Objects:
+    """They are numbered from 1, in the order of their first pixels. It never changes, and threads may share it."""
+
+    def __init__(self, segmentation: Segmentation, settings: ObjectSettings, edits: Sequence[ObjectEdit] = ()) -> None:
+        """`segmentation` must suit the settings. This is quick beside making it."""
+        self.stack, self.settings = segmentation.stack, settings
+        self._corrected = corrected = Corrected(segmentation, edits)
+        self.changes, measures = corrected.changes, corrected.measures
+        kept = (corrected.current == np.arange(len(corrected.current))) & (measures.pixels > 0)
+        kept &= measures.sizes >= settings.min_size * (1 - SIZE_TOLERANCE)
+        if settings.max_size is not None:
+            kept &= measures.sizes <= settings.max_size * (1 + SIZE_TOLERANCE)
+        if settings.drop_border:
+            kept &= ~measures.on_border
+        ids = np.flatnonzero(kept)
+        self._ids = np.concatenate([[0], ids[np.argsort(measures.firsts[ids])]])  # by number
+        numbers = np.zeros(len(kept), np.uint32)
+        numbers[self._ids] = np.arange(len(self._ids))
+        self._numbers = numbers[corrected.current]  # by id
+
+    def __len__(self) -> int:
+        return len(self._ids) - 1
+
+    @property
+    def numbers(self) -> Array:
+        return np.arange(1, len(self) + 1)
+
+    @cached_property
+    def counts(self) -> dict[int, int]:
+        """Objects by class id, for every counted class."""
+        found = np.bincount(self.column("id"), minlength=256)
+        return {class_id: int(found[class_id]) for class_id in self.settings.class_ids}
+
+    @property
+    def size_name(self) -> str:
+        return "volume" if self.stack.deep else "area"
+
+    def column(self, name: str, numbers: Array | None = None) -> Array:
+        """One of `columns`, for all objects in order or for some."""
+        return self.columns[name].values(self.numbers if numbers is None else numbers)
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """By their names in objects.csv. Positions are in pixels from the top left corner of the first plane."""
+        measures, extents, deep = self._corrected.measures, self._corrected.extents, self.stack.deep
+        length, area = self.stack.unit, f"{self.stack.unit}²"
+        ids, first_made = self._ids, self._corrected.first_made
+
+        def stored(values: Array, unit: str = "") -> Column:
+            return Column(unit, lambda numbers: values[ids[numbers]])
+
+        def roundness(numbers: Array) -> Array:
+            # Both are of a pixel's nominal size, even where its area on the ground varies.
+            size, boundary = measures.pixels[ids[numbers]] * self.stack.voxel_size, measures.boundaries[ids[numbers]]
+            ratio = np.cbrt(36 * np.pi * size**2) / boundary if deep else 4 * np.pi * size / boundary**2
+            return np.asarray(np.minimum(ratio, 1))
+
+        axes = ("major_axis", "middle_axis", "minor_axis") if deep else ("major_axis", "minor_axis")
+        return {
+            "object": Column("", np.asarray),
+            "id": stored(extents.class_ids),
+            "pixels": stored(measures.pixels),
+            self.size_name: stored(measures.sizes, f"{length}³" if deep else area),
+            **{name: stored(along, "px") for name, along in zip("xyz", measures.centres.T[::-1], strict=False)},
+            "surface" if deep else "perimeter": stored(measures.boundaries, area if deep else length),
+            **{name: stored(along, length) for name, along in zip(axes, measures.axes.T, strict=True)},
+            "roundness": Column("", roundness),
+            **{name: stored(means) for name, means in zip(self._mean_names(), measures.means.T, strict=True)},
+            "mean_posterior": stored(measures.posteriors),
+            "on_border": stored(measures.on_border),
+            "too_large_to_split": stored(extents.unsplit),
+            "edited": Column("", lambda numbers: ids[numbers] >= first_made),
+        }
+
+    def _mean_names(self) -> list[str]:
+        """A channel whose name is not its own alone also gets its number."""
+        names = [*self.stack.images[0].channels.names, "posterior"]
+        return [f"mean_{name}_{n}" if names.count(name) > 1 else f"mean_{name}" for n, name in enumerate(names[:-1], 1)]
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences to show with the counts."""
+        notes, changes, size = [], self.changes, self.stack.pixel_size
+        if whole := int(self.column("too_large_to_split").sum()):
+            spanning = f"spanning more than {LARGEST_SPLIT / 1e6:g} million {'voxels' if self.stack.deep else 'pixels'}"
+            notes.append(f"{counted(whole, 'object')} {spanning} could not be split, and stayed whole.")
+        if changes.changed:
+            kinds = zip(changes, ("deleted", "merged", "cut"), strict=False)
+            ways = ", ".join(f"{count:,} {way}" for count, way in kinds if count)
+            notes.append(f"{counted(changes.changed, 'object')} changed by hand: {ways}.")
+        if changes.missed:
+            notes.append(f"{counted(changes.missed, 'correction')} had no effect on the objects of this map.")
+        if self.stack.deep and not (size and size.depth):
+            notes.append("No Z spacing is known, so planes were taken to be one pixel apart.")
+        return tuple(notes)
+
+    def read(self, box: Box, plane: int = 0) -> Array:
+        """(h, w) uint32: each pixel's object number, and 0 for none."""
+        return np.asarray(self._numbers[self._corrected.ids.read(Cuboid(plane, plane + 1, box))[0]])
+
+    def at(self, x: float, y: float, plane: int = 0) -> int:
+        """The number of the object at a point, or 0."""
+        row, column = int(y // 1), int(x // 1)
+        if not self.stack.bounds.box.holds(row, column):
+            return 0
+        return int(self.read(Box(row, column, row + 1, column + 1), plane)[0, 0])
+
+    def extents(self, numbers: Array) -> tuple[Array, Array]:
+        """The (n, 3) starts and stops of the boxes around objects, as plane, row and column."""
+        return self._corrected.extents.starts[self._ids[numbers]], self._corrected.extents.stops[self._ids[numbers]]
+
+    def anchor(self, number: int) -> Position:
+        """The point by which an edit should name an object: deep inside, where a changed map is likely to keep it."""
+        from scipy.ndimage import distance_transform_cdt
+
+        window = self._corrected.extents.cuboid(self._ids[number])
+        if window.size > LARGEST_SPLIT:
+            first = self._corrected.measures.firsts[self._ids[number]]
+            plane, row, column = np.unravel_index(first, self.stack.bounds.shape)
+        else:
+            mask = self._numbers[self._corrected.ids.read(window)] == number
+            depth = distance_transform_cdt(np.pad(mask if self.stack.deep else mask[0], 1))
+            depth = depth[(slice(1, -1),) * depth.ndim]
+            plane, row, column = np.add(window.start, np.unravel_index(depth.argmax(), window.shape))
+        return float(column) + 0.5, float(row) + 0.5, int(plane)
