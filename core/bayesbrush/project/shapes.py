@@ -13,6 +13,7 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import Image
+from bayesbrush.project.runs import polygon_runs
 
 Point = tuple[float, float]
 
@@ -46,18 +47,10 @@ def polygon(corners: Sequence[Point], bounds: Box) -> Array:
     """The pixels whose centres lie inside, by the even-odd rule."""
     if len(corners) < 3:
         return np.empty(0, np.int64)
-    points = np.array(corners)
-    (left, top), (right, bottom) = np.floor(points.min(axis=0)), np.ceil(points.max(axis=0))
-    box = Box(int(top), int(left), int(bottom), int(right)).clipped(bounds)
-    if box.area > LARGEST_POLYGON:
+    runs = polygon_runs([corners], bounds)
+    if runs.box.area > LARGEST_POLYGON:
         raise BayesBrushError(f"A polygon may span {LARGEST_POLYGON / 1e6:.0f} megapixels; draw a smaller one.")
-    crossings = np.zeros((box.shape[0], box.shape[1] + 1), bool)
-    centres = np.arange(box.top, box.bottom) + 0.5
-    for (x0, y0), (x1, y1) in zip(points, np.roll(points, -1, axis=0), strict=True):
-        rows = np.flatnonzero((y0 <= centres) != (y1 <= centres))
-        x = x0 + (centres[rows] - y0) / ((y1 - y0) or 1) * (x1 - x0)
-        crossings[rows, np.clip(np.ceil(x - 0.5) - box.left, 0, box.shape[1]).astype(int)] ^= True
-    return _indices(np.logical_xor.accumulate(crossings, axis=1)[:, :-1], box, bounds)
+    return runs.indices(bounds.right)
 
 
 def flood(image: Image, point: Point, tolerance: float) -> Array:
