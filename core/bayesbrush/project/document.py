@@ -33,6 +33,7 @@ class Category:
     colour: str
     visible: bool = True
     background: bool = False  # left out of the shares of area
+    label_value: str | None = None  # the value or colour that stands for this class in label files
 
     def __post_init__(self) -> None:
         if not self.name.strip() or len(self.name) > LONGEST_NAME:

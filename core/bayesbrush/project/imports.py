@@ -1,6 +1,6 @@
 """Bringing samples from outside into a project, matching their classes to its own."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from bayesbrush.data.ids import CLASS_IDS
 from bayesbrush.data.image import Image
 from bayesbrush.data.samples import Samples
 from bayesbrush.project import edits
-from bayesbrush.project.document import Project
+from bayesbrush.project.document import Category, Project
 from bayesbrush.project.labels import Labels, require_same_size
 
 
@@ -23,14 +23,48 @@ class ForeignClass:
     name: str | None = None
     id: int | None = None
     colour: str | None = None
+    label_value: str | None = None  # what stands for a nameless class in a label file, and in no other class
+
+
+@dataclass(frozen=True)
+class LabelOptions:
+    """The user's word on what a label file means."""
+
+    zero_is_class: bool = False  # 0 or black is the first class, and not unlabelled
+    void: int | str | None = None  # a value, a colour such as "#e0e0c0", or a class name that means unlabelled
+    class_field: str | None = None  # the property of an outline that gives its class; None finds it
+
+    def is_void(self, value: object) -> bool:
+        return self.void is not None and comparable(str(value)) == comparable(str(self.void))
 
 
 @dataclass(frozen=True, eq=False)
 class LabelImport:
+    """The labels of one image, or of one plane of a stack."""
+
     size: tuple[int, int]
     indices: Array  # flat and ascending
     members: Array  # for each, its place in `classes`
     classes: list[ForeignClass]
+    filled: Array | None = None  # for each, whether it lies in a polygon
+    plane: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class FoundLabels:
+    """All that a label file holds for an image."""
+
+    size: tuple[int, int]
+    classes: list[ForeignClass]
+    planes: list[LabelImport]  # those that have labels, each with the same classes
+    notes: tuple[str, ...] = ()  # what the user should know about how the file was read
+
+    def on(self, plane: dict[str, int]) -> LabelImport:
+        """The labels of one plane, which may be none. An absent axis is at 0."""
+        for labels in self.planes:
+            if all(labels.plane.get(axis, 0) == plane.get(axis, 0) for axis in labels.plane | plane):
+                return labels
+        return LabelImport(self.size, np.empty(0, np.int64), np.empty(0, np.int64), self.classes, plane=plane)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +82,10 @@ class SampleTable:
 def import_labels(project: Project, image_id: int, image: Image, found: LabelImport) -> Project:
     require_same_size(image, found.size)
     project, ids = match_classes(project, found.classes)
-    return edits.paint(project, image_id, Labels.read(image, found.indices, ids[found.members]))
+    labels = Labels.read(image, found.indices, ids[found.members])
+    if found.filled is not None:
+        labels = replace(labels, filled=found.filled[np.searchsorted(found.indices, labels.indices)])
+    return edits.paint(project, image_id, labels)
 
 
 def import_table(project: Project, table: SampleTable, images: dict[int, Image], as_test: bool = False) -> Project:
@@ -116,26 +153,50 @@ def match_classes(project: Project, classes: list[ForeignClass], create: bool = 
     ids = np.zeros(len(classes), np.uint8)
     for place in sorted(range(len(classes)), key=lambda place: classes[place].id not in CLASS_IDS):
         foreign = classes[place]
-        class_id = _known_id(project, foreign, taken=ids)
+        class_id = _known_id(project, foreign, ids, create)
         if class_id is None:
-            name = foreign.name or (foreign.colour if foreign.id is None else str(foreign.id))
+            name = _name(foreign)
             if not create:
                 known = ", ".join(project.names(project.class_ids))
                 raise BayesBrushError(f"The class “{name}” is not one of the project's classes ({known}).")
+            if foreign.label_value and project.find(name):
+                name = f"Value {foreign.label_value}"
             keeps_id = foreign.id in CLASS_IDS and foreign.id not in project.class_ids
             class_id = foreign.id if foreign.id and keeps_id else edits.free_id(project, CLASS_IDS)
             colour = None if foreign.colour == "#000000" else foreign.colour
             project = edits.add_class(project, name, class_id, colour)
+        if create and foreign.label_value and not project.categories[class_id].label_value:
+            project = edits.change_category(project, class_id, label_value=foreign.label_value)
         ids[place] = class_id
     return project, ids
 
 
-def _known_id(project: Project, foreign: ForeignClass, taken: Array) -> int | None:
-    name = foreign.name or (foreign.colour if foreign.id is None else str(foreign.id))
-    if (named := project.find(name or "")) and named.id in CLASS_IDS:
+def _name(foreign: ForeignClass) -> str:
+    return foreign.name or (foreign.colour or "" if foreign.id is None else str(foreign.id))
+
+
+def _known_id(project: Project, foreign: ForeignClass, taken: Array, learning: bool) -> int | None:
+    def is_free(entry: Category) -> bool:
+        """A class that stands for one value takes no other, though known answers may give it by its id."""
+        held = _label_value(entry)
+        if held is None or foreign.label_value is None:
+            return True
+        return not learning and (entry.name == str(entry.id) or held == str(entry.id) or not held.isdecimal())
+
+    for entry in project.classes:
+        if foreign.label_value and _label_value(entry) == foreign.label_value:
+            return entry.id
+    if (named := project.find(_name(foreign))) and named.id in CLASS_IDS and is_free(named):
         return named.id
     if foreign.name:
         return None
+    free = filter(is_free, project.classes)
     if foreign.id is not None:
-        return foreign.id if foreign.id in project.class_ids and foreign.id not in taken else None
-    return next((entry.id for entry in project.classes if entry.colour.lower() == foreign.colour), None)
+        return next((entry.id for entry in free if entry.id == foreign.id and entry.id not in taken), None)
+    return next((entry.id for entry in free if entry.colour.lower() == foreign.colour), None)
+
+
+def _label_value(entry: Category) -> str | None:
+    """Older projects record a value that could not be an id only in the class's name."""
+    is_value = entry.name.isdecimal() and int(entry.name) not in CLASS_IDS
+    return entry.label_value or (entry.name if is_value else None)

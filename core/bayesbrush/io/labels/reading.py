@@ -1,0 +1,50 @@
+"""Reading labels made elsewhere, in any supported format. The content decides which it is."""
+
+from pathlib import Path
+
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import Image
+from bayesbrush.io.files import reading
+from bayesbrush.io.labels.formats import OUTLINE_FORMATS, Format, format_of, read_outlines
+from bayesbrush.io.labels.label_images import read_label_image
+from bayesbrush.io.labels.labkit import read_labeling, read_tiff_labeling
+from bayesbrush.project.imports import FoundLabels, LabelOptions
+
+OUTLINE_SUFFIXES = (".geojson", ".json", ".shp", ".gpkg", ".roi", ".zip")
+LABEL_SUFFIXES = (".labeling", ".ilp", *OUTLINE_SUFFIXES)  # beside those of images
+
+
+def read_labels(path: Path, image: Image, options: LabelOptions | None = None, image_name: str = "") -> FoundLabels:
+    """The labels that a file holds for an image, or for each plane of its stack.
+
+    Labels that name no plane go to the image's own. `image_name`, the name of the image's file, picks it from
+    among the images of an ilastik project.
+    """
+    options = options or LabelOptions()
+    kind = format_of(path)
+    if options.class_field and kind not in OUTLINE_FORMATS:
+        raise BayesBrushError(f"{path.name} holds no outlines, so it has no class field “{options.class_field}”.")
+    with reading(path, kind.value):
+        if kind in OUTLINE_FORMATS:
+            from bayesbrush.io.labels.outline_labels import outline_labels
+
+            return outline_labels(path, read_outlines(path, kind, image), image, options)
+        if kind is Format.ILASTIK:
+            from bayesbrush.io.labels.ilastik import read_ilastik
+
+            return read_ilastik(path, image, options, image_name)
+        if kind is Format.LABKIT:
+            return read_labeling(path, image, options)
+        if kind is Format.LABKIT_TIFF:
+            return read_tiff_labeling(path, image, options)
+        return read_label_image(path, image, options)
+
+
+def class_fields(path: Path, image: Image) -> dict[str, list[str]]:
+    """The fields that could give the classes of a file's outlines, each with its values, the likeliest first."""
+    if (kind := format_of(path)) not in OUTLINE_FORMATS:
+        return {}
+    from bayesbrush.io.labels.fields import candidate_fields
+
+    with reading(path, kind.value):
+        return candidate_fields(read_outlines(path, kind, image).outlines)
