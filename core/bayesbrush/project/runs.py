@@ -1,7 +1,7 @@
 """The pixels inside an outline, as runs along rows, so that their cost follows the perimeter and not the area.
 
 A pixel is inside if its centre is. A centre exactly on an edge belongs to the outline on its left or below it,
-as in GDAL and ImageJ, so outlines that share an edge share no pixel.
+so outlines that share an edge share no pixel.
 """
 
 from collections.abc import Iterable, Sequence
