@@ -17,7 +17,7 @@ REGIONS = [
     Region.between("Blätt/1", "rectangle", (3.25, 4), (20, 30.75)),
     replace(Region.between("fold", "ellipse", (3, 4), (50, 31)), excluded=True),
     Region.of_polygons("holed", [[ring(2, 2, 30, 30), ring(5, 5, 9, 9)], [ring(40, 2, 50, 9)]]),
-    Region.of_polygons("bow", [[[(1.2, 1), (40, 30.1), (40, 1), (1, 30)]]]),
+    Region.of_polygons("bow", [[[(1.23, 1.07), (40.11, 30.17), (39.9, 1.3), (1.04, 29.71)]]]),
 ]
 LOCAL = rasterio.CRS.from_proj4("+proj=tmerc +lon_0=14.3 +x_0=500000 +ellps=GRS80").to_wkt()
 IMAGES = {
