@@ -10,6 +10,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import rasterio
+import tifffile
 
 import bayesbrush as bb
 from bayesbrush._util.boxes import CELL
@@ -75,7 +76,7 @@ def test_every_product_equals_the_apis_pixels(tmp_path, name, suffix):
     np.testing.assert_array_equal(bands(paths["mask"])[0], 255 * (actions == 3))
     blend = np.where(actions[..., None] == 7, PIXELS, 0.75 * PIXELS + 0.25 * colours[actions]) * VALID[..., None]
     np.testing.assert_allclose(bands(paths["overlay"]).transpose(1, 2, 0), blend, atol=0.51)
-    np.testing.assert_allclose(bands(paths["probabilities"]).transpose(1, 2, 0), posteriors, atol=1e-5)
+    np.testing.assert_allclose(tifffile.imread(paths["probabilities"]).transpose(1, 2, 0), posteriors, atol=1e-5)
     np.testing.assert_allclose(bands(paths["risk"])[0], np.minimum(1 - posteriors.max(axis=2), 0.02) * VALID, atol=1e-5)
 
 

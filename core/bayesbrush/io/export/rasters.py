@@ -1,8 +1,9 @@
-"""Writing an image that arrives a cell at a time, as PNG or as tiled TIFF."""
+"""Writing an image, or a whole stack, that arrives a cell at a time, as PNG or as TIFF."""
 
-import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,14 +12,21 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush._util.threads import checkpoint
-from bayesbrush.data.image import Image
-from bayesbrush.io.images.opening import TIFF_SUFFIXES
+from bayesbrush._util.threads import parallel_map
+from bayesbrush._util.version import __version__
+from bayesbrush.data.image import Image, Plane
+from bayesbrush.io.export import tiff_tags
+from bayesbrush.io.export.tile_store import TileStore, pack
+from bayesbrush.io.images.formats import TIFF_SUFFIXES
 from bayesbrush.io.images.pixels import MOST_WHOLE_PIXELS
 
-_NO_DATA_TAG = 42113
+_PROGRAM = "BayesBrush"
+_PNG_MARK = b"tEXtSoftware\0" + _PROGRAM.encode()
 _CLASSIC_TIFF_BYTES = 2**32 - 2**26
-_CENTIMETRES = {"nm": 1e-7, "µm": 1e-4, "mm": 0.1, "cm": 1.0, "m": 100.0}
+_MOST_IMAGEJ_PIXELS = 2**31 - 1  # a Java array
+_MOST_ROW_OF_CELLS_BYTES = 256 * 2**20
+_MOST_PLAIN_BYTES = 2**30
+_STRIP_BYTES = 2**18
 
 Encoded = Array | list[bytes]
 
@@ -29,34 +37,62 @@ class Raster:
 
     path: Path
     colour: bool = False
-    planes: int = 0  # float32 planes; 0 for 8-bit pixels
+    planes: int = 0  # float32 planes; 0 for whole numbers
     palette: Array | None = None
+    numbered: int | None = None  # for numbered objects, the highest number
+    band_names: Sequence[str] = ()  # one for each plane, or one for the map
+    class_names: Mapping[int, str] = field(default_factory=dict)  # by pixel value
+    stack: bool = False  # whether it holds every plane of the image's stack
 
     @property
     def is_tiff(self) -> bool:
         return self.path.suffix.lower() in TIFF_SUFFIXES
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        if self.numbered is not None:
+            return np.dtype("<u2" if self.numbered < 2**16 else "<u4")
+        return np.dtype("<f4" if self.planes else "u1")
+
+    @property
+    def no_data(self) -> float | None:
+        if self.planes:
+            return math.nan
+        return 0 if self.palette is not None or self.numbered is not None else None
+
     def require_writable(self, image: Image) -> None:
-        if not self.is_tiff and (self.planes or self.path.suffix.lower() != ".png"):
-            raise BayesBrushError(f"{self.path.name} must end in .tif{'' if self.planes else ' or .png'}.")
+        tiff_only = self.stack or self.dtype.itemsize > 1
+        if not self.is_tiff and (tiff_only or self.path.suffix.lower() != ".png"):
+            raise BayesBrushError(f"{self.path.name} must end in .tif{'' if tiff_only else ' or .png'}.")
         if not self.is_tiff and image.bounds.area > MOST_WHOLE_PIXELS:
             raise BayesBrushError(f"A PNG may have {MOST_WHOLE_PIXELS // 10**6} megapixels, so export this as a TIFF.")
 
-    def encode(self, cell: Array) -> Encoded:
-        """The part of writing that can run anywhere."""
+    def encode(self, cell: Array, valid: Array | None = None) -> Encoded:
+        """The part of writing that can run anywhere. Float planes become NaN where the (h, w) `valid` is false."""
         if not self.is_tiff:
             return cell
-        import imagecodecs
-
-        def tile(plane: Array) -> bytes:
-            padded = np.zeros((CELL, CELL, *plane.shape[2:]), plane.dtype.newbyteorder("<"))
-            padded[: plane.shape[0], : plane.shape[1]] = plane
-            return bytes(imagecodecs.deflate_encode(padded, level=1))
-
-        return [tile(plane) for plane in (cell if self.planes else [cell])]
+        if self.planes and valid is not None:
+            cell = np.where(valid, cell, np.nan)
+        return [pack(band.astype(self.dtype, copy=False)) for band in (cell if self.planes else [cell])]
 
     def collector(self, image: Image) -> "PngCollector | TiffCollector":
         return TiffCollector(self, image) if self.is_tiff else PngCollector(self, image)
+
+
+def is_our_result(path: Path) -> bool:
+    """Whether a file was written here, whatever it is now called."""
+    import tifffile
+
+    try:
+        with path.open("rb") as file:
+            start = file.read(2048)
+            if start.startswith(b"\x89PNG"):
+                return _PNG_MARK in start
+            file.seek(0)
+            with tifffile.TiffFile(file, is_ome=False) as tiff:
+                return str(tiff.pages.first.software).startswith(_PROGRAM)
+    except Exception:  # what cannot be read fails, with its cause, when it is classified
+        return False
 
 
 class PngCollector:
@@ -64,65 +100,131 @@ class PngCollector:
         self._raster = raster
         self._pixels = np.empty((*image.shape[:2], 3) if raster.colour else image.shape[:2], np.uint8)
 
-    def add(self, cell: Box, encoded: Encoded) -> None:
+    def add(self, cell: Box, encoded: Encoded, plane: Plane | None = None) -> None:
         self._pixels[cell.slices()] = encoded
 
     def write(self, file: BinaryIO) -> None:
         import PIL.Image
+        import PIL.PngImagePlugin
 
-        picture = PIL.Image.fromarray(self._pixels)
+        picture, texts = PIL.Image.fromarray(self._pixels), PIL.PngImagePlugin.PngInfo()
+        texts.add_text("Software", f"{_PROGRAM} {__version__}")
         if self._raster.palette is not None:
             picture.putpalette(self._raster.palette[:256].tobytes())
-        picture.save(file, "PNG", compress_level=3)
+        picture.save(file, "PNG", compress_level=3, pnginfo=texts)
 
     def close(self) -> None:
         del self._pixels
 
 
 class TiffCollector:
-    """Tiles wait on disk, because a TIFF wants one plane after another and they arrive together."""
+    """Cells may come in any order. They wait on disk, because a TIFF wants one plane after another.
+
+    ImageJ reads strips and not tiles, and takes float planes only as pages, while GDAL takes them only as the bands
+    of one page. So a map with a georeference has bands, and any other has pages.
+    """
 
     def __init__(self, raster: Raster, image: Image) -> None:
-        self._raster, self._image = raster, image
+        self._raster, self._metadata, self._bounds = raster, image.metadata, image.bounds
+        self._samples = (3,) if raster.colour else ()
+        self._bands = max(raster.planes, 1)
+        stated = image.metadata.plane_axes if raster.stack else {}
+        # A hyperstack has only Z and time, so a stack's unnamed pages count as whichever it lacks.
+        depth = next((axis for axis in ("Z", "P") if axis in stated), "Z")
+        self._axes = dict(sorted(stated.items(), key=lambda item: (item[0] == depth, item[0] == "T")))
+        self._slices = stated.get(depth, 1)
+        self._frames = math.prod(stated.values()) // self._slices
+        self._on_map = bool(image.metadata.georeference or image.metadata.geo_tags) and not stated
         raster.path.parent.mkdir(parents=True, exist_ok=True)
-        self._spool = tempfile.TemporaryFile(dir=raster.path.parent)  # noqa: SIM115 - `close` ends its life
-        self._places: list[list[tuple[int, int]]] = [[] for _ in range(max(raster.planes, 1))]
+        self._store = TileStore(raster.path.parent, image.bounds, raster.dtype, self._samples)
 
-    def add(self, cell: Box, encoded: Encoded) -> None:
-        for places, tile in zip(self._places, encoded, strict=True):
-            places.append((self._spool.tell(), self._spool.write(tile)))
+    def add(self, cell: Box, encoded: Encoded, plane: Plane | None = None) -> None:
+        place = tuple((plane or {}).get(axis, 0) for axis in self._axes)
+        for band, packed in enumerate(encoded):
+            self._store.put((*place, band), cell, packed)
 
     def write(self, file: BinaryIO) -> None:
         import tifffile
 
-        raster, metadata, size = self._raster, self._image.metadata, self._image.shape[:2]
-        tags = [(*tag, True) for tag in metadata.geo_tags]
-        options: dict[str, Any] = {"shape": size, "photometric": "minisblack"}
-        if raster.colour:
-            options = {"shape": (*size, 3), "photometric": "rgb"}
-        elif raster.planes > 1:
-            options |= {"shape": (raster.planes, *size), "planarconfig": "separate"}
-        elif raster.palette is not None:
-            options |= {"photometric": "palette", "colormap": raster.palette[:256].T.astype(np.uint16) * 257}
-            tags.append((_NO_DATA_TAG, "s", 0, "0", True))
-        pixel = metadata.pixel_size
-        if pixel and pixel.unit in _CENTIMETRES and not metadata.geo_tags:
-            per_centimetre = [1 / (side * _CENTIMETRES[pixel.unit]) for side in (pixel.width, pixel.height)]
-            if max(per_centimetre) < 2**32:
-                options |= {"resolution": per_centimetre, "resolutionunit": "centimeter"}
-        with tifffile.TiffWriter(file, bigtiff=self._spool.tell() > _CLASSIC_TIFF_BYTES, byteorder="<") as writer:
-            dtype = "<f4" if raster.planes else "u1"
-            tile = CELL, CELL
-            writer.write(
-                self._tiles(), dtype=dtype, tile=tile, compression="zlib", extratags=tags, metadata=None, **options
-            )
+        layers = list(itertools.product(*map(range, self._axes.values()), range(self._bands)))
+        levels = math.ceil(math.log2(max(*self._bounds.shape, CELL) / CELL)) if self._on_map else 0
+        for level, layer in itertools.product(range(1, levels + 1), layers):
+            self._store.add_level(layer, level)
+        pixel_bytes = self._raster.dtype.itemsize * math.prod(self._samples)
+        raw = len(layers) * self._bounds.area * pixel_bytes * (4 / 3 if levels else 1)
+        # The store's codec is somewhat tighter than Deflate, and far tighter on blank ground.
+        big = min(1.01 * raw, 2 * self._store.size + raw / 50) > _CLASSIC_TIFF_BYTES
+        too_wide = CELL * self._bounds.shape[1] * pixel_bytes > _MOST_ROW_OF_CELLS_BYTES
+        tiled = big or too_wide or self._bounds.area > _MOST_IMAGEJ_PIXELS
+        # ImageJ shows the planes' names only if they are not compressed, and floats shrink little anyway.
+        plain = self._bands > 1 and raw < _MOST_PLAIN_BYTES and not (tiled or self._on_map)
+        with tifffile.TiffWriter(file, bigtiff=big, byteorder="<") as writer:
+            for level in range(levels + 1):
+                bounds = self._store.bounds(level)
+                # A power of two, so that no strip straddles two rows of cells.
+                rows = min(CELL, 2 ** max(0, (_STRIP_BYTES // (bounds.shape[1] * pixel_bytes)).bit_length() - 1))
+                layout = {"tile": (CELL, CELL)} if tiled else {"rowsperstrip": rows}
+                writer.write(
+                    self._tiles(layers, level) if tiled else self._strips(layers, level, rows, plain),
+                    shape=(len(layers), *bounds.shape, *self._samples)[len(layers) == 1 :],
+                    dtype=self._raster.dtype,
+                    compression=None if plain else "zlib",
+                    metadata=None,
+                    software=f"{_PROGRAM} {__version__}",
+                    **layout,
+                    **self._pixel_options(),
+                    **({"subfiletype": 1, "extratags": self._no_data_tags()} if level else self._described(not tiled)),
+                )
 
     def close(self) -> None:
-        self._spool.close()
+        self._store.close()
 
-    def _tiles(self) -> Iterator[bytes]:
-        for places in self._places:
-            for start, length in places:
-                checkpoint()
-                self._spool.seek(start)
-                yield self._spool.read(length)
+    def _pixel_options(self) -> dict[str, Any]:
+        if self._raster.colour:
+            return {"photometric": "rgb"}
+        if self._raster.palette is not None:
+            return {"photometric": "palette", "colormap": self._raster.palette[:256].T.astype(np.uint16) * 257}
+        return {"photometric": "minisblack", "planarconfig": "separate" if self._on_map and self._bands > 1 else None}
+
+    def _no_data_tags(self) -> list[tiff_tags.Tag]:
+        return [] if self._raster.no_data is None else [tiff_tags.no_data_tag(self._raster.no_data)]
+
+    def _described(self, suits_imagej: bool) -> dict[str, Any]:
+        raster, size = self._raster, tiff_tags.one_pixel_size(self._metadata)
+        shape, tags = (self._frames, self._slices, self._bands), self._no_data_tags()
+        tags += [(code, kind, count, value, True) for code, kind, count, value in self._metadata.geo_tags]
+        if self._on_map and (raster.band_names or raster.class_names):
+            tags.append(tiff_tags.gdal_names_tag(raster.band_names, raster.class_names))
+        if self._on_map:
+            options = tiff_tags.map_options(size)
+        elif not suits_imagej and math.prod(shape) > 1:
+            options = tiff_tags.ome_options(
+                shape, self._bounds.shape, raster.dtype, raster.colour, size, raster.band_names
+            )
+        else:
+            options = tiff_tags.imagej_options(shape, size)
+            labels = list(raster.band_names) * self._frames * self._slices if self._bands > 1 else []
+            tags += tiff_tags.imagej_name_tags(labels, raster.class_names)
+        return options | {"extratags": tags}
+
+    def _strips(self, layers: list[tuple[int, ...]], level: int, rows: int, plain: bool) -> Iterator[bytes]:
+        bounds = self._store.bounds(level)
+        for layer, top in itertools.product(layers, range(0, bounds.bottom, CELL)):
+            pixels = self._store.read(layer, Box(top, 0, top + CELL, bounds.right).clipped(bounds), level)
+            strips = [pixels[row : row + rows] for row in range(0, len(pixels), rows)]
+            yield from (strip.tobytes() for strip in strips) if plain else parallel_map(_deflated, strips)
+
+    def _tiles(self, layers: list[tuple[int, ...]], level: int) -> Iterator[bytes]:
+        def tile(job: tuple[tuple[int, ...], Box]) -> bytes:
+            layer, cell = job
+            padded = np.zeros((CELL, CELL, *self._samples), self._raster.dtype)
+            padded[: cell.shape[0], : cell.shape[1]] = self._store.read(layer, cell, level)
+            return _deflated(padded)
+
+        return parallel_map(tile, list(itertools.product(layers, self._store.bounds(level).tiles(CELL))))
+
+
+def _deflated(pixels: Array) -> bytes:
+    import imagecodecs
+
+    return bytes(imagecodecs.deflate_encode(pixels, level=1))
