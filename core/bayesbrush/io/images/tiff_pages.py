@@ -10,7 +10,7 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import Box
 from bayesbrush.io.images.stamps import FileStamp
-from bayesbrush.io.images.tiff_segments import PageReader
+from bayesbrush.io.images.tiff_segments import PageReader, spool_for
 
 
 class PagedArray:
@@ -29,6 +29,8 @@ class PagedArray:
         for key in keys:
             _prepare_decoder(key)
         self._readers: dict[int, PageReader] = {}
+        channels = (size for axis, size in zip(self.axes, self._leading, strict=False) if axis in "CEQ")
+        self._spool = spool_for(self._key, math.prod(channels))
 
     def __getitem__(self, where: tuple[slice, ...]) -> Array:
         count = len(self._leading)
@@ -53,7 +55,7 @@ class PagedArray:
                 page, offset = self._pages[number], None
             else:
                 raise ValueError("some of its planes are missing, or in files that are missing")
-            self._readers[number] = PageReader(page, self._stamps[page.parent.filehandle.path], offset)
+            self._readers[number] = PageReader(page, self._stamps[page.parent.filehandle.path], offset, self._spool)
         return self._readers[number]
 
 

@@ -1,6 +1,7 @@
 """Reading any window of one TIFF page, strip by strip or tile by tile."""
 
 import itertools
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,27 +12,39 @@ from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.io.images.pixels import require_decodable
 from bayesbrush.io.images.stamps import FileStamp
+from bayesbrush.io.images.strip_spool import StripSpool
 
 # Holds a band of strips as tall as a tile with its halo, so that the tiles across it decode each strip once.
 _decoded_strips = ByteCache(96 * 2**20)
 _decoded_tiles = ByteCache(32 * 2**20)
 _tokens = itertools.count()
+_BAND_ROWS = 768  # a tile and its halo
+_LONGEST_SINGLE_READ = 2**13  # bytes in a row, up to which reading whole rows beats a seek for each
+
+
+def spool_for(key: Any, channel_pages: int) -> StripSpool | None:
+    """One for a series whose band of strips, in all its channels, would not fit in memory."""
+    planes, _, height, width, samples = key.shaped
+    strips = planes * channel_pages
+    row_bytes = strips * width * samples * key.dtype.itemsize
+    if key.is_tiled or min(height, _BAND_ROWS + key.rowsperstrip) * row_bytes <= _decoded_strips.limit // 2:
+        return None
+    # Two bands, as some threads start on the next while others finish this one.
+    return StripSpool(strips * (2 * _BAND_ROWS // key.rowsperstrip + 3), (key.rowsperstrip, width, samples), key.dtype)
 
 
 class PageReader:
     """Keeps no file open, so any number of threads can use it and there is nothing to close."""
 
-    def __init__(self, page: Any, stamp: FileStamp, data_offset: int | None = None) -> None:
+    def __init__(self, page: Any, stamp: FileStamp, data_offset: int | None, spool: StripSpool | None) -> None:
         """`data_offset` is where the page's pixels start, if they lie raw and in order."""
         key = page.keyframe
-        self._stamp = stamp
+        self._stamp, self._spool = stamp, spool
         self._token = next(_tokens)
-        self._planes, depth, self.height, self.width, self._samples = key.shaped
+        self._planes, _, self.height, self.width, self._samples = key.shaped
         self.dtype = key.dtype
         self._stored_dtype = np.dtype(page.parent.byteorder + key.dtype.char)
         self._data_offset = page.dataoffsets[0] if data_offset is None and _lies_raw(page) else data_offset
-        if depth > 1:
-            raise ValueError("volumes stored as three-dimensional tiles are not supported")
         pixel_bytes = self._samples * self.dtype.itemsize
         if self._data_offset is not None:
             end = self._data_offset + self._planes * self.height * self.width * pixel_bytes
@@ -59,6 +72,11 @@ class PageReader:
 
     def _read_rows(self, file: Any, plane: int, box: Box, step: int, out: Array) -> None:
         pixel_bytes = self._samples * self.dtype.itemsize
+        if step == 1 and self.width * pixel_bytes <= _LONGEST_SINGLE_READ:
+            file.seek(self._data_offset + (plane * self.height + box.top) * self.width * pixel_bytes)
+            rows = np.frombuffer(file.read(len(out) * self.width * pixel_bytes), self._stored_dtype)
+            out[:] = rows.reshape(len(out), self.width, self._samples)[:, box.left : box.right]
+            return
         for row, y in enumerate(range(box.top, box.bottom, step)):
             file.seek(self._data_offset + ((plane * self.height + y) * self.width + box.left) * pixel_bytes)
             line = np.frombuffer(file.read(box.shape[1] * pixel_bytes), self._stored_dtype)
@@ -70,18 +88,19 @@ class PageReader:
         for (row, from_rows, to_rows), (column, from_columns, to_columns) in itertools.product(rows, columns):
             checkpoint()
             index = (plane * self._grid[0] + row) * self._grid[1] + column
-            out[to_rows, to_columns] = self._segment_at(file, index)[from_rows, from_columns]
+            key, decode = (self._token, index), partial(self._decoded, file, index)
+            if self._spool and box.shape[1] < self.width:
+                out[to_rows, to_columns] = self._spool.part(key, decode, from_rows, from_columns)
+            else:
+                cache = _decoded_strips if self._grid[1] == 1 else _decoded_tiles
+                out[to_rows, to_columns] = cache.get(key, decode)[from_rows, from_columns]
 
-    def _segment_at(self, file: Any, index: int) -> Array:
-        def decode() -> Array:
-            if not self._lengths[index]:
-                return np.full((*self._segment, self._samples), self._fill, self.dtype)
-            file.seek(self._offsets[index])
-            data = file.read(self._lengths[index])
-            return np.asarray(self._decode(data, index, jpegtables=self._tables, jpegheader=self._jpeg_header)[0][0])
-
-        decoded = _decoded_strips if self._grid[1] == 1 else _decoded_tiles
-        return decoded.get((self._token, index), decode)
+    def _decoded(self, file: Any, index: int) -> Array:
+        if not self._lengths[index]:
+            return np.full((*self._segment, self._samples), self._fill, self.dtype)
+        file.seek(self._offsets[index])
+        data = file.read(self._lengths[index])
+        return np.asarray(self._decode(data, index, jpegtables=self._tables, jpegheader=self._jpeg_header)[0][0])
 
 
 def _lies_raw(page: Any) -> bool:
