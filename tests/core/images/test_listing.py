@@ -3,14 +3,18 @@
 import numpy as np
 import PIL.Image
 import pytest
+import rasterio.shutil
 import tifffile
 import zarr
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
 from bayesbrush.data.stacks import planes_of
 from bayesbrush.io.images.listing import is_one_image, list_images
 from bayesbrush.io.images.opening import open_image
+
+pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
 HEAD = '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:{}">{}</OME>'
 
@@ -126,3 +130,19 @@ def test_a_zarr_folder_is_one_image(tmp_path, version):
     assert is_one_image(path)
     assert not is_one_image(tmp_path)
     assert values([path]) == [[7]]
+
+
+def test_band_files_masks_headers_and_a_vrts_sources_are_parts_of_their_scenes(tmp_path):
+    for scene, value in ("a", 1), ("b", 2):
+        for part in "B1", "B2", "cloud":
+            tifffile.imwrite(tmp_path / f"{scene}_{part}.tif", flat(value))
+    reading = Reading(bands=("*_B1.tif", "*_B2.tif"), mask=Mask("9", "*_cloud.tif"))
+    assert values(tmp_path.iterdir(), reading) == [[1], [2]]
+    assert values([tmp_path / "b_B2.tif"], reading) == [[2]]
+
+    flat(5).tofile(tmp_path / "c.raw")
+    (tmp_path / "c.hdr").write_text("ENVI\nsamples = 48\nlines = 32\nbands = 1\ndata type = 1\ninterleave = bsq\n")
+    assert values(tmp_path.glob("c.*")) == values([tmp_path / "c.hdr"]) == [[5]]
+
+    rasterio.shutil.copy(tmp_path / "b_B1.tif", tmp_path / "b_B1.vrt", driver="VRT")
+    assert values(tmp_path.glob("b_B1.*")) == [[2]]

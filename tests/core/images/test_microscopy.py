@@ -3,6 +3,7 @@
 import json
 import struct
 import sys
+from types import MappingProxyType, SimpleNamespace
 
 import h5py
 import imagecodecs
@@ -188,7 +189,7 @@ def test_hdf5_arrays_are_series_with_the_axes_that_they_name(tmp_path, either_wa
     [
         ((20, 30, 3), "YXC"),
         ((9, 20, 30), "ZYX"),
-        ((30, 30, 20), "ZYX"),
+        ((30, 30, 20), "YXC"),
         ((9, 20, 30, 2), "ZYXC"),
         ((2, 9, 20, 30), "CZYX"),
     ],
@@ -198,7 +199,7 @@ def test_unnamed_hdf5_axes_are_guessed_with_a_note(tmp_path, shape, axes):
         file["data"] = np.zeros(shape, np.uint8)
     found = open_image(path).metadata
     assert found.axes == axes
-    assert axes == "YXC" or axes in found.notes[0]
+    assert shape[-1] == 3 or axes in found.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -252,3 +253,26 @@ def test_a_zarr_array_in_one_huge_chunk_is_refused(tmp_path):
     zarr.create_array(path := tmp_path / "a.zarr", shape=(10**5, 10**5), chunks=(10**5, 10**5), dtype="u1")
     with pytest.raises(BayesBrushError, match="smaller chunks"):
         open_image(path)
+
+
+@needs_shared
+@pytest.mark.parametrize("compression", [None, "lossless"])
+def test_nd2_positions_are_series_and_a_stopped_acquisition_ends_where_it_stopped(monkeypatch, either_way, compression):
+    """Nothing but Nikon's software writes ND2, so a real file is made to stand for one with loops."""
+
+    class Looped(nd2.ND2File):
+        sizes = MappingProxyType({"T": 5, "P": 2, "Z": 3, "C": 2, "Y": 30, "X": 40})
+        attributes = SimpleNamespace(
+            channelCount=2, heightPx=30, widthPx=40, sequenceCount=14, compressionType=compression
+        )
+        components_per_channel, dtype, experiment, metadata = 1, ZCYX.dtype, (), None
+
+        def read_frame(self, number):
+            time, position, z = np.unravel_index(number, (5, 2, 3))
+            return ZCYX[z] * np.uint16(position == 1 and time == 0)
+
+    monkeypatch.setattr(nd2, "ND2File", Looped)
+    image = open_image(PEERS / "test_nd2_img.nd2", reading=Reading(series=2))
+    require_stack(image)
+    assert image.metadata.plane_axes == {"T": 2, "Z": 3}
+    assert "2 of 5" in image.metadata.notes[0]

@@ -73,8 +73,12 @@ def is_indexed_colour(palette: Array) -> bool:
 
 def require_whole(tiff: Any, series: Any) -> None:
     """Of a stack that is cut short, tifffile gives the pages that are left as if they were all."""
-    if series.kind == "generic" and tiff.is_imagej and series.keyframe.is_final:
-        claimed = (tiff.imagej_metadata or {}).get("images", 1)
-        described = tiff.pages.first.dataoffsets[0] + claimed * series.keyframe.nbytes
-        if claimed > 1 and described > tiff.filehandle.size and tiff.filehandle.size > 2 * series.keyframe.nbytes:
-            raise ValueError("it is cut short")
+    key = series.keyframe
+    if not (series.kind == "generic" and tiff.is_imagej and key.is_final):
+        return
+    # ImageJ writes its header before the pixels. A program that saves one plane again, with the old description,
+    # leaves no pixels after that plane.
+    left = tiff.filehandle.size - key.dataoffsets[0]
+    claimed = (tiff.imagej_metadata or {}).get("images", 1) * key.nbytes
+    if key.offset < key.dataoffsets[0] and len(tiff.pages) == 1 and key.nbytes + 1 < left < claimed:
+        raise ValueError("it is cut short")

@@ -1,6 +1,8 @@
 """Which images a set of files holds, so that a batch classifies each once and accounts for every file."""
 
+import os
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +11,9 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.reading import Reading
 from bayesbrush.io import files
+from bayesbrush.io.geo.formats import gdal_driver
+from bayesbrush.io.geo.scene import scene_files
+from bayesbrush.io.geo.vrt import vrt_sources
 from bayesbrush.io.images.formats import foreign_image, format_of, is_zarr
 from bayesbrush.io.images.ome import OmeSet
 from bayesbrush.io.images.opening import IMAGE_SUFFIXES, series_names
@@ -53,15 +58,39 @@ def list_images(paths: Iterable[Path], reading: Reading, named: Collection[Path]
     A file that looks like an image but cannot be read is a source, so that it fails in its turn with its cause. So is
     any of the `named` files, those that the user gave one by one, unless it is part of another source.
     """
-    lister = _Lister(reading, set(named))
-    for path in dict.fromkeys(paths):
+    found = dict.fromkeys(paths)
+    lister, wholes = _Lister(reading, set(named)), _wholes(found, reading, set(named))
+    # A scene is opened by its first file, even if only another of them was given.
+    found |= dict.fromkeys([wholes[path] for path in found if path in wholes])
+    for path in found:
         checkpoint()
+        if path in wholes:
+            lister.pass_over(path, f"part of {wholes[path].name}")
+            continue
         try:
             with files.reading(path, "an image"):
                 lister.add(path)
         except BayesBrushError:
             lister.listing.sources.append(Source(path))
     return lister.listing
+
+
+def _wholes(paths: Iterable[Path], reading: Reading, named: set[Path]) -> dict[Path, Path]:
+    """For each band file, header, mask or source of a VRT, the file that opens the image that it is part of."""
+    wholes: dict[Path, Path] = {}
+    for path in paths:
+        checkpoint()
+        suffix = path.suffix.lower()
+        # A file that cannot be read fails later, with its cause.
+        with suppress(BayesBrushError), files.reading(path, "an image"):
+            if path.is_file() and (reading.bands or reading.mask or suffix == ".hdr"):
+                first, *parts = scene_files(path, reading) or (path,)
+                wholes |= {part: first for part in parts if part != first}
+            if path.is_file() and suffix == ".vrt":
+                sources = {source.resolve() for source in vrt_sources(path)}
+                beside = (path.parent / os.path.relpath(source, path.parent.resolve()) for source in sources)
+                wholes |= {source: path for source in beside if source not in named}
+    return wholes
 
 
 class _Lister:
@@ -75,9 +104,9 @@ class _Lister:
         if path in self._sets:
             return self._add_from_set(path, self._sets[path])
         if path.exists() and not (path.is_file() or is_zarr(path)):
-            return self._pass_over(path, "not a file")
+            return self.pass_over(path, "not a file")
         if path.suffix.lower() in _SIDECAR_SUFFIXES and path not in self._named:
-            return self._pass_over(path, "a mask or an overview of another image")
+            return self.pass_over(path, "a mask or an overview of another image")
         kind = format_of(path)
         if kind == "TIFF":
             from bayesbrush.io.images.tiff import tiff_contents
@@ -89,14 +118,14 @@ class _Lister:
             return self._add_from_set(path, contents)
         if kind is not None:
             return self._add_series(path, series_names(path, kind))
-        if path in self._named or path.suffix.lower() in IMAGE_SUFFIXES:
+        if path in self._named or path.suffix.lower() in IMAGE_SUFFIXES or gdal_driver(path):
             return self._add_series(path, ("",))
         foreign = foreign_image(path)
-        return self._pass_over(path, foreign or "not an image", is_image=foreign is not None)
+        return self.pass_over(path, foreign or "not an image", is_image=foreign is not None)
 
     def _add_series(self, path: Path, names: tuple[str, ...]) -> None:
         if not names and path not in self._named:
-            self._pass_over(path, "a file that holds no image")
+            self.pass_over(path, "a file that holds no image")
         elif len(names) <= 1 or self._reading.series:
             self.listing.sources.append(Source(path))
         else:
@@ -107,13 +136,13 @@ class _Lister:
         if chosen and chosen > len(found.images):
             return self._add_series(path, ("",))
         if chosen and chosen - 1 not in held and path not in self._named:
-            return self._pass_over(path, f"not part of series {chosen}")
+            return self.pass_over(path, f"not part of series {chosen}")
         # A file with the set's XML and none of its pixels stands for all of it.
         wanted = [chosen - 1] if chosen else held or list(range(len(found.images)))
         keys = {index: (found.files[index][0], index) for index in wanted}
         new = [index for index in wanted if keys[index] not in self._listed]
         if not new:
-            return self._pass_over(path, f"part of {self._listed[keys[wanted[0]]].name}")
+            return self.pass_over(path, f"part of {self._listed[keys[wanted[0]]].name}")
         for index in new:
             self._listed[keys[index]] = path
             number = index + 1 if len(found.images) > 1 else None
@@ -121,5 +150,5 @@ class _Lister:
             self.listing.sources.append(Source(path, number, found.names[index] if number else "", label))
         return None
 
-    def _pass_over(self, path: Path, reason: str, is_image: bool = False) -> None:
+    def pass_over(self, path: Path, reason: str, is_image: bool = False) -> None:
         self.listing.passed_over.append(PassedOver(path, reason, is_image))

@@ -4,6 +4,7 @@ import itertools
 from functools import partial
 from typing import Any
 
+import imagecodecs
 import numpy as np
 
 from bayesbrush._util.arrays import Array
@@ -18,6 +19,7 @@ from bayesbrush.io.images.strip_spool import StripSpool
 _decoded_strips = ByteCache(96 * 2**20)
 _decoded_tiles = ByteCache(32 * 2**20)
 _tokens = itertools.count()
+_JPEG, _LERC = 7, 34887
 _BAND_ROWS = 768  # a tile and its halo
 _LONGEST_SINGLE_READ = 2**13  # bytes in a row, up to which reading whole rows beats a seek for each
 
@@ -56,7 +58,7 @@ class PageReader:
             if len(self._offsets) < self._planes * self._grid[0] * self._grid[1]:
                 raise ValueError("its header claims more pixels than it holds")
             self._decode, self._tables, self._fill = key.decode, page.jpegtables, key.nodata
-            self._jpeg_header = key.jpegheader
+            self._jpeg_header, self._compression = key.jpegheader, key.compression
             end = max(map(sum, zip(self._offsets, self._lengths, strict=True)))
         if end > stamp.size:
             raise ValueError("it is cut short")
@@ -100,7 +102,24 @@ class PageReader:
             return np.full((*self._segment, self._samples), self._fill, self.dtype)
         file.seek(self._offsets[index])
         data = file.read(self._lengths[index])
+        if self._compression == _LERC:
+            return _lerc_decoded(data, self._samples)
+        if self._compression == _JPEG and self._planes > 1:
+            # Each band is a grey JPEG, whatever the colour model of the whole.
+            return np.atleast_3d(imagecodecs.jpeg8_decode(data, tables=self._tables))
         return np.asarray(self._decode(data, index, jpegtables=self._tables, jpegheader=self._jpeg_header)[0][0])
+
+
+def _lerc_decoded(data: bytes, samples: int) -> Array:
+    """LERC keeps NaN, and an alpha band of only 0 and 255, in a mask of its own, which tifffile drops."""
+    values, shown = imagecodecs.lerc_decode(data, masks=True)
+    if shown is not None and shown.ndim == 3:
+        values, shown = np.moveaxis(values, 0, 2), np.moveaxis(shown, 0, 2)
+    values = np.atleast_3d(values)
+    shown = np.ones((*values.shape[:2], 1), bool) if shown is None else np.atleast_3d(shown)
+    if values.shape[2] == samples - 1:
+        return np.dstack([values, shown * np.uint8(255)])
+    return np.asarray(np.where(shown, values, np.nan) if values.dtype.kind == "f" else values)
 
 
 def _lies_raw(page: Any) -> bool:
