@@ -13,7 +13,7 @@ from geodata import RGB, opened, valid, write
 from shared_data import SHARED, needs_shared
 
 SHOWN = np.random.default_rng(1).random(RGB.shape[:2]) > 0.3
-CODECS = ["NONE", "LZW", "DEFLATE", "PACKBITS", "ZSTD", "LZMA", "WEBP"]
+CODECS = ["NONE", "LZW", "DEFLATE", "PACKBITS", "JPEG", "ZSTD", "LZMA", "WEBP", "LERC", "LERC_DEFLATE"]
 
 
 def require_as_gdal(path, image=None):
@@ -55,7 +55,7 @@ def test_the_mask_of_a_cloud_optimised_geotiff_is_gdals(tmp_path, codec):
     require_as_gdal(tmp_path / "b.tif")
 
 
-@pytest.mark.parametrize("codec", ["DEFLATE"])
+@pytest.mark.parametrize("codec", ["LERC", "LERC_ZSTD", "DEFLATE"])
 @pytest.mark.parametrize("interleave", ["band", "pixel"])
 @pytest.mark.parametrize("no_data", [np.nan, -9999])
 def test_gaps_among_floats_are_gdals(tmp_path, codec, interleave, no_data):
