@@ -43,7 +43,7 @@ def open_gdal(path: Path, driver: str, reading: Reading, as_labels: bool = False
         image.metadata, pixel_size=reading.pixel_size, files=tuple(part for part in parts if part != path)
     )
     image.metadata = located(metadata, data, image.shape[:2], reading.pixel_size, driver)
-    if image.bounds.area * image.shape[2] * image.dtype.itemsize <= _LOAD_WHOLE_UP_TO:
+    if image.bounds.area * image.shape[2] * image.dtype.itemsize <= _LOAD_WHOLE_UP_TO // max(1, len(reading.bands)):
         image = ArrayImage(*image.read(image.bounds), image.metadata)
     return image
 

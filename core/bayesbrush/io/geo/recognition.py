@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush.data.image import Image
 from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.geo.patterns import band_name, mask_pattern, patterns_of
-from bayesbrush.io.geo.resampling import on_grid_of
 from bayesbrush.io.images.opening import open_image
 
 _BY_WAVELENGTH = ("coastal", "blue", "green", "red", "rededge", "re", "nir", "swir", "pan", "thermal", "tir", "lwir")
@@ -38,14 +36,12 @@ def recognise_bands(paths: Sequence[Path]) -> tuple[Path, Reading] | None:
     if len(set(order.values())) < len(files):
         return None
     files.sort(key=order.__getitem__)
+    bands = patterns_of([*files, *rules])[: len(files)]
     # B1 and B2 are also wells of a plate, so such names count only on a map.
-    if not _line_up(files, need_map=any(re.fullmatch(r"b\d+", name) for name in names.values())):
+    if not _is_one_scene(files[0], bands, need_map=any(re.fullmatch(r"b\d+", name) for name in names.values())):
         return None
-    if rules:
-        ((quality, rule),) = rules.items()
-        bands = patterns_of([*files, quality])[:-1]
-        return files[0], Reading(bands=bands, mask=Mask(rule, mask_pattern(quality, files[0], bands)))
-    return files[0], Reading(bands=patterns_of(files))
+    masks = [Mask(rule, mask_pattern(quality, files[0], bands)) for quality, rule in rules.items()]
+    return files[0], Reading(bands=bands, mask=masks[0] if masks else None)
 
 
 def _place_of(name: str) -> tuple[int, str] | None:
@@ -56,18 +52,9 @@ def _place_of(name: str) -> tuple[int, str] | None:
     return None
 
 
-def _line_up(files: Sequence[Path], need_map: bool) -> bool:
-    def fits(image: Image) -> bool:
-        return image.shape[2] == 1 and not image.stack and not (need_map and image.metadata.georeference is None)
-
+def _is_one_scene(first: Path, bands: tuple[str, ...], need_map: bool) -> bool:
     try:
-        first = open_image(files[0])
-        for file in files[1:]:
-            image = open_image(file)
-            if not (fits(first) and fits(image)):
-                return False
-            coarser, finer = sorted((image, first), key=lambda band: band.bounds.area)
-            on_grid_of(coarser, finer, file.name, files[0].name)
+        image = open_image(first, reading=Reading(bands=bands))
     except BayesBrushError:
         return False
-    return True
+    return image.shape[2] == len(bands) and not (need_map and image.metadata.georeference is None)

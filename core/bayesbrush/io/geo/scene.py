@@ -36,7 +36,7 @@ def open_scene(path: Path, reading: Reading, as_labels: bool, open_file: OpenFil
     files = image.metadata.files
     if (mask := reading.mask) and mask.file:
         file = require_file(scene or (path.parent, (data_file(path).stem,)), mask.file, f"The mask of {path.name}")
-        codes = _with_sidecars(file, _AS_STORED, True, open_file)
+        codes = _with_sidecars(file, replace(_AS_STORED, bands=reading.bands), True, open_file)
         files = (*files, file, *codes.metadata.files)
         if codes.stack and codes.metadata.plane_axes != image.metadata.plane_axes:
             raise BayesBrushError(f"{file.name} must have one plane, or the same planes as {path.name}.")
