@@ -12,9 +12,11 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.georeference import GroundAreas
 from bayesbrush.data.ids import REJECT
+from bayesbrush.measure.measured_regions import measure_regions
 from bayesbrush.measure.pieces import with_pieces
 from bayesbrush.measure.regions import PlacedRegions, count_regions
 from bayesbrush.predict.class_map import ClassMap
+from bayesbrush.project.document import Category
 from bayesbrush.project.regions import MapRegions, Region
 from labelling import ring
 
@@ -147,3 +149,15 @@ def test_a_blank_map_has_no_region_and_nothing_inside():
     pieces, counts = pieces_of(np.full((50, 50), BACKGROUND, np.uint8))
     assert (len(counts), "no region" in pieces.notes[0]) == (0, True)
     assert not pieces.regions.mask(Box(0, 0, 50, 50)).any()
+
+
+def test_pieces_are_traced_exactly_and_count_their_objects():
+    actions = two_leaves()
+    actions[200:300, 120:180] = BACKGROUND
+    classes = [Category(BACKGROUND, "paper", "#ffffff", background=True)]
+    drawn = [Region.between("top", "rectangle", (0, 0), (1100, 100))]
+    measured = measure_regions(ClassMap.of(actions), classes, drawn, MapRegions())
+    assert [(piece.name, len(piece.rings)) for piece in measured.pieces()] == [("Piece 1", 2), ("Piece 2", 1)]
+    np.testing.assert_array_equal(PlacedRegions.of(measured.pieces(), BOUNDS).mask(BOUNDS), actions == LEAF)
+    x, y = np.array([(150, 70), (150, 250), (500, 500), (500, 400)]).T
+    assert measured.count_objects(x, y, np.full(4, RUST, np.uint8))[:, RUST].tolist() == [1, 1, 2]

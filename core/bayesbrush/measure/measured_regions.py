@@ -1,0 +1,72 @@
+"""All that is measured inside one image's regions, whether they were drawn or come from the map."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import Box
+from bayesbrush.data.georeference import GroundAreas
+from bayesbrush.measure.objects.outlines import outlines
+from bayesbrush.measure.pieces import with_pieces
+from bayesbrush.measure.regions import PlacedRegions, RegionCounts, count_regions
+from bayesbrush.predict.class_map import ClassMap
+from bayesbrush.project.document import Category
+from bayesbrush.project.regions import MapRegions, Region
+from bayesbrush.project.runs import Runs
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredRegions:
+    placed: PlacedRegions  # the drawn regions that are not excluded, then the pieces of the map
+    counts: RegionCounts
+    weighted: RegionCounts  # in multiples of the stated pixel's area; `counts` where all pixels are one size
+    drawn: int  # how many of them were drawn
+    least_pixels: int | None  # of a piece, where the map gives regions
+    notes: tuple[str, ...]
+
+    def count_objects(self, x: Array, y: Array, class_ids: Array) -> Array:
+        """(regions, 256) by class id. An object belongs to each region that holds its centre."""
+        objects, regions = self.placed.holding(x, y)
+        size = len(self.placed.names)
+        return np.bincount(regions * 256 + class_ids[objects], minlength=size * 256).reshape(size, 256)
+
+    def pieces(self) -> list[Region]:
+        """The regions from the map, traced along the edges of their pixels."""
+        names, runs = self.placed.names[self.drawn :], self.placed.runs[self.drawn :]
+        return [_traced(name, pixels) for name, pixels in zip(names, runs, strict=True)]
+
+
+def measure_regions(
+    class_map: ClassMap,
+    classes: Sequence[Category],
+    regions: Sequence[Region],
+    rule: MapRegions | None = None,
+    ground: GroundAreas | None = None,
+) -> MeasuredRegions:
+    placed = PlacedRegions.of(regions, class_map.bounds)
+    drawn, least = len(placed.names), None
+    notes = [
+        f"The region “{name}” holds no pixel of the image."
+        for name, runs in zip(placed.names, placed.runs, strict=True)
+        if not runs.pixels
+    ]
+    if rule:
+        pieces = with_pieces(placed, class_map, [entry.id for entry in classes if entry.background], rule)
+        placed, least = pieces.regions, pieces.least_pixels
+        notes += pieces.notes
+    counts = count_regions(class_map, placed)
+    weighted = count_regions(class_map, placed, ground) if ground else counts
+    return MeasuredRegions(placed, counts, weighted, drawn, least, tuple(notes))
+
+
+def _traced(name: str, runs: Runs) -> Region:
+    import shapely
+
+    top, left = runs.box.top, runs.box.left
+    from_corner = Runs(runs.rows - top, runs.starts - left, runs.stops - left)
+    ((_, outline),) = outlines(lambda box: from_corner.mask(box).astype(np.int32), Box(0, 0, *runs.box.shape))
+    polygons = [shapely.get_rings(polygon) for polygon in shapely.get_parts(outline)]
+    corner = np.array([left, top])
+    return Region.of_polygons(name, [[shapely.get_coordinates(ring) + corner for ring in rings] for rings in polygons])
