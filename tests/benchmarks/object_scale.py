@@ -36,6 +36,9 @@ def pattern(shape, count):
 
 
 def repeated(plane, box):
+    top, left = box.top % len(plane), box.left % len(plane)
+    if max(top + box.shape[0], left + box.shape[1]) <= len(plane):
+        return plane[top : top + box.shape[0], left : left + box.shape[1]].copy()
     rows, columns = np.arange(box.top, box.bottom), np.arange(box.left, box.right)
     return plane.take(rows, 0, mode="wrap").take(columns, 1, mode="wrap")
 

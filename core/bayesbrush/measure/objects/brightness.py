@@ -25,15 +25,17 @@ class Brightness:
     def read(self, stack: Stack, window: Cuboid) -> Array:
         """(d, h, w) float32, and 0 where there is no data."""
         values = np.zeros(window.shape, np.float32)
+        precision = np.result_type(stack.images[0].dtype, np.float32)
+        surround, weights = self.surround.astype(precision), self.weights.astype(precision)
         for part in window.tiles((1, CELL, CELL), stack.bounds):
             part = part.clipped(window)
             pixels, valid = stack.images[part.front].read(part.box)
             if valid is not None:
-                pixels = np.where(valid[..., None], pixels, self.surround)
+                pixels = np.where(valid[..., None], pixels, surround)
             plane = values[part.slices_in(window)][0]
             # Not a matrix product, which would round a pixel differently in different windows.
             for channel in np.flatnonzero(self.weights):
-                plane += (pixels[..., channel] - self.surround[channel]) * self.weights[channel]
+                plane += (pixels[..., channel] - surround[channel]) * weights[channel]
         return values
 
 

@@ -134,7 +134,7 @@ class Components:
         for tile in window.tiles(self.tile, self.bounds):
             if (of_piece := translate(self._numbers[tile])).any():
                 shared = tile.clipped(window)
-                values[shared.slices_in(window)] = of_piece[self._label(tile)[shared.slices_in(tile)]]
+                values[shared.slices_in(window)] = of_piece.take(self._label(tile)[shared.slices_in(tile)])
         return values
 
     def _label(self, tile: Cuboid, values: Array | None = None) -> Array:

@@ -110,10 +110,10 @@ def _sums_in(
     def total(values: Array) -> Array:
         return np.bincount(rows, values, len(numbers))
 
-    boundary = np.zeros(len(rows))
+    boundary, around = np.zeros(len(numbers)), around.ravel()
     for step, weight in zip(np.array(neighbours(stack.bounds)) @ strides, crofton, strict=True):
-        boundary[around.ravel()[flat + step] != own] += weight
-        boundary[around.ravel()[flat - step] != own] += weight
+        # A line leaves an object as often as it enters it, so counting one way is enough.
+        boundary += 2 * weight * np.bincount(rows[around.take(flat + step) != own], minlength=len(numbers))
     corners = (np.array(cell.start) - extents.starts[numbers]).astype(np.float64)
     places = [corners[rows, axis] + along for axis, along in enumerate((0, y, x)) if axis in stack.axes]
     actions, on_border = read_padded(stack.actions, window, stack.bounds).ravel(), np.zeros(len(rows), bool)
@@ -123,7 +123,7 @@ def _sums_in(
     sums = _Sums(
         pixels,
         total(stack.ground_areas.within(cell.box)[mask]) if stack.ground_areas else pixels,
-        total(boundary),
+        boundary,
         np.array([total(along) for along in places]),
         np.array([total(first * second) for first, second in combinations_with_replacement(places, 2)]),
         np.array([total(values) for values in stack.images[cell.front].read(cell.box).pixels[y, x].T]),

@@ -58,6 +58,5 @@ class NumberedMap:
                     labels = np.frombuffer(zlib.decompress(self._spool.get(patch.place)), patch.dtype)
                     labels = labels.reshape(patch.box.shape)[shared.within(patch.box).slices()]
                     target = found[cell.front - window.front][shared.within(window.box).slices()]
-                    covered = labels > 0
-                    target[covered] = numbers[labels[covered]]
+                    np.copyto(target, numbers.take(labels), where=labels > 0)
         return found

@@ -9,13 +9,14 @@ import math
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush.measure.objects.blocks import Shape, neighbours
+from bayesbrush.measure.objects.blocks import Runs, Shape, neighbours
+from bayesbrush.measure.objects.filters import blurred, correlated, distances, local_maximum
 from bayesbrush.measure.objects.stack import Stack
 from bayesbrush.measure.objects.watershed import Basins, Borders, borders_of, climb, merge_basins
 
 # Lengths are in pixels. Along a coarser axis they span the same real length, and so fewer pixels.
 _FINE_BLUR, _COARSE_BLUR, _NEARBY, _HALO = 0.7, 2.0, 3, 6
-_LARGEST_PINHOLE = 4
+_LARGEST_PINHOLE, _DISTANCE_BLURS = 4, 2
 _DIMMEST_TOP = 0.3
 _CORE_BRIGHTNESS, _CORE_SHARE = 0.5, 0.5
 _BRIGHTNESS_HEIGHT = 1.5
@@ -60,51 +61,28 @@ class Splitter:
 
     def _relief(self, mask: Array, brightness: Array, trust: np.float32) -> tuple[Array, Array]:
         """The height of each pixel, and how much dimmer it is than its surroundings."""
-        from scipy.ndimage import gaussian_filter, maximum_filter
-
-        fine, coarse = (
-            gaussian_filter(brightness, sigma * self._per_pixel, mode="nearest", truncate=3)
-            for sigma in (_FINE_BLUR, _COARSE_BLUR)
-        )
-        top = np.maximum(maximum_filter(fine, 2 * np.rint(_NEARBY * self._per_pixel).astype(int) + 1), _DIMMEST_TOP)
+        fine, coarse = (blurred(brightness, sigma * self._per_pixel) for sigma in (_FINE_BLUR, _COARSE_BLUR))
+        top = np.maximum(local_maximum(fine, [round(_NEARBY * steps) for steps in self._per_pixel]), _DIMMEST_TOP)
         solid = self._without_pinholes(mask)
         # A map often bridges the gap between close objects. Their bright cores still have a waist there.
         core, share = solid & (fine > _CORE_BRIGHTNESS * top), _CORE_SHARE * trust
-        distance = self._smoothed((1 - share) * self._distance(solid) + share * self._distance(core), solid)
+        distance = (1 - share) * distances(solid, self._spacing) + share * distances(core, self._spacing)
+        # Each pass of this blur reaches only a pixel's neighbours, so nothing leaks between clumps.
+        kernels = [(side, 1 - 2 * side, side) if side else (1,) for side in self._per_pixel**2 / 4]
+        for _ in range(_DISTANCE_BLURS):
+            distance = correlated(distance, kernels) * solid
         return distance + trust * _BRIGHTNESS_HEIGHT * (fine + coarse) / 2, trust * (coarse - fine) / top
 
     def _without_pinholes(self, mask: Array) -> Array:
         from scipy.ndimage import label
 
         gaps = label(~mask if len(mask) > 1 else ~mask[0])[0].reshape(mask.shape)
-        pinholes = np.bincount(gaps.ravel()) <= _LARGEST_PINHOLE
+        runs = Runs.of(gaps)
+        pinholes = np.bincount(runs.labels, runs.lengths, minlength=1) <= _LARGEST_PINHOLE
         for axis in self._axes:
             pinholes[gaps.take([0, -1], axis)] = False
-        return np.asarray(mask | pinholes[gaps])
-
-    def _distance(self, mask: Array) -> Array:
-        """To the nearest pixel outside the mask. The image's own edge does not count, as objects go on beyond it."""
-        from scipy.ndimage import distance_transform_edt
-
-        distance, spacing = np.zeros(mask.shape, np.float32), self._spacing[self._axes]
-        if not mask.all():
-            view = mask if len(mask) > 1 else mask[0]
-            # SciPy's own distances would take 24 bytes more for each voxel, in the mask or not.
-            nearest = distance_transform_edt(view, spacing, return_distances=False, return_indices=True)
-            along = zip(nearest, np.nonzero(view), spacing, strict=True)
-            distance[mask] = np.sqrt(sum(((there[view] - here) * size) ** 2 for there, here, size in along))
-        return distance
-
-    def _smoothed(self, distance: Array, mask: Array) -> Array:
-        """A blur of about a pixel. Each pass reaches only a pixel's neighbours, so nothing leaks between clumps."""
-        from scipy.ndimage import correlate1d
-
-        for _ in range(2):
-            for axis in self._axes:
-                side = self._per_pixel[axis] ** 2 / 4
-                distance = correlate1d(distance, [side, 1 - 2 * side, side], axis, mode="nearest")
-            distance *= mask
-        return distance
+        pinholes[0] = False
+        return np.asarray(mask | pinholes[gaps]) if pinholes.any() else mask
 
     def _firmness(self, basins: Basins, borders: Borders) -> Array:
         """(n,) the evidence for each border, as a multiple of what is needed."""
