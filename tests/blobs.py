@@ -18,14 +18,16 @@ def balls(shape, centres, radius, spacing=1):
     return np.where(inside, BLOB, BACKGROUND).astype(np.uint8)
 
 
-def find(actions, pixels=None, posteriors=None, size=None, edits=(), tile=None, **choices):
+def find(actions, pixels=None, posteriors=None, size=None, edits=(), tile=None, regions=None, **choices):
     """The objects of an (H, W) or (D, H, W) map. `pixels` adds an axis of channels, and defaults to the map."""
     planes = actions.reshape(-1, *actions.shape[-2:])
     pixels = (planes if pixels is None else pixels).reshape(*planes.shape, -1)
     posteriors = np.ones(planes.shape) if posteriors is None else posteriors.reshape(planes.shape)
     settings = ObjectSettings(**{"class_ids": (BLOB,), **choices})
     maps = [ClassMap.of(*pair) for pair in zip(planes, posteriors, strict=True)]
-    return Objects(segment(maps, [ArrayImage(plane) for plane in pixels], settings, size, tile), settings, edits)
+    return Objects(
+        segment(maps, [ArrayImage(plane) for plane in pixels], settings, size, tile), settings, edits, regions
+    )
 
 
 def numbered(objects):

@@ -11,8 +11,10 @@ from bayesbrush._util.boxes import Box
 from bayesbrush._util.words import counted
 from bayesbrush.measure.objects.blocks import Cuboid
 from bayesbrush.measure.objects.corrections import Corrected
+from bayesbrush.measure.objects.measures import Measures
 from bayesbrush.measure.objects.segmentation import LARGEST_SPLIT, Segmentation
 from bayesbrush.measure.objects.stack import SIZE_TOLERANCE
+from bayesbrush.measure.regions import PlacedRegions
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings, Position
 
 
@@ -24,8 +26,17 @@ class Column(NamedTuple):
 class Objects:
     """They are numbered from 1, in the order of their first pixels. It never changes, and threads may share it."""
 
-    def __init__(self, segmentation: Segmentation, settings: ObjectSettings, edits: Sequence[ObjectEdit] = ()) -> None:
-        """`segmentation` must suit the settings. This is quick beside making it."""
+    def __init__(
+        self,
+        segmentation: Segmentation,
+        settings: ObjectSettings,
+        edits: Sequence[ObjectEdit] = (),
+        regions: PlacedRegions | None = None,
+    ) -> None:
+        """`segmentation` must suit the settings. This is quick beside making it.
+
+        An object is in a region if its centre is. One that is excluded, or in none of the regions, is left out.
+        """
         self.stack, self.settings = segmentation.stack, settings
         self._corrected = corrected = Corrected(segmentation, edits)
         self.changes, measures = corrected.changes, corrected.measures
@@ -36,10 +47,16 @@ class Objects:
         if settings.drop_border:
             kept &= ~measures.on_border
         ids = np.flatnonzero(kept)
+        self.region_names = regions.names if regions else []
+        members, held_by = _placed(ids, measures, regions)
+        ids = np.unique(members)
         self._ids = np.concatenate([[0], ids[np.argsort(measures.firsts[ids])]])  # by number
         numbers = np.zeros(len(kept), np.uint32)
         numbers[self._ids] = np.arange(len(self._ids))
         self._numbers = numbers[corrected.current]  # by id
+        order = np.lexsort((numbers[members], held_by))
+        # The rows of the table. An object has one for each region that holds it, or one with region -1.
+        self.row_numbers, self.row_regions = numbers[members[order]].astype(np.int64), held_by[order]
 
     def __len__(self) -> int:
         return len(self._ids) - 1
@@ -53,6 +70,14 @@ class Objects:
         """Objects by class id, for every counted class."""
         found = np.bincount(self.column("id"), minlength=256)
         return {class_id: int(found[class_id]) for class_id in self.settings.class_ids}
+
+    @cached_property
+    def region_counts(self) -> Array:
+        """(regions, 256) objects by class id."""
+        counts = np.zeros((len(self.region_names), 256), np.int64)
+        if self.region_names:
+            np.add.at(counts, (self.row_regions, self.column("id", self.row_numbers)), 1)
+        return counts
 
     @property
     def size_name(self) -> str:
@@ -146,3 +171,15 @@ class Objects:
             depth = depth[(slice(1, -1),) * depth.ndim]
             plane, row, column = np.add(window.start, np.unravel_index(depth.argmax(), window.shape))
         return float(column) + 0.5, float(row) + 0.5, int(plane)
+
+
+def _placed(ids: Array, measures: Measures, regions: PlacedRegions | None) -> tuple[Array, Array]:
+    """Every pair of an object and a region that holds it, as two arrays. With no regions, the region is -1."""
+    if regions is None:
+        return ids, np.full(len(ids), -1)
+    y, x = measures.centres[ids, -2:].T
+    if regions.whole:
+        ids = ids[~regions.excludes(x, y)]
+        return ids, np.full(len(ids), -1)
+    points, held_by = regions.holding(x, y)
+    return ids[points], held_by
