@@ -92,7 +92,11 @@ def _features(project: Project, objects: Objects) -> Iterator[Feature]:
             for outline, (number, class_id, *values) in zip(batch.values(), rows, strict=True):
                 measurements = dict(zip(list(objects.columns)[2:], values, strict=True))
                 # QuPath reads its own nested fields, and a GIS the plain ones.
-                properties = {"objectType": "detection", "name": str(number), "classification": classes[class_id]}
+                properties: dict[str, Any] = {
+                    "objectType": "detection",
+                    "name": str(number),
+                    "classification": classes[class_id],
+                }
                 properties |= {"object": number, "class": classes[class_id]["name"], "unit": unit}
                 yield Feature(outline, properties | measurements | {"measurements": measurements}, position)
 

@@ -94,6 +94,6 @@ def _any_squared_distances(mask: Array, weights: Array) -> Array:
     if not mask.all():
         # SciPy's own distances would take 48 bytes more for each voxel.
         nearest = distance_transform_edt(mask, np.sqrt(weights), return_distances=False, return_indices=True)
-        for there, here, weight in zip(nearest, np.indices(mask.shape, sparse=True), weights, strict=True):
-            squares += (there - here) ** 2 * weight
+        for axis, here in enumerate(np.ogrid[*map(slice, mask.shape)]):
+            squares += (nearest[axis] - here) ** 2 * weights[axis]
     return squares

@@ -18,11 +18,11 @@ from bayesbrush.measure.objects.watershed import Basins, Borders, borders_of, cl
 _FINE_BLUR, _COARSE_BLUR, _NEARBY, _HALO = 0.7, 2.0, 3, 6
 _LARGEST_PINHOLE, _DISTANCE_BLURS = 4, 2
 _DIMMEST_TOP = 0.3
-_CORE_BRIGHTNESS, _CORE_SHARE = 0.5, 0.5
+_CORE_BRIGHTNESS, _CORE_SHARE = 0.4, 0.5
 _BRIGHTNESS_HEIGHT = 1.5
-_FIRM_WAIST, _FIRM_WAIST_PER_RADIUS = 0.8, 0.05
+_FIRM_WAIST, _FIRM_WAIST_PER_RADIUS = 0.2, 0.05
 _LEAST_WAIST = 0.1  # so that a seam can count where there is no waist
-_SEAM_WEIGHT, _STRONGEST_SEAM = 15, 0.1
+_SEAM_WEIGHT, _STRONGEST_SEAM = 8, 0.1
 _DOUBTFUL_PIXELS = 30  # a part this small needs twice the evidence
 _EAGERNESS_RANGE = 8  # the factor by which either end of the control changes the evidence needed
 
