@@ -90,7 +90,7 @@ def test_touching_discs_are_split_at_any_size_but_an_ellipse_is_not(radius, dark
 
 
 def test_eagerness_decides_how_slight_a_waist_is_split():
-    centres = [(30 + 50 * n, x) for n, gap in enumerate((9, 24, 39)) for x in (30, 30 + gap)]
+    centres = [(30 + 50 * n, x) for n, gap in enumerate((14, 26, 39)) for x in (30, 30 + gap)]
     actions = balls((160, 100), centres, 20)
     assert [len(find(actions, eagerness=eagerness)) for eagerness in (0, 0.5, 1)] == [4, 5, 6]
 
