@@ -11,7 +11,6 @@ from session import Session  # noqa: E402
 
 from bayesbrush.evaluation.projection import project_model  # noqa: E402
 from bayesbrush.model.decision.loss import with_costs  # noqa: E402
-from bayesbrush.project.training import Trainer  # noqa: E402
 from bayesbrush_app.examples import example  # noqa: E402
 from bayesbrush_app.plots.feature_space import feature_space  # noqa: E402
 from bayesbrush_app.plots.figure import encoded  # noqa: E402
@@ -47,9 +46,9 @@ def window_pictures(folder):
 
 def reference_pictures(folder):
     for name in ("gaussians", "bands"):
-        project, trainer = example(name)[0], Trainer()
-        training = trainer.training_set(project, {})
-        projection = project_model(trainer.model(project, {}), training, (0, 1))
+        analysis = example(name)
+        project, training = analysis.project, analysis.training_set()
+        projection = project_model(analysis.model(), training, (0, 1))
         drawing = feature_space(project, projection, training.samples)
         (folder / f"{name}.png").write_bytes(encoded(drawing, "png", (520, 380)))
 

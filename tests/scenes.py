@@ -1,15 +1,19 @@
 """Small synthetic images with a known truth, and projects painted on them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush.analysis import Analysis
 from bayesbrush.data.channels import table_channels
 from bayesbrush.data.image import Image, as_image
+from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
-from bayesbrush.io.project.project_images import with_image_file
+from bayesbrush.io.images.opening import open_image
+from bayesbrush.io.project.project_images import file_entry
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitted import Model
 from bayesbrush.model.fitting import TrainingSet, fit_model, prepare
@@ -68,13 +72,19 @@ class Painted(NamedTuple):
     def model(self) -> Model:
         return Trainer().model(self.project, self.images)
 
+    def analysis(self) -> Analysis:
+        """With every image in memory."""
+        images = tuple(replace(entry, embedded=self.images.get(entry.id)) for entry in self.project.images)
+        return Analysis(replace(self.project, images=images))
+
     def with_image(self, source: Path | Image | Array, labels: Array) -> "Painted":
         """With one more image, from a file or from memory, and any classes that its labels add."""
         if isinstance(source, Path):
-            project, image = with_image_file(self.project, source)
+            image = open_image(source)
+            project = edits.add_entry(self.project, file_entry(image, source, Reading()), image.channels)
         else:
             image = as_image(source)
-            project = edits.add_image(self.project, image, Path("unsaved.png"), "")
+            project = edits.add_image(self.project, image, Path("unsaved.png"))
         for class_id in np.setdiff1d(labels, [0, *project.class_ids]).tolist():
             project = edits.add_class(project, class_id=class_id)
         image_id = project.images[-1].id

@@ -174,7 +174,7 @@ class User:
         return found
 
     def fresh_map(self):
-        model = Trainer().model(self.project, self.workspace.images)
+        model = Trainer().model(self.project, self.workspace.analysis.images)
         return Predictor(model, self.workspace.image).whole_map(for_classes(self.project.loss, model.outcome_ids))
 
     def _activate(self):

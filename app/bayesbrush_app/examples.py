@@ -6,10 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush.analysis import Analysis
 from bayesbrush.data.channels import table_channels
-from bayesbrush.data.image import Image
 from bayesbrush.data.samples import Samples
-from bayesbrush.io.project.project_images import with_image_file
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.labels import Labels
@@ -25,19 +24,20 @@ TITLES = {
 _BRUSH = 5
 
 
-def example(name: str) -> tuple[Project, dict[int, Image]]:
+def example(name: str) -> Analysis:
     if name == "gaussians":
-        return _three_gaussians(), {}
+        return Analysis(_three_gaussians())
     if name == "bands":
-        return _curved_bands(), {}
+        return Analysis(_curved_bands())
     described = json.loads((FOLDER / "samples.json").read_bytes())[name]
-    project, image = with_image_file(Project(), FOLDER / "images" / described["image"])
+    analysis = Analysis().with_image(FOLDER / "images" / described["image"])
+    project, image = analysis.project, analysis.images[1]
     for class_id, entry in enumerate(described["classes"], 1):
         lines = (pairwise(zip(stroke[::2], stroke[1::2], strict=True)) for stroke in entry["strokes"])
         pixels = merged([brush_segment(start, end, _BRUSH, image.bounds) for line in lines for start, end in line])
         project = edits.add_class(project, entry["name"], class_id, entry["colour"])
         project = edits.paint(project, 1, Labels.read(image, pixels, class_id))
-    return project, {1: image}
+    return analysis.of(project)
 
 
 def _three_gaussians() -> Project:

@@ -9,10 +9,10 @@ import tifffile
 import bayesbrush as bb
 from bayesbrush._util.errors import Cancelled
 from bayesbrush._util.threads import Monitor, monitored
+from bayesbrush.analysis import Analysis
 from bayesbrush.batch import local
 from bayesbrush.batch.job import Options
 from bayesbrush.batch.run import run_batch
-from bayesbrush.io.project.project_file import read_project
 from pictures import load, save, stripes
 
 
@@ -58,12 +58,12 @@ def test_results_beside_the_inputs_neither_replace_them_nor_become_inputs(cli, t
 
 def test_an_interrupted_run_resumes_and_changes_are_redone(cli, tmp_path, trained):
     paths = [save(tmp_path / f"in/{n}.png", stripes(n)[0]) for n in range(12)]
-    opened, out = read_project(trained), tmp_path / "out"
+    analysis, out = Analysis.open(trained), tmp_path / "out"
     monitor = Monitor(lambda share: share > 0.2 and monitor.cancelled.set())
     with monitored(monitor), pytest.raises(Cancelled):
-        run_batch(opened.project, opened.model, paths, out, Options())
+        run_batch(analysis, paths, out, Options())
     assert not list(out.glob("*.partial"))
-    summary = run_batch(opened.project, opened.model, paths, out, Options())
+    summary = run_batch(analysis, paths, out, Options())
     assert (summary.done + summary.resumed, summary.resumed > 2, summary.done > 0) == (12, True, True)
     assert len(areas_in(out)) == 12 * 4
     (out / "0_classes.png").unlink()
@@ -117,8 +117,8 @@ def test_workers_that_die_part_way_change_nothing(tmp_path, trained, mixed_input
     import psutil
     from distributed import LocalCluster
 
-    opened, deaths = read_project(trained), [0.1, 0.82]  # among the small files, and among the tiles
-    run_batch(opened.project, opened.model, [mixed_inputs], tmp_path / "here", Options())
+    analysis, deaths = Analysis.open(trained), [0.1, 0.82]  # among the small files, and among the tiles
+    run_batch(analysis, [mixed_inputs], tmp_path / "here", Options())
     quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **quiet) as cluster:
 
@@ -128,9 +128,7 @@ def test_workers_that_die_part_way_change_nothing(tmp_path, trained, mixed_input
                 deaths.pop(0)
 
         with monitored(Monitor(kill_a_worker)):
-            summary = run_batch(
-                opened.project, opened.model, [mixed_inputs], tmp_path / "cluster", Options(), cluster.scheduler_address
-            )
+            summary = run_batch(analysis, [mixed_inputs], tmp_path / "cluster", Options(), cluster.scheduler_address)
     assert (deaths, summary.failures) == ([], [])
     assert contents(tmp_path / "here") == contents(tmp_path / "cluster")
 

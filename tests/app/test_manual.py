@@ -45,7 +45,7 @@ def test_every_setting_is_documented_and_is_a_flag(cli):
 
 def test_the_reference_problems_give_the_stated_figures():
     def accuracy(name, estimate, **settings):
-        project = edits.change_settings(example(name)[0], **settings)
+        project = edits.change_settings(example(name).project, **settings)
         return percent(validate(Trainer(), project, {}, estimate).confusion(project.loss).accuracy)
 
     rows = {

@@ -8,6 +8,7 @@ from pathlib import Path
 from photos import hardware, photo
 from session import Session
 
+from bayesbrush.analysis import Analysis
 from bayesbrush.data.image import ArrayImage
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
@@ -22,7 +23,7 @@ def measure(model, megapixels):
         project = edits.add_class(project)
     project = edits.paint(project, 1, Labels.from_map(image, labels))
     session, start = Session(), time.perf_counter()
-    session.workspace.reset(project, {1: image})
+    session.workspace.reset(Analysis(project))
     session.wait_until(lambda: session.canvas.overlay.tiles)
     first = time.perf_counter() - start
     session.settle()

@@ -16,7 +16,8 @@ NOISE = 7  # grey levels: enough to give 12 megapixels about a million colours
 
 def photo(megapixels, noise=NOISE):
     """The bundled coffee cup at 4:3 with sensor noise, and its strokes of four classes."""
-    project, images = example("coffee")
+    analysis = example("coffee")
+    project, images = analysis.project, analysis.images
     height = round((megapixels * 1e6 * 3 / 4) ** 0.5)
     size, rng = (round(height * 4 / 3), height), np.random.default_rng(0)
     pixels = np.array(PIL.Image.fromarray(np.asarray(images[1])).resize(size, PIL.Image.Resampling.BICUBIC))

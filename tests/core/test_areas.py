@@ -7,8 +7,9 @@ import pytest
 
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.evaluation.map_check import draw_points, estimate, map_signature
-from bayesbrush.measure.areas import areas, count_map
+from bayesbrush.measure.areas import areas
 from bayesbrush.model.decision.loss import with_reject_cost
+from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits
 from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck
@@ -29,7 +30,7 @@ def job():
 def test_shares_leave_out_no_data_and_background(job):
     project, predictor, actions, _ = job
     project = edits.change_category(project, 1, background=True)
-    rows = areas(project, count_map(predictor, project.loss), PixelSize(2, 3, "m"))
+    rows = areas(project, ClassMap.of(predictor.whole_map(project.loss)).counts, PixelSize(2, 3, "m"))
     counts = [np.count_nonzero(actions == action_id) for action_id in (*CLASS_IDS, 255)]
     assert [(row.pixels, row.area, row.unit) for row in rows] == [(count, 6 * count, "m²") for count in counts]
     assert [row.share for row in rows] == [None, *(count / sum(counts[1:]) for count in counts[1:])]

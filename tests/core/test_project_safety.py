@@ -17,10 +17,10 @@ import numpy as np
 import pytest
 
 import bayesbrush as bb
+from bayesbrush.analysis import Analysis
 from bayesbrush.evaluation.map_check import estimate
 from bayesbrush.io.export.render import Stretch
 from bayesbrush.io.project.project_file import read_project, write_project
-from bayesbrush.io.project.project_images import open_project_images
 from bayesbrush.measure.areas import areas
 from bayesbrush.project.training import Trainer
 
@@ -59,16 +59,16 @@ def npy(array):
 
 def use(path):
     """What the window does with a project that it opens."""
-    opened = read_project(path)
-    project, pixels = opened.project, np.asarray(bb.read_image(FORMAT_1 / "first.png"))[:6, :6]
-    for image in open_project_images(project).values():
+    analysis = Analysis.open(path)
+    project, pixels = analysis.project, np.asarray(bb.read_image(FORMAT_1 / "first.png"))[:6, :6]
+    for image in analysis.images.values():
         Stretch.of(image, project.display)(image.read(image.bounds))
     for entry in project.images:
         areas(project, np.ones(256, int), entry.pixel_size)
         if entry.check:
             estimate(entry.check, project)
     project.samples()
-    classifier = bb.Classifier(opened.require_model(), project.loss)
+    classifier = bb.Classifier(analysis.model(), project.loss)
     np.testing.assert_allclose(classifier.posteriors(pixels).sum(axis=2), 1, atol=1e-4)
     return classifier.classify(pixels)
 
@@ -81,7 +81,7 @@ def places_in(node, skip=()):
 
 
 def test_a_newer_format_is_refused_by_name_and_left_untouched(path):
-    edit_document(path, lambda document: document.update(format_version=2, classes="reshaped"))
+    edit_document(path, lambda document: document.update(format_version=99, classes="reshaped"))
     before = path.read_bytes()
     with pytest.raises(bb.BayesBrushError, match="newer version"):
         bb.load_project(path)
@@ -188,7 +188,7 @@ def test_a_full_disk_keeps_the_old_file(path, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(step, full)
             with pytest.raises(bb.BayesBrushError, match="No space left"):
-                write_project(path, opened.project, opened.model)
+                write_project(path, opened.project, opened.fit)
         assert path.read_bytes() == before
         assert set(path.parent.iterdir()) == files
 
@@ -204,7 +204,7 @@ path, rng = Path(sys.argv[1]), random.Random(0)
 opened = read_project(path)
 
 def save(seed):
-    write_project(path, replace(opened.project, settings=replace(opened.project.settings, seed=seed)), opened.model)
+    write_project(path, replace(opened.project, settings=replace(opened.project.settings, seed=seed)), opened.fit)
 
 start = time.perf_counter()
 save(0)

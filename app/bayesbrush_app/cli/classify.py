@@ -7,15 +7,14 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from bayesbrush.analysis import Analysis
 from bayesbrush.batch.job import Options
 from bayesbrush.batch.run import Summary, run_batch
 from bayesbrush.io.export.results import write_labels
 from bayesbrush.io.files import atomic_write
-from bayesbrush.io.project.project_file import read_project, write_project
 from bayesbrush.io.tables.losses import write_loss
 from bayesbrush.io.tables.samples import write_samples
 from bayesbrush.project import edits
-from bayesbrush.project.training import Trainer
 from bayesbrush_app.cli import common
 from bayesbrush_app.examples import example
 
@@ -36,11 +35,10 @@ def classify(
 ) -> None:
     """Classify images. Run it again to resume: finished files are skipped."""
     common.require_usage(format is None or format.lower() in _FORMATS, f"--format must be png or tiff, not {format}.")
-    opened = read_project(project)
-    edited = common.with_loss(opened.project, loss, reject_cost)
+    analysis = Analysis.open(project).edited(lambda opened: common.with_loss(opened, loss, reject_cost))
     options = Options(format and _FORMATS[format.lower()], probabilities, risk)
     with common.progress_bar("Classifying"):
-        summary = run_batch(edited, opened.require_model(), inputs, output, options, scheduler)
+        summary = run_batch(analysis, inputs, output, options, scheduler)
     _finish(summary)
 
 
@@ -48,18 +46,17 @@ def demo(output: Folder) -> None:
     """Write the sample project with its inputs, class map, areas and report. It needs no display."""
     from bayesbrush_app.report.build import write_report
 
-    project, images = example("tissue")
-    copy = output / "tissue.png"
+    analysis, copy = example("tissue"), output / "tissue.png"
+    (entry,) = analysis.project.images
     with atomic_write(copy) as file:
-        file.write(project.images[0].path.read_bytes())
-    project, trainer = edits.change_image(project, 1, path=copy.absolute()), Trainer()
-    model = trainer.model(project, images)
-    write_project(output / "tissue.bbrush", project, model)
-    write_labels(output / "tissue_labels.png", project, images[1], project.images[0].labels)
-    write_samples(output / "tissue_samples.csv", project)
-    write_loss(output / "tissue_loss.csv", project)
-    write_report(output / "tissue_report.html", "tissue", project, images, trainer)
-    _finish(run_batch(project, model, [copy], output, Options()))
+        file.write(entry.path.read_bytes())
+    analysis = analysis.edited(lambda project: edits.relink(project, {entry.digest: copy.absolute()}))
+    analysis.save(output / "tissue.bbrush", "demo")
+    write_labels(output / "tissue_labels.png", analysis.project, analysis.image(entry), entry.labels)
+    write_samples(output / "tissue_samples.csv", analysis.project)
+    write_loss(output / "tissue_loss.csv", analysis.project)
+    write_report(output / "tissue_report.html", "tissue", analysis)
+    _finish(run_batch(analysis, [copy], output, Options()))
     print(f"The project, its inputs and its results are in {output}.")
 
 

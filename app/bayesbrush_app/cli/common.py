@@ -59,3 +59,8 @@ def progress_bar(title: str) -> Iterator[None]:
         task = progress.add_task(title, total=1)
         with monitored(Monitor(lambda share: progress.update(task, completed=share))):
             yield
+
+
+def warn(*sentences: str) -> None:
+    for sentence in filter(None, sentences):
+        print(sentence, file=sys.stderr)

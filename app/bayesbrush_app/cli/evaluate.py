@@ -7,14 +7,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from bayesbrush.api.classifier import require_fit
+from bayesbrush.analysis import Analysis
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.evaluation.validation import ESTIMATES, on_table, validate
+from bayesbrush.evaluation.validation import ESTIMATES
 from bayesbrush.io.images.opening import open_image
-from bayesbrush.io.project.project_file import OpenedProject, read_project
-from bayesbrush.io.project.project_images import open_project_images
-from bayesbrush.io.truth import against_truth_file, read_test_table
-from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.common import require_usage
@@ -34,16 +30,17 @@ def evaluate(
     require_usage((image is None) == (truth is None), "Give IMAGE and --truth together.")
     require_usage(sum(map(bool, (truth, samples, estimate))) < 2, "Give only one of --truth, --samples and --estimate.")
     require_usage(estimate in (None, *ESTIMATES), f"--estimate must be one of {', '.join(ESTIMATES)}.")
-    opened = read_project(project)
-    document = opened.project
+    analysis = Analysis.open(project)
+    document = analysis.project
     with common.progress_bar("Evaluating"):
         if image and truth:
-            confusion = _against_truth(opened, image, truth, zero_is_class)
+            picture = open_image(image, reading=document.reading)
+            confusion = analysis.against_truth(picture, image.name, truth, zero_is_class).confusion
         elif samples:
-            confusion = on_table(opened.require_model(), read_test_table(document, samples)).confusion(document.loss)
+            confusion = analysis.test_on(samples).confusion(document.loss)
         else:
-            tested = validate(opened.trainer(), document, open_project_images(document), estimate or "cross-validation")
-            confusion = tested.confusion(document.loss)
+            confusion = analysis.validate(estimate or "cross-validation").confusion(document.loss)
+    common.warn(*analysis.warnings())
     print(_as_json(document, confusion) if as_json else _as_text(document, confusion))
 
 
@@ -53,17 +50,12 @@ def report(
     """Write one self-contained HTML file about a project."""
     from bayesbrush_app.report.build import write_report
 
-    opened = read_project(project)
-    common.require_not_an_input(output, project, *(entry.path for entry in opened.project.images))
+    analysis = Analysis.open(project)
+    common.require_not_an_input(output, project, *(entry.path for entry in analysis.project.images))
     with common.progress_bar("Reporting"):
-        write_report(output, project.stem, opened.project, open_project_images(opened.project), opened.trainer())
+        write_report(output, project.stem, analysis)
+    common.warn(*analysis.warnings())
     print(f"Saved {output}.")
-
-
-def _against_truth(opened: OpenedProject, image: Path, truth: Path, zero_is_class: bool) -> Confusion:
-    model, picture = opened.require_model(), open_image(image)
-    require_fit(model, picture, image.name)
-    return against_truth_file(opened.project, Predictor(model, picture), truth, zero_is_class)
 
 
 def _as_json(project: Project, confusion: Confusion) -> str:

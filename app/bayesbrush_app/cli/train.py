@@ -8,14 +8,8 @@ from typer import Option
 
 from bayesbrush import BayesBrushError
 from bayesbrush._util.words import counted
-from bayesbrush.data.image import Image
-from bayesbrush.io.labels.label_files import read_labels
-from bayesbrush.io.project.project_file import write_project
-from bayesbrush.io.project.project_images import with_image_file
-from bayesbrush.io.tables.samples import read_sample_table
-from bayesbrush.project.document import Project
-from bayesbrush.project.imports import import_labels, import_table
-from bayesbrush.project.training import Trainer
+from bayesbrush.analysis import Analysis
+from bayesbrush.io.project.project_file import make_room
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.common import require_usage
 from bayesbrush_app.cli.setting_flags import apply_setting_flags, with_setting_flags
@@ -39,32 +33,29 @@ def train(
     require_usage(images or samples, "Give an IMAGE with --labels, or a table with --samples.")
     require_usage(len(images) == len(labels) or (samples and not labels), "Give --labels once for each IMAGE.")
     common.require_not_an_input(output, *images, *labels, *samples, loss)
-    project, opened = _gathered(images, labels, samples, zero_is_class)
+    analysis = _gathered(images, labels, samples, zero_is_class)
     with common.usage():
-        project = apply_setting_flags(project, settings)
-    project = common.with_loss(project, loss, reject_cost)
-    fitted = Trainer().model(project, opened)
-    write_project(output, project, fitted)
+        project = apply_setting_flags(analysis.project, settings)
+    analysis = analysis.of(common.with_loss(project, loss, reject_cost))
+    model = analysis.model()
+    common.warn(make_room(output, "train"))
+    analysis.save(output, "train")
     total = counted(int(project.sample_counts.sum()), "sample")
-    names = ", ".join(project.names(fitted.class_ids))
-    print(f"Fitted {project.settings.model} to {total} of {names}. {fitted.note}".strip())
+    names = ", ".join(project.names(model.class_ids))
+    print(f"Fitted {project.settings.model} to {total} of {names}. {model.note}".strip())
     print(f"Saved {output}.")
 
 
-def _gathered(
-    images: list[Path], labels: list[Path], tables: list[Path], zero_is_class: bool
-) -> tuple[Project, dict[int, Image]]:
-    project, opened = Project(), {}
-    for image_id, path in enumerate(images, 1):
-        project, image = with_image_file(project, path)
-        opened[image_id] = image
+def _gathered(images: list[Path], labels: list[Path], tables: list[Path], zero_is_class: bool) -> Analysis:
+    analysis = Analysis()
+    for place, path in enumerate(images):
+        analysis = analysis.with_image(path)
         if labels:
-            found = read_labels(labels[image_id - 1], image.shape[:2], zero_is_class)
-            project = import_labels(project, image_id, image, found)
+            analysis = analysis.with_labels(analysis.project.images[-1], labels[place], zero_is_class)
     for path in tables:
-        project = import_table(project, read_sample_table(path), opened)
-    if not project.sample_counts.any():
+        analysis = analysis.with_table(path)
+    if not analysis.project.sampled_ids:
         raise BayesBrushError("There are no samples to learn from: no pixel that holds data is labelled.")
-    if labels and len(project.classes) == 1 and not zero_is_class:
+    if labels and len(analysis.project.classes) == 1 and not zero_is_class:
         raise BayesBrushError(f"{labels[0].name} has only one class; if its 0 is a class too, add --zero-is-class.")
-    return project, opened
+    return analysis

@@ -13,9 +13,9 @@ from bayesbrush import __version__
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.threads import parallel_map, part_of_progress, with_progress
+from bayesbrush.analysis import Analysis
 from bayesbrush.evaluation.map_check import Truth, estimate, map_signature
 from bayesbrush.evaluation.projection import project_model
-from bayesbrush.evaluation.validation import validate
 from bayesbrush.io.export.render import Stretch, palette
 from bayesbrush.io.files import write_text
 from bayesbrush.measure.areas import areas
@@ -25,7 +25,6 @@ from bayesbrush.model.settings import DECLARATIONS
 from bayesbrush.predict.class_map import count_actions
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project, ProjectImage
-from bayesbrush.project.training import Images, Trainer
 from bayesbrush_app import wording
 from bayesbrush_app.plots.feature_space import feature_space
 from bayesbrush_app.plots.figure import encoded
@@ -37,23 +36,16 @@ _PICTURE_SIDE = 900
 _MOST_CHANNELS_LISTED = 8
 
 
-def write_report(
-    path: Path,
-    title: str,
-    project: Project,
-    images: Images,
-    trainer: Trainer,
-    truths: Mapping[int, Truth] | None = None,
-) -> None:
+def write_report(path: Path, title: str, analysis: Analysis, truths: Mapping[int, Truth] | None = None) -> None:
     """`truths` are results against ground-truth masks, by image token."""
-    model, training = trainer.model(project, images), trainer.training_set(project, images)
-    tested = validate(trainer, project, images, "test" if project.test else "cross-validation")
-    confusion, samples = tested.confusion(project.loss), trainer.samples(project)
+    project, images = analysis.project, analysis.images
+    model, training, tested = analysis.model(), analysis.training_set(), analysis.validate()
+    confusion, samples = tested.confusion(project.loss), analysis.samples()
     present, sections = [entry for entry in project.images if entry.id in images], []
     for number, entry in enumerate(present):
         with part_of_progress(number / len(present), 1 / len(present)):
             image = images[entry.id]
-            section = _image_section(project, entry, Predictor(model, image, trainer.store))
+            section = _image_section(project, entry, analysis.predictor(entry))
         truth = (truths or {}).get(image.token)
         current = truth and truth.map_signature == map_signature(project)
         sections.append(section | {"truth": truth.confusion if truth and current else None})
@@ -73,7 +65,8 @@ def write_report(
         model=model,
         words=wording,
         sections=sections,
-        missing=[entry.name for entry in project.images if entry.id not in images],
+        missing=[entry.name for entry in analysis.missing],
+        warnings=analysis.warnings(),
         channels=model.space.pixel.channels.names[:_MOST_CHANNELS_LISTED],
         statistics={key: wording.means_and_spreads(values) for key, values in by_class.items()},
         settings=_settings(project, model),

@@ -53,6 +53,11 @@ class Memo(Generic[Value]):
                 self._entry = key, compute()
             return self._entry[1]
 
+    def peek(self, key: object) -> Value | None:
+        """The value if it is there, without waiting for one."""
+        entry = self._entry
+        return entry[1] if entry and entry[0] == key else None
+
 
 def _bytes_in(value: object) -> int:
     return sum(map(_bytes_in, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 8)

@@ -32,6 +32,8 @@ class Monitor:
 
 
 _monitor: contextvars.ContextVar[Monitor | None] = contextvars.ContextVar("monitor", default=None)
+# Set when the caller of a `parallel_map` has left, as on Ctrl-C. Its items then stop at their next checkpoint.
+_abandoned: contextvars.ContextVar[threading.Event | None] = contextvars.ContextVar("abandoned", default=None)
 _in_pool = contextvars.ContextVar("in_pool", default=False)
 
 
@@ -59,6 +61,8 @@ def part_of_progress(start: float, share: float) -> Iterator[None]:
 
 def checkpoint(share_done: float | None = None) -> None:
     """Raise `Cancelled` if the work in hand was cancelled; otherwise report its progress, if given."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise Cancelled
     if monitor := _monitor.get():
         if monitor.cancelled.is_set():
             raise Cancelled
@@ -118,8 +122,10 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> G
 
     def run_in_pool(item: Item) -> Result:
         _in_pool.set(True)
+        _abandoned.set(abandoned)
         return run(item)
 
+    abandoned = threading.Event()
     with single_threaded_blas:
         if len(items) < 2 or WORKERS == 1 or _in_pool.get():
             yield from map(run, items)
@@ -134,6 +140,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> G
             while ahead:
                 yield ahead.popleft().result()
         finally:
+            abandoned.set()
             pool.shutdown(cancel_futures=True)
 
 

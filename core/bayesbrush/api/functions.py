@@ -1,101 +1,146 @@
 """The functions that `bayesbrush` exports."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.analysis import Analysis
+from bayesbrush.api import arguments
 from bayesbrush.api.classifier import Classifier
-from bayesbrush.data.channels import Channels, table_channels
-from bayesbrush.data.image import ArrayImage, Image, as_array, as_image
-from bayesbrush.data.samples import Samples
+from bayesbrush.api.project import Project
+from bayesbrush.data.image import Image, as_image
+from bayesbrush.io.files import file_digest
 from bayesbrush.io.images.opening import open_image
-from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.model.fitting import fit_model, prepare
-from bayesbrush.model.settings import make_settings
-from bayesbrush.project.labels import Labels, checked_class_ids
+from bayesbrush.options import reading_from
+from bayesbrush.project import document, edits
+from bayesbrush.project.labels import Labels
 
-_FEATURE_BYTES = 256 * 2**20
 _MOST_PIXELS_KEPT = 1_500_000
 _MOST_CHANNELS_KEPT = 4
 
 
-def read_image(path: str | os.PathLike[str]) -> Image:
-    """Open an image file. `np.asarray(image)` is (H, W, C) in the file's own dtype, upright and without alpha."""
-    return open_image(Path(path))
+def read_image(path: str | os.PathLike[str], **reading: Any) -> Image:
+    """Open an image file.
+
+    Parameters
+    ----------
+    path : path
+        A file in any format that BayesBrush reads. A stack gives its first plane.
+    **reading
+        How to read it, where the file is silent or wrong. Each is optional.
+
+        - series : int. Which of the file's separate images, counted from 1.
+        - axes : str. The stored axes, such as "CYX".
+        - alpha : "mask" or "channel". What a band marked as alpha is.
+        - pixel_size : str. Such as "0.5 µm", or "0.5 x 0.5 x 2 µm" with the Z spacing.
+        - no_data : float. A value that means no data.
+        - bands : list of str. One file a band, as patterns such as "*_B1.TIF".
+        - mask : path or int. A mask file, or the number of a quality band.
+        - hide : str. The mask's values that mean no data: "0", "2-4,255", "nonzero" or "bits 3,4".
+
+    Returns
+    -------
+    image
+        It has a ``shape`` and a ``dtype``, and ``np.asarray(image)`` is (H, W, C) in the file's own dtype, upright and
+        without alpha. Pass the image itself on, to keep its mask and its place on the map, and to read it in pieces.
+
+    Examples
+    --------
+    >>> read_image("cells.tif", axes="CYX", pixel_size="0.5 µm").shape
+    (1024, 1024, 3)
+    """
+    chosen = reading_from(reading)
+    image = open_image(Path(path), reading=chosen)
+    arguments.origins[image] = Path(path).absolute(), chosen
+    return image
 
 
 def fit(image: Image | ArrayLike, labels: ArrayLike, **settings: Any) -> Classifier:
-    """Learn from the labelled pixels of an image. `labels` is (H, W): class ids from 1 to 239, and 0 for the rest."""
-    picture, label_map = as_image(image), as_array(labels, "the labels")
-    if label_map.ndim == 3 and label_map.shape[2] == 1:
-        label_map = label_map[..., 0]
-    elif isinstance(labels, Image):
-        raise BayesBrushError("These labels were read as colours; pass an (H, W) array of class ids.")
-    if _is_small(picture):  # its features are kept, so the caller must not be able to change it under them
-        pixels, valid = picture.read(picture.bounds)
-        picture = ArrayImage(pixels.copy(), valid, picture.metadata)
-    samples = Labels.from_map(picture, label_map).samples(1, picture.shape[1])
-    return _fitted(samples, picture.channels, {1: picture}, settings)
+    """Learn from the labelled pixels of one image.
 
+    Parameters
+    ----------
+    image : image, or array of shape (H, W) or (H, W, C)
+        In an array, NaN or a masked value is no data.
+    labels : array of shape (H, W)
+        Class ids from 1 to 239, and 0 where a pixel is unlabelled.
+    **settings
+        Any setting of `Project.set_settings`, such as ``model="gaussian"`` or ``adapt=True``.
 
-def fit_samples(X: ArrayLike, y: ArrayLike, **settings: Any) -> Classifier:
-    """Learn from (N, C) samples and their (N,) class ids, from 1 to 239."""
-    values, class_ids = as_array(X, "X"), as_array(y, "y")
-    if values.ndim == 1:
-        values = values[:, None]
-    if (
-        values.ndim != 2
-        or not values.shape[1]
-        or values.dtype.kind not in "uifb"
-        or class_ids.shape != values.shape[:1]
-    ):
-        raise BayesBrushError(
-            f"X must be (N, C) numbers and y must be (N,), but their shapes are {values.shape} and {class_ids.shape}."
-        )
-    samples = Samples.without_position(values.astype(np.float64), checked_class_ids(class_ids))
-    return _fitted(samples, table_channels(samples.values), {}, settings)
+    Returns
+    -------
+    Classifier
 
-
-class SavedProject:
-    """What `load_project` returns."""
-
-    def __init__(self, _path: Path) -> None:
-        from bayesbrush.io.project.project_file import read_project
-
-        self._opened = read_project(_path)
-        self._classifier: Classifier | None = None
-
-    @property
-    def classifier(self) -> Classifier:
-        """The saved classifier, which decides by the project's loss matrix. It needs no training image."""
-        if self._classifier is None:
-            self._classifier = Classifier(self._opened.require_model(), self._opened.project.loss)
-        return self._classifier
-
-    @property
-    def names(self) -> dict[int, str]:
-        """The name of each id that a class map can hold."""
-        project = self._opened.project
-        return {action_id: project.categories[action_id].name for action_id in project.loss.action_ids}
-
-
-def load_project(path: str | os.PathLike[str]) -> SavedProject:
-    """Open a `.bbrush` file. Nothing in it is ever executed."""
-    return SavedProject(Path(path))
-
-
-def _fitted(samples: Samples, channels: Channels, images: dict[int, Image], given: dict[str, Any]) -> Classifier:
-    settings = make_settings(samples.classes, given)
-    store = FeatureStore(_FEATURE_BYTES)
-    classifier = Classifier(model := fit_model(prepare(samples, channels, settings, images, store), settings))
-    if model.space.context and _is_small(images[1]):
-        classifier._fitted_on = images[1], store
+    Examples
+    --------
+    >>> classifier = fit(image, labels, priors="image")
+    >>> class_map = classifier.classify(image)
+    """
+    label_map = arguments.label_map(labels)
+    picture = as_image(image, size=label_map.shape)
+    origin = arguments.origins.get(picture)
+    is_small = picture.bounds.area <= _MOST_PIXELS_KEPT and picture.shape[2] <= _MOST_CHANNELS_KEPT
+    if is_small and not origin:  # it is kept, so the caller must not be able to change it
+        picture = arguments.copied(picture)
+    project = edits.add_image(document.Project(), picture, Path("Array"))
+    project = arguments.with_labels(project, 1, Labels.from_map(picture, label_map))
+    analysis = Analysis(edits.set_keywords(project, settings))
+    classifier = Classifier._of(analysis)
+    (entry,) = analysis.project.images
+    if is_small:
+        classifier._fitted_on = analysis.image(entry), analysis.features
+    if origin and origin[0].exists():
+        path, reading = origin
+        size = picture.metadata.pixel_size
+        entry = replace(entry, path=path, digest=file_digest(path), reading=reading, pixel_size=size, embedded=None)
+    elif not is_small:
+        entry = replace(entry, embedded=None)
+    classifier._project = replace(analysis.project, images=(entry,), reading=entry.reading)
     return classifier
 
 
-def _is_small(image: Image) -> bool:
-    return image.bounds.area <= _MOST_PIXELS_KEPT and image.shape[2] <= _MOST_CHANNELS_KEPT
+def fit_samples(X: ArrayLike, y: ArrayLike, **settings: Any) -> Classifier:
+    """Learn from a table of samples, which have no position and so no texture.
+
+    Parameters
+    ----------
+    X : array of shape (N, C) or (N,)
+        Each sample's channel values.
+    y : array of shape (N,)
+        Class ids from 1 to 239. `BayesClassifier` takes any labels.
+    **settings
+        Any setting of `Project.set_settings`.
+
+    Returns
+    -------
+    Classifier
+
+    Examples
+    --------
+    >>> classifier = fit_samples(X, y, model="mixture", components=2)
+    >>> decisions = classifier.classify(X[None])[0]
+    """
+    project = arguments.with_samples(document.Project(), X, y)
+    return Classifier._of(Analysis(edits.set_keywords(project, settings)))
+
+
+def load_project(path: str | os.PathLike[str]) -> Project:
+    """Open a project that the window, the command line or a script saved. Nothing in it is ever executed.
+
+    Parameters
+    ----------
+    path : path
+        A ``.bbrush`` file. It classifies, and can be fitted again, without its images.
+
+    Returns
+    -------
+    Project
+
+    Examples
+    --------
+    >>> load_project("leaf.bbrush").classifier.classify(image)
+    """
+    return Project._opened(Path(path))

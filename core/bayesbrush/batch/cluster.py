@@ -9,7 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import WORKERS, on_this_thread, part_of_progress
@@ -18,6 +17,7 @@ from bayesbrush.batch.local import Results, is_large
 from bayesbrush.data.image import Image
 from bayesbrush.io.export.maps import Export, Rendered
 from bayesbrush.io.images.opening import open_image
+from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.predict.predictor import Predictor
 
 _CELLS_PER_TASK = 8
@@ -31,7 +31,7 @@ def run_on_cluster(job: Job, stems: dict[Path, str], address: str) -> Results:
         # Made by a task, not scattered, so that the scheduler can make it again when a worker dies.
         remote_job = client.submit(pickle.loads, pickle.dumps(job))
 
-        def by_tile(export: Export, predictor: Predictor, source: Path, plane: Plane) -> Array:
+        def by_tile(export: Export, predictor: Predictor, source: Path, plane: Plane) -> ClassMap:
             cells = predictor.image.bounds.tiles(CELL)
             opening = source, source.stat().st_mtime_ns, tuple(plane.items())
             ahead: deque[Any] = deque()
@@ -39,7 +39,7 @@ def run_on_cluster(job: Job, stems: dict[Path, str], address: str) -> Results:
 
             def rendered() -> Iterator[Rendered]:
                 for start in range(0, len(cells), _CELLS_PER_TASK):
-                    work = pickle.dumps((export, opening, predictor.priors, cells[start : start + _CELLS_PER_TASK]))
+                    work = pickle.dumps((export, opening, predictor.estimates, cells[start : start + _CELLS_PER_TASK]))
                     ahead.append(client.submit(_render, remote_job, work, pure=False))
                     if len(ahead) > limit:
                         yield from ahead.popleft().result()
@@ -94,8 +94,8 @@ def _whole(job: Job, source: Path, stem: str) -> Outcome:
 
 def _render(job: Job, work: bytes) -> list[Rendered]:
     cells: list[Box]
-    export, opening, priors, cells = pickle.loads(work)
-    predictor = Predictor(job.model, _opened(*opening), priors=priors)
+    export, opening, estimates, cells = pickle.loads(work)
+    predictor = Predictor(job.model, _opened(*opening), estimates=estimates)
     with on_this_thread():
         return [export.render(predictor, cell) for cell in cells]
 

@@ -7,21 +7,20 @@ from pathlib import Path
 
 import msgspec
 
-from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError, Cancelled
 from bayesbrush._util.threads import part_of_progress
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import Image
 from bayesbrush.io.export.maps import Export, Product
-from bayesbrush.io.files import remove_partial_files
 from bayesbrush.io.images.opening import TIFF_SUFFIXES, open_image
 from bayesbrush.model.fitted import Model
+from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.predict.colour_table import ColourTable
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
 
 Plane = dict[str, int]
-Runner = Callable[[Export, Predictor, Path, Plane], Array]
+Runner = Callable[[Export, Predictor, Path, Plane], ClassMap]
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Outcome(msgspec.Struct):
     problem: str = ""
 
 
-def _run_here(export: Export, predictor: Predictor, source: Path, plane: Plane) -> Array:
+def _run_here(export: Export, predictor: Predictor, source: Path, plane: Plane) -> ClassMap:
     return export.run(predictor)
 
 
@@ -87,11 +86,9 @@ class Job:
             products.append(Product("probabilities", self._folder / f"{start}_probabilities.tif"))
         if options.risk:
             products.append(Product("risk", self._folder / f"{start}_risk.tif"))
-        for product in products:
-            remove_partial_files(product.path)
         predictor = Predictor(self.model, image, table=self._table)
         self._table = predictor.table or self._table
-        counts = runner(Export(self._project, self.model, products), predictor, source, plane)
+        counts = runner(Export(self._project, self.model, products), predictor, source, plane).counts
         return PlaneResult(
             " ".join(labels),
             {action_id: count for action_id, count in enumerate(counts.tolist()) if count},

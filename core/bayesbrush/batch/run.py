@@ -13,6 +13,7 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import checkpoint
 from bayesbrush._util.version import __version__
 from bayesbrush._util.words import counted
+from bayesbrush.analysis import Analysis
 from bayesbrush.batch.job import Job, Options, Outcome
 from bayesbrush.batch.journal import Journal
 from bayesbrush.batch.local import run_locally
@@ -21,7 +22,6 @@ from bayesbrush.data.calibration import PixelSize
 from bayesbrush.evaluation.map_check import map_signature
 from bayesbrush.io.export.results import write_areas
 from bayesbrush.measure.areas import Area, areas
-from bayesbrush.model.fitted import Model
 from bayesbrush.project.document import Project
 
 
@@ -40,15 +40,14 @@ class Summary:
 
 
 def run_batch(
-    project: Project,
-    model: Model,
+    analysis: Analysis,
     paths: Sequence[Path],
     folder: Path,
     options: Options,
     scheduler: str | None = None,
     named: str = "*",
 ) -> Summary:
-    folder = folder.resolve()
+    project, model, folder = analysis.project, analysis.model(), folder.resolve()
     recipe = map_signature(project), project.classes, project.added_actions, [e.digest for e in project.images]
     journal = Journal(folder, hashlib.sha256(repr((recipe, options, __version__)).encode()).hexdigest())
     found = (

@@ -20,7 +20,7 @@ _STEEPNESS = 4
 _CONTRADICTED_BELOW = 0.15
 
 
-class Doubt(NamedTuple):
+class DoubtfulStroke(NamedTuple):
     """A stroke's middle, and the class that the other strokes take it for."""
 
     image_id: int
@@ -54,7 +54,7 @@ def suggest(predictor: Predictor, labelled: Samples, visited: Sequence[tuple[int
     return int(column) * step, int(row) * step
 
 
-def doubtful_strokes(tested: Tested) -> list[Doubt]:
+def doubtful_strokes(tested: Tested) -> list[DoubtfulStroke]:
     """Strokes that a model trained without them firmly gives to another class, the worst first."""
     if not tested.held_out:
         return []
@@ -67,4 +67,4 @@ def doubtful_strokes(tested: Tested) -> list[Doubt]:
     flagged = np.flatnonzero((own < _CONTRADICTED_BELOW) & middle.positioned)
     others = np.array(tested.outcome_ids)[means.argmax(axis=0)]
     columns = np.column_stack([middle.image_ids, middle.x, middle.y, middle.class_ids, others])
-    return [Doubt(*row) for row in columns[flagged[np.argsort(own[flagged])]].tolist()]
+    return [DoubtfulStroke(*row) for row in columns[flagged[np.argsort(own[flagged])]].tolist()]

@@ -9,7 +9,6 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import with_progress
 from bayesbrush.evaluation.validation import Tested, cross_validate
 from bayesbrush.model.densities.auto import MOST_SAMPLES
-from bayesbrush.model.fitting import prepare
 from bayesbrush.model.folds import make_folds
 from bayesbrush.model.settings import COVARIANCES, MODELS
 from bayesbrush.project.document import Project
@@ -37,9 +36,7 @@ def compare_models(trainer: Trainer, project: Project, images: Images) -> Iterat
     for candidate in with_progress(candidates, len(candidates)):
         settings, start = replace(project.settings, **candidate.changes), time.perf_counter()
         try:
-            tested = cross_validate(
-                prepare(samples, project.channels, settings, images, trainer.store), settings, folds
-            )
+            tested = cross_validate(trainer.trial_set(project, images, samples, settings), settings, folds)
         except BayesBrushError as error:
             yield replace(candidate, problem=str(error))
         else:

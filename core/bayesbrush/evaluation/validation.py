@@ -7,6 +7,7 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import checkpoint, parallel_map, with_progress
+from bayesbrush._util.words import listed
 from bayesbrush.data.ids import NO_DATA
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.confusion import Confusion
@@ -58,19 +59,24 @@ def validate(trainer: Trainer, project: Project, images: Images, estimate: str =
     priors = Predictor(model, first, trainer.store).priors if first and model.priors_from_image else None
     folds = image_folds(samples) if estimate == "images" else make_folds(samples, settings.seed)
     if estimate == "training" or folds is None:
-        reason = "some class is in one image only" if estimate == "images" else "too few samples to hold any out"
+        reason = "every class is in one image only" if estimate == "images" else "too few samples to hold any out"
         method = _TRAINING if estimate == "training" else f"{_TRAINING}: {reason}"
-        posteriors = model.sample_posteriors(training, priors)
-        tested = Tested(samples, posteriors, model.outcome_ids, method, held_out=False)
+        tested = Tested(samples, model.sample_posteriors(training, priors), model.outcome_ids, method, held_out=False)
     elif estimate == "split":
         chosen = folds.tested & (folds.numbers % 2 == 1)
         posteriors = fit_model(training.subset(~chosen), settings).sample_posteriors(training.subset(chosen), priors)
         tested = Tested(samples[chosen], posteriors, model.outcome_ids, f"Test on a seeded half of the {folds.unit}")
     else:
         tested = cross_validate(training, settings, folds, priors)
+    remarks = []
     if len(samples) < (total := int(training.counts.sum())):
-        tested = replace(tested, method=f"{tested.method} (on {len(samples):,} of {total:,} samples)")
-    return tested
+        remarks.append(f"on {len(samples):,} of {total:,} samples")
+    if tested.held_out and folds and folds.untested:
+        lack = "in one image only" if estimate == "images" else "too few samples to hold out"
+        remarks.append(f"not tested, {lack}: {listed(project.names(folds.untested))}")
+    if lost := [entry.name for entry in project.images if entry.id in training.without_texture]:
+        remarks.append(f"by colour alone in {listed(lost)}, for want of the image")
+    return replace(tested, method=f"{tested.method} ({'; '.join(remarks)})") if remarks else tested
 
 
 def cross_validate(training: TrainingSet, settings: Settings, folds: Folds, priors: Array | None = None) -> Tested:

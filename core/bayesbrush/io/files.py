@@ -1,10 +1,11 @@
 """Writing a file all at once or not at all, and turning a decoder's failure into a sentence."""
 
-import glob
 import hashlib
+import itertools
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,7 +22,9 @@ _PARTIAL_STEM = 48
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only once it is complete and on disk."""
     target = path.resolve()
-    partial = target.with_name(f".{_partial_stem(target)}.{secrets.token_hex(4)}.partial")
+    partial = target.with_name(f".{target.name[:_PARTIAL_STEM]}.{secrets.token_hex(4)}.partial")
+    if is_read_only(target):
+        raise BayesBrushError(f"{path} is read-only, so it was left as it is.")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("x+b") as file:
@@ -38,17 +41,38 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
-def _partial_stem(path: Path) -> str:
-    """Short enough for any file system, yet never shared by two long names that begin alike."""
-    if len(path.name) <= _PARTIAL_STEM:
-        return path.name
-    return path.name[:_PARTIAL_STEM] + hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]
+def is_read_only(path: Path) -> bool:
+    """By its permissions, which replacing a file would otherwise ignore."""
+    with suppress(OSError):
+        return path.is_file() and not path.stat().st_mode & stat.S_IWUSR
+    return False
 
 
-def remove_partial_files(path: Path) -> None:
-    """Clear what a killed process left of its attempts at `path`."""
-    for partial in path.parent.glob(f".{glob.escape(_partial_stem(path))}.{'?' * 8}.partial"):
-        partial.unlink(missing_ok=True)
+def unused_name(path: Path, remark: str = "") -> Path:
+    """The first that is free of "NAME (remark).EXT", "NAME (remark 2).EXT"... With no remark, `path` is first."""
+    for number in itertools.count(1):
+        addition = f"{remark} {number}".strip() if number > 1 else remark
+        candidate = path.with_stem(f"{path.stem} ({addition})") if addition else path
+        if not os.path.lexists(candidate):
+            break
+    return candidate
+
+
+def move_aside(path: Path) -> str:
+    """Keep a file that is in the way under another name, and return a sentence that says so."""
+    if is_read_only(path) or path.is_dir():
+        raise BayesBrushError(f"{path} is {'a folder' if path.is_dir() else 'read-only'}, so it was left as it is.")
+    try:
+        kept = path.rename(unused_name(path, "earlier"))
+    except OSError as error:
+        raise BayesBrushError(f"{path} is in the way, and could not be renamed: {error.strerror}.") from error
+    return f"{path} was in the way, so it is now “{kept.name}”."
+
+
+def file_stamp(path: Path) -> tuple[int, int]:
+    """A file's size and time of change: a quick sign that it is as it was."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
@@ -72,6 +96,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 
 def file_digest(path: Path) -> str:
     """SHA-256 of the file; past 256 MiB, of its length and 256 evenly spaced blocks, so that opening stays quick."""
+    if path.is_dir():
+        return _folder_digest(path)
     with reading(path, "a file"), path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size <= _HASH_BLOCK * _HASHED_BLOCKS:
@@ -81,3 +107,13 @@ def file_digest(path: Path) -> str:
             file.seek((size - _HASH_BLOCK) * block // (_HASHED_BLOCKS - 1))
             digest.update(file.read(_HASH_BLOCK))
         return digest.hexdigest()
+
+
+def _folder_digest(folder: Path) -> str:
+    """For an image that is a folder of chunks: every name and size, and the content of an even sample of them."""
+    with reading(folder, "a folder"):
+        files = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+        digest = hashlib.sha256(repr([(name, (folder / name).stat().st_size) for name in files]).encode())
+    for name in files[:: len(files) // _HASHED_BLOCKS + 1]:
+        digest.update(file_digest(folder / name).encode())
+    return digest.hexdigest()

@@ -2,14 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from bayesbrush._util.arrays import Array
-from bayesbrush._util.threads import parallel_map, with_progress
 from bayesbrush.data.calibration import PixelSize
-from bayesbrush.model.decision.loss import LossMatrix
-from bayesbrush.predict.class_map import count_actions
-from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
 
 
@@ -20,13 +14,6 @@ class Area(NamedTuple):
     share: float | None  # of the pixels that hold data and are not background; None for background
     area: float | None
     unit: str
-
-
-def count_map(predictor: Predictor, loss: LossMatrix) -> Array:
-    """Pixels by action id, without ever holding the map."""
-    boxes = predictor.boxes()
-    counts = parallel_map(lambda box: count_actions(predictor.actions(box, loss)), boxes)
-    return np.asarray(sum(with_progress(counts, len(boxes))))
 
 
 def areas(project: Project, counts: Array, pixel_size: PixelSize | None) -> list[Area]:

@@ -22,6 +22,12 @@ def count_actions(actions: Array) -> Array:
     return np.bincount(actions.ravel(), minlength=256)
 
 
+def own_posteriors(planes: Array, actions: Array, outcome_ids: tuple[int, ...]) -> Array:
+    """From (K, h, w) posteriors, that of the class which each pixel was given: (h, w), and 0 for other actions."""
+    rows = np.searchsorted(outcome_ids, actions).clip(max=len(outcome_ids) - 1)
+    return np.asarray(np.take_along_axis(planes, rows[None], axis=0)[0] * (np.take(outcome_ids, rows) == actions))
+
+
 class PackedCell(NamedTuple):
     """One cell of a map, small enough to send between machines."""
 

@@ -1,7 +1,8 @@
 """A project: images and their labels, classes, losses and settings."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,12 +14,16 @@ from bayesbrush._util.words import comparable
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.channels import Channels
 from bayesbrush.data.ids import REJECT, SOMETHING_ELSE
+from bayesbrush.data.image import Image
+from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
 from bayesbrush.model.decision.loss import LossMatrix
 from bayesbrush.model.features.pixel import channel_choices
 from bayesbrush.model.setting_kinds import Names
 from bayesbrush.model.settings import Settings
 from bayesbrush.project.labels import Labels
+from bayesbrush.project.objects import ObjectEdit, ObjectSettings
+from bayesbrush.project.regions import MapRegions, Region
 
 LONGEST_NAME = 200
 UNANSWERED, SKIPPED = 0, 255
@@ -46,6 +51,21 @@ REJECT_CATEGORY = Category(REJECT, "Reject", "#000000")
 SOMETHING_ELSE_CATEGORY = Category(SOMETHING_ELSE, "Something else", "#000000")
 
 
+def plane_label(plane: dict[str, int]) -> str:
+    """Such as "Z3 T1"."""
+    return " ".join(f"{axis}{index + 1}" for axis, index in plane.items())
+
+
+@dataclass(frozen=True)
+class Place:
+    """One image or plane of a study or a stack. It need not be among the project's images."""
+
+    path: Path
+    size: tuple[int, int]  # height, width
+    plane: dict[str, int]
+    reading: Reading
+
+
 @dataclass(frozen=True, eq=False)
 class MapCheck:
     """Random points for checking a map, and the user's answers. They never train the model."""
@@ -55,22 +75,48 @@ class MapCheck:
     answers: Array  # a class id, UNANSWERED or SKIPPED
     mapped_counts: Array  # pixels by action id, in that map
     map_signature: str
+    # Only where the points are spread over many images or planes:
+    places: tuple[Place, ...] = ()
+    members: Array | None = None  # for each point, its index in `places`
+    pixel_size: PixelSize | None = None  # of the pixels in `mapped_counts`
 
 
 @dataclass(frozen=True)
 class ProjectImage:
+    """One image, or one plane of a stack."""
+
     id: int
     path: Path
-    digest: str
+    digest: str  # of the file
     size: tuple[int, int]  # height, width
     labels: Labels
     plane: dict[str, int] = field(default_factory=dict)
-    pixel_size: PixelSize | None = None
+    pixel_size: PixelSize | None = None  # as last read; `reading` holds one that the user typed
     check: MapCheck | None = None
+    reading: Reading = field(default_factory=Reading)
+    pixel_digest: str = ""  # of the decoded image, where it is decoded whole
+    regions: tuple[Region, ...] = ()  # the planes of a stack share them
+    object_edits: tuple[ObjectEdit, ...] = ()
+    embedded: Image | None = None  # an array that has no file, and is saved inside the project
 
     @property
     def name(self) -> str:
-        return " ".join([self.path.name, *(f"{axis}{index + 1}" for axis, index in self.plane.items())])
+        series = f" series {self.reading.series}" if (self.reading.series or 1) > 1 else ""
+        return f"{self.path.name}{series} {plane_label(self.plane)}".strip()
+
+    @property
+    def source(self) -> Hashable:
+        """Equal for all the planes of one stack."""
+        return self.embedded or self.digest, self.reading
+
+    @property
+    def content(self) -> Hashable:
+        """Equal exactly where two entries show the same pixels."""
+        return self.source, *sorted((axis, index) for axis, index in self.plane.items() if index)
+
+    def at_plane(self, plane: dict[str, int]) -> "ProjectImage":
+        """Another plane of the same stack, with nothing done to it yet."""
+        return replace(self, id=0, plane=plane, labels=self.labels.emptied, check=None, object_edits=())
 
 
 @dataclass(frozen=True)
@@ -94,6 +140,11 @@ class Project:
     test: Samples | None = None  # a table that is scored and never trained on
     display: Display = field(default_factory=Display)
     usual_pixel_size: PixelSize | None = None  # typed by the user, for files that give none
+    reading: Reading = field(default_factory=Reading)  # for images yet to be added, and for a batch
+    area_unit: str | None = None  # such as "ha"; None is the square of the pixel size's own unit
+    objects: ObjectSettings = field(default_factory=ObjectSettings)
+    map_regions: MapRegions | None = None
+    study_check: MapCheck | None = None  # points over a whole run, or a whole stack
 
     @cached_property
     def categories(self) -> dict[int, Category]:
@@ -116,6 +167,22 @@ class Project:
         loose = np.bincount(self.loose.class_ids if self.loose else np.empty(0, int), minlength=256)
         return np.asarray(loose + sum(entry.labels.counts for entry in self.images))
 
+    @property
+    def sampled_ids(self) -> tuple[int, ...]:
+        """The classes that have samples."""
+        return tuple(np.flatnonzero(self.sample_counts).tolist())
+
+    @property
+    def binding_channels(self) -> Channels | None:
+        """What a new image or table must match. The channels outlive the last of them, but then bind nothing."""
+        return self.channels if self.images or self.loose or self.test else None
+
+    @cached_property
+    def painted(self) -> list[ProjectImage]:
+        """The images that have labels, in an order that follows from their content alone."""
+        entries = [entry for entry in self.images if len(entry.labels)]
+        return sorted(entries, key=lambda e: (e.pixel_digest or e.digest, sorted(e.plane.items()), e.labels.indices[0]))
+
     def names(self, ids: tuple[int, ...]) -> list[str]:
         return [self.categories[category_id].name for category_id in ids]
 
@@ -127,14 +194,20 @@ class Project:
     def image(self, image_id: int | None) -> ProjectImage | None:
         return next((entry for entry in self.images if entry.id == image_id), None)
 
+    def showing(self, entry: ProjectImage) -> ProjectImage | None:
+        """The project's own entry for the same pixels."""
+        same = [own for own in self.images if own.content == entry.content]
+        return next((own for own in same if own.id == entry.id), same[0] if same else None)
+
     def pixel_size_of(self, entry: ProjectImage) -> PixelSize | None:
-        return entry.pixel_size or self.usual_pixel_size
+        """As last known, without opening the file."""
+        return entry.reading.pixel_size or entry.pixel_size or self.usual_pixel_size
 
     def find(self, name: str) -> Category | None:
         wanted = comparable(name)
         return next((entry for entry in self.categories.values() if comparable(entry.name) == wanted), None)
 
     def samples(self) -> Samples:
-        parts = [entry.labels.samples(entry.id, entry.size[1]) for entry in self.images]
+        parts = [entry.labels.samples(entry.id, entry.size[1]) for entry in self.painted]
         nothing = Samples.without_position(np.empty((0, len(self.channels.names) if self.channels else 0)), np.empty(0))
         return Samples.joined([*parts, self.loose or nothing])

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.channels import TABLE_DEPTH, Channels
 from bayesbrush.data.ids import ADDED_ACTION_IDS, CLASS_IDS, SOMETHING_ELSE
 from bayesbrush.data.image import Image
@@ -17,15 +18,16 @@ from bayesbrush.data.samples import NO_IMAGE, Samples
 from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.model.features.pixel import PixelFeatures
 from bayesbrush.model.settings import DECLARATIONS, Settings, make_settings
-from bayesbrush.project.document import UNANSWERED, Category, Display, Project, ProjectImage
+from bayesbrush.project.document import UNANSWERED, Category, Display, MapCheck, Project, ProjectImage
 from bayesbrush.project.labels import Labels
+from bayesbrush.project.regions import Region
 
 # Okabe and Ito's colours without black, which means Reject, then some of Paul Tol's.
 _SAFE_COLOURS = (
     *("#009e73", "#e69f00", "#56b4e9", "#cc79a7", "#f0e442", "#0072b2", "#d55e00"),
     *("#332288", "#882255", "#999933", "#44aa99", "#dddddd"),
 )
-_CHOOSE_FEATURES = ("channels", "colour_space")
+_CHOOSE_FEATURES = ("channels", "colour_space", "principal_components")
 
 
 def add_class(
@@ -34,6 +36,14 @@ def add_class(
     class_id = class_id or free_id(project, CLASS_IDS)
     category = _new_category(project, class_id, name or _free_name(project, "Class", class_id), colour)
     return _aligned(replace(project, classes=_sorted(*project.classes, category)))
+
+
+def ensure_classes(project: Project, class_ids: Sequence[int]) -> Project:
+    """Add those of these ids that are not classes yet."""
+    for class_id in sorted(set(class_ids) - set(project.class_ids)):
+        category = _new_category(project, class_id, _free_name(project, "Class", class_id), None)
+        project = replace(project, classes=_sorted(*project.classes, category))
+    return _aligned(project)
 
 
 def add_action(project: Project, name: str | None = None) -> Project:
@@ -63,12 +73,15 @@ def delete_category(project: Project, category_id: int) -> Project:
     def cleared(entry: ProjectImage) -> ProjectImage:
         if entry.labels.counts[category_id]:
             entry = replace(entry, labels=entry.labels[entry.labels.class_ids != category_id])
-        if check := entry.check:
-            answers = np.where(check.answers == category_id, UNANSWERED, check.answers)
-            # Points drawn from a stratum that no longer exists cannot be weighted.
-            entry = replace(entry, check=None if check.mapped_counts[category_id] else replace(check, answers=answers))
-        return entry
+        return replace(entry, check=without_answers(entry.check))
 
+    def without_answers(check: MapCheck | None) -> MapCheck | None:
+        # Points drawn from a stratum that no longer exists cannot be weighted.
+        if check is None or check.mapped_counts[category_id]:
+            return None
+        return replace(check, answers=np.where(check.answers == category_id, UNANSWERED, check.answers))
+
+    counted = tuple(class_id for class_id in project.objects.class_ids if class_id != category_id)
     return _aligned(
         replace(
             project,
@@ -77,6 +90,8 @@ def delete_category(project: Project, category_id: int) -> Project:
             images=tuple(map(cleared, project.images)),
             loose=others(project.loose),
             test=others(project.test),
+            objects=replace(project.objects, class_ids=counted),
+            study_check=without_answers(project.study_check),
         )
     )
 
@@ -104,22 +119,74 @@ def set_typed(project: Project, typed: Mapping[str, str]) -> Project:
     return set_keywords(project, given)
 
 
-def add_image(project: Project, image: Image, path: Path, digest: str, plane: dict[str, int] | None = None) -> Project:
-    project = with_channels(project, image.channels, path.name)
-    image_id = max((entry.id for entry in project.images), default=0) + 1
-    size, pixel_size = image.shape[:2], image.metadata.pixel_size
-    entry = ProjectImage(image_id, path.absolute(), digest, size, Labels.none(image), plane or {}, pixel_size)
-    return replace(project, images=(*project.images, entry))
+def add_entry(project: Project, entry: ProjectImage, channels: Channels) -> Project:
+    """The entry, whose image has these channels, becomes the project's last."""
+    project = with_channels(project, channels, entry.path.name)
+    return replace(project, images=(*project.images, replace(entry, id=next_image_id(project))))
+
+
+def add_image(project: Project, image: Image, name: Path, digest: str = "") -> Project:
+    """Add an image that has no file, and is held in the project itself."""
+    entry = ProjectImage(
+        0,
+        name,
+        digest,
+        image.shape[:2],
+        Labels.none(image),
+        dict(image.plane),
+        pixel_digest=digest,
+        embedded=image,
+    )
+    return add_entry(project, entry, image.channels)
+
+
+def next_image_id(project: Project) -> int:
+    return max((entry.id for entry in project.images), default=0) + 1
 
 
 def with_channels(project: Project, channels: Channels, subject: str) -> Project:
     """Admit numbers from a new source, or refuse them if they cannot share a classifier with the rest."""
-    if project.channels is None or not (project.images or project.loose or project.test):
+    if project.channels is None or project.binding_channels is None:
         if project.channels is not None and len(project.channels.names) != len(channels.names):
             project = replace(change_settings(project, channels=None, colour_space="rgb"), display=Display())
         return replace(project, channels=channels)
     project.channels.require_match(channels, subject)
-    return replace(project, channels=channels) if project.channels.depth == TABLE_DEPTH != channels.depth else project
+    if channels.depth == TABLE_DEPTH:
+        return project
+    if project.channels.depth == TABLE_DEPTH:
+        return replace(project, channels=channels)
+    # The brightest of all, so that the order in which images were added leaves no trace.
+    return replace(project, channels=replace(project.channels, peak=max(project.channels.peak, channels.peak)))
+
+
+def ensure_image(project: Project, entry: ProjectImage) -> tuple[Project, int]:
+    """The id of an image or plane that was only being looked at, which joins the project if it has not yet."""
+    if known := project.showing(entry):
+        return project, known.id
+    image_id = next_image_id(project)
+    return replace(project, images=(*project.images, replace(entry, id=image_id))), image_id
+
+
+def relink(project: Project, places: Mapping[str, Path]) -> Project:
+    """`places` holds new paths by digest."""
+    return replace(project, images=tuple(replace(e, path=places.get(e.digest, e.path)) for e in project.images))
+
+
+def set_pixel_size(project: Project, entry: ProjectImage, size: PixelSize | None) -> Project:
+    """A typed size, for every plane of this image and for images that state none. None goes back to the file's."""
+    reading = replace(entry.reading, pixel_size=size)
+    planes = (replace(e, reading=reading, pixel_size=size) if e.source == entry.source else e for e in project.images)
+    overruled = project.reading.pixel_size and size  # a size given for every file follows the correction
+    return replace(
+        project, images=tuple(planes), usual_pixel_size=size, reading=replace(project.reading, pixel_size=overruled)
+    )
+
+
+def set_regions(project: Project, entry: ProjectImage, regions: Sequence[Region]) -> Project:
+    """For every plane of this image."""
+    project = ensure_image(project, entry)[0] if all(e.source != entry.source for e in project.images) else project
+    planes = (replace(e, regions=tuple(regions)) if e.source == entry.source else e for e in project.images)
+    return replace(project, images=tuple(planes))
 
 
 def remove_image(project: Project, image_id: int) -> Project:

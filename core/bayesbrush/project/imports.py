@@ -1,5 +1,6 @@
 """Bringing samples from outside into a project, matching their classes to its own."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -88,7 +89,7 @@ def import_labels(project: Project, image_id: int, image: Image, found: LabelImp
     return edits.paint(project, image_id, labels)
 
 
-def import_table(project: Project, table: SampleTable, images: dict[int, Image], as_test: bool = False) -> Project:
+def import_table(project: Project, table: SampleTable, images: Mapping[int, Image], as_test: bool = False) -> Project:
     """Rows exported from an image that is open return to their pixels; the rest have no position."""
     table = conformed(project, table)
     project = edits.with_channels(project, table_channels(table.values, table.feature_names), table.source)

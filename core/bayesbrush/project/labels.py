@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,12 +46,22 @@ class Labels:
     def __len__(self) -> int:
         return len(self.indices)
 
-    def __getitem__(self, chosen: Array) -> "Labels":
+    def __getitem__(self, chosen: Array | slice) -> "Labels":
         return Labels(*(getattr(self, item.name)[chosen] for item in fields(self)))
 
     @property
     def nbytes(self) -> int:
         return sum(getattr(self, item.name).nbytes for item in fields(self))
+
+    @cached_property
+    def emptied(self) -> "Labels":
+        """No labels, with values of the same kind."""
+        return self[np.empty(0, np.intp)]
+
+    def with_values_of(self, image: Image) -> "Labels":
+        """The same strokes on another reading of their image."""
+        values, valid = image.values_at(self.indices)
+        return Labels(self.indices, self.class_ids, values, self.filled)[valid]
 
     def without(self, indices: Array) -> "Labels":
         at = np.searchsorted(self.indices, indices)
@@ -113,6 +124,46 @@ class Labels:
         touching = (places[at] == wanted) & (self.class_ids[at] == self.class_ids[firsts])
         links = coo_array((np.ones(touching.sum()), (touching.nonzero()[1], runs[at[touching]])), (len(firsts),) * 2)
         return np.asarray(connected_components(links, directed=False)[1][runs], np.int64)
+
+
+class Difference(NamedTuple):
+    removed: Labels
+    added: Labels
+
+    def reversed(self) -> "Difference":
+        return Difference(self.added, self.removed)
+
+    def applied_to(self, labels: Labels) -> Labels:
+        return labels.without(self.removed.indices).overlaid(self.added)
+
+
+def difference(old: Labels, new: Labels) -> Difference:
+    """The fewest pixels to remove from `old`, and to add to it, that give `new`."""
+    if not (len(old) and len(new)) or (old.values.dtype, old.values.shape[1]) != (
+        new.values.dtype,
+        new.values.shape[1],
+    ):
+        return Difference(old, new)
+    # A stroke spans few rows, so most labels pair off from the two ends without any search.
+    shorter = min(len(old), len(new))
+    head = _leading_trues(_equal(old[:shorter], new[:shorter]))
+    tail = min(_leading_trues(_equal(old[-shorter:], new[-shorter:])[::-1]), shorter - head)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    _, in_old, in_new = np.intersect1d(old.indices, new.indices, assume_unique=True, return_indices=True)
+    same = _equal(old[in_old], new[in_new])
+    return Difference(
+        old[np.delete(np.arange(len(old)), in_old[same])], new[np.delete(np.arange(len(new)), in_new[same])]
+    )
+
+
+def _equal(first: Labels, second: Labels) -> Array:
+    same = (first.indices == second.indices) & (first.class_ids == second.class_ids) & (first.filled == second.filled)
+    same[np.flatnonzero(first.values != second.values) // first.values.shape[1]] = False
+    return np.asarray(same)
+
+
+def _leading_trues(flags: Array) -> int:
+    return len(flags) if flags.all() else int(flags.argmin())
 
 
 def require_same_size(image: Image, shape: tuple[int, ...]) -> None:

@@ -129,7 +129,7 @@ def test_strokes_on_several_images_train_one_classifier(painter, tmp_path):
     painter.push(painter.window.images.remove)
     assert painter.shown_map().shape == (40, 90)
     painter.press("Ctrl+Z")
-    assert len(painter.workspace.images) == 2
+    assert len(painter.workspace.analysis.images) == 2
 
 
 def test_planes_and_bands_are_chosen_and_the_display_never_refits(user, tmp_path):
@@ -139,7 +139,7 @@ def test_planes_and_bands_are_chosen_and_the_display_never_refits(user, tmp_path
     panel = user.window.images
     user.push(panel.plane, lambda form: form.findChild(QSpinBox).setValue(3))
     np.testing.assert_array_equal(np.asarray(user.workspace.image), stack[2].transpose(1, 2, 0))
-    assert [entry.name for entry in user.project.images] == ["stack.tif Z3"]
+    assert user.workspace.entry.name == "stack.tif Z3"
     user.click(5, 5)
     fitted, (before,) = user.results.fitted, user.canvas.picture.tiles.values()
     user.choose(panel.bands[0], "4")

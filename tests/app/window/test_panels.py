@@ -52,7 +52,7 @@ def test_one_drag_of_the_slider_is_one_undo_step(painter):
     assert painter.window.confusion.confusion.reject_rate > 0
     np.testing.assert_array_equal(painter.shown_map(), painter.fresh_map())
     painter.press("Ctrl+Z")
-    assert painter.project is before
+    assert painter.project == before
 
 
 def test_presets_actions_paste_and_csv(painter, tmp_path):

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from bayesbrush._util.errors import BayesBrushError, Cancelled
-from bayesbrush.io.files import atomic_write, file_digest, remove_partial_files, write_text
+from bayesbrush.io.files import atomic_write, file_digest, write_text
 
 
 @pytest.fixture
@@ -52,17 +52,11 @@ def test_a_link_and_the_file_mode_survive(path):
     assert (link.is_symlink(), path.read_text(), path.stat().st_mode & 0o777) == (True, "new", 0o640)
 
 
-def test_clearing_leftovers_spares_a_long_name_that_begins_alike(tmp_path):
-    first, second = (tmp_path / f"{'scene' * 40}_{ending}.tif" for ending in "ab")
-    with atomic_write(first):
-        remove_partial_files(second)
-    assert list(tmp_path.iterdir()) == [first]
-
-
-def test_leftovers_of_a_killed_write_are_cleared(path):
-    path.with_name(f".{path.name}.0123abcd.partial").touch()
-    remove_partial_files(path)
-    assert list(path.parent.iterdir()) == [path]
+def test_a_read_only_file_is_not_replaced(path):
+    path.chmod(0o444)
+    with pytest.raises(BayesBrushError, match="read-only"):
+        write_text(path, "new")
+    assert path.read_text() == "old"
 
 
 def test_the_digest_is_of_the_content(path):

@@ -36,7 +36,7 @@ TRANSFORM = rasterio.Affine(30, 2, 500_000, 2, -30, 4_000_000)
 
 def export(work, *products):
     model = work.model()
-    return Export(work.project, model, products).run(Predictor(model, work.images[1]))
+    return Export(work.project, model, products).run(Predictor(model, work.images[1])).counts
 
 
 def bands(path):

@@ -12,14 +12,16 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import bayesbrush as bb
+from bayesbrush.analysis import Analysis
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.map_check import map_signature
 from bayesbrush.io.project.project_file import read_project, write_project
-from bayesbrush.io.project.project_images import find_moved, open_entry, open_project_images
+from bayesbrush.io.project.project_images import find_moved
 from bayesbrush.model.settings import COLOUR_SPACES, COVARIANCES, MODELS, PRIOR_RULES
 from bayesbrush.project import edits
 from bayesbrush.project.document import SKIPPED, UNANSWERED, Display, Project
+from bayesbrush.project.training import SavedFit
 from scenes import CLASS_IDS, Painted, painted, scene
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format_1"
@@ -36,6 +38,10 @@ def plain(value):
     return tuple(map(plain, value)) if isinstance(value, tuple) else value
 
 
+def images_of(path):
+    return Analysis.open(path).images
+
+
 def saved(folder, **chosen):
     """A project of two images, and the map of the first."""
     (folder / "images").mkdir(parents=True)
@@ -43,7 +49,7 @@ def saved(folder, **chosen):
         PIL.Image.fromarray(pixels).save(folder / "images" / name)
     work = painted(folder / "images/a.png", LABELS, **chosen).with_image(folder / "images/b.png", OTHER.labels)
     model = work.model()
-    write_project(folder / "p.bbrush", work.project, model)
+    write_project(folder / "p.bbrush", work.project, SavedFit(model))
     return folder / "p.bbrush", bb.Classifier(model).classify(PIXELS)
 
 
@@ -74,21 +80,21 @@ def test_save_then_load_changes_nothing(tmp_path_factory, name, chosen, dtype, t
     costs = np.random.default_rng(chosen["seed"]).random(project.loss.costs.shape)
     project = dataclasses.replace(project, loss=bb.LossMatrix(project.loss.class_ids, costs))
     model = Painted(project, images).model()
-    write_project(folder / "p.bbrush", project, model)
+    write_project(folder / "p.bbrush", project, SavedFit(model))
     opened = read_project(folder / "p.bbrush")
     assert plain(opened.project) == plain(project)
-    assert plain(opened.model) == plain(model)
+    assert plain(opened.fit.model) == plain(model)
     assert map_signature(opened.project) == map_signature(project)
     before, after = bb.Classifier(model, project.loss), bb.load_project(folder / "p.bbrush").classifier
     np.testing.assert_array_equal(after.classify(pixels), before.classify(pixels))
-    refitted = bb.Classifier(Painted(opened.project, open_project_images(opened.project)).model())
+    refitted = bb.Classifier(Painted(opened.project, images_of(folder / "p.bbrush")).model())
     np.testing.assert_array_equal(refitted.posteriors(pixels), before.posteriors(pixels))
 
 
 def test_a_model_of_many_bands_is_saved_with_its_reduction(tmp_path):
     pixels = np.dstack([scene(24, 36, seed=seed).pixels for seed in range(7)])
     work = painted(pixels, LABELS)
-    write_project(tmp_path / "p.bbrush", work.project, model := work.model())
+    write_project(tmp_path / "p.bbrush", work.project, SavedFit(model := work.model()))
     found = bb.load_project(tmp_path / "p.bbrush").classifier.posteriors(pixels)
     np.testing.assert_array_equal(found, bb.Classifier(model).posteriors(pixels))
 
@@ -122,7 +128,7 @@ def test_a_project_saved_before_its_fit_finished_fits_on_opening(tmp_path):
 
 def test_a_model_left_over_from_other_classes_is_not_saved(tmp_path):
     opened = read_project(path := saved(tmp_path, model="naive")[0])
-    write_project(path, edits.delete_category(opened.project, 3), opened.model)
+    write_project(path, edits.delete_category(opened.project, 3), opened.fit)
     assert bb.load_project(path).classifier.class_ids == (1, 7)
 
 
@@ -130,25 +136,21 @@ def test_a_project_whose_images_are_gone_still_classifies(tmp_path):
     path, expected = saved(tmp_path)
     shutil.rmtree(tmp_path / "images")
     np.testing.assert_array_equal(bb.load_project(path).classifier.classify(PIXELS), expected)
-    opened = read_project(path)
-    assert open_project_images(opened.project) == {}
-    assert opened.trainer().model(opened.project, {}) is opened.model
-    refitted = opened.trainer().model(edits.change_settings(opened.project, seed=1), {})
-    assert "not texture" in refitted.note
+    assert not images_of(path)
 
 
 def test_a_moved_folder_with_any_name_keeps_its_images(tmp_path):
     saved(tmp_path / "old", model="naive")
     folder = (tmp_path / "old").rename(tmp_path / "Gräser 叶子")
-    project = read_project((folder / "p.bbrush").rename(folder / "项目 1.bbrush")).project
-    np.testing.assert_array_equal(open_project_images(project)[2], OTHER.pixels)
+    path = (folder / "p.bbrush").rename(folder / "项目 1.bbrush")
+    np.testing.assert_array_equal(images_of(path)[2], OTHER.pixels)
 
 
 def test_save_as_elsewhere_keeps_the_images(tmp_path, monkeypatch):
     opened = read_project(saved(tmp_path / "图 像", model="naive")[0])
     monkeypatch.chdir(tmp_path)
-    write_project(Path("far/away/q.bbrush"), opened.project, opened.model)
-    assert list(open_project_images(read_project(tmp_path / "far/away/q.bbrush").project)) == [1, 2]
+    write_project(Path("far/away/q.bbrush"), opened.project, opened.fit)
+    assert list(images_of(tmp_path / "far/away/q.bbrush")) == [1, 2]
 
 
 def test_swapped_images_of_equal_size_are_refused_and_then_found_by_content(tmp_path):
@@ -158,9 +160,9 @@ def test_swapped_images_of_equal_size_are_refused_and_then_found_by_content(tmp_
     b.rename(a)
     spare.rename(b)
     project = read_project(path).project
-    assert open_project_images(project) == {}
+    assert not images_of(path)
     with pytest.raises(bb.BayesBrushError, match="no longer the image"):
-        open_entry(project.images[0])
+        Analysis.open(path).image(project.images[0])
     assert find_moved(list(project.images), tmp_path) == {1: b, 2: a}
 
 
@@ -177,16 +179,16 @@ def test_moved_images_are_found_below_a_folder_or_renamed_in_it(tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_an_image_path_that_is_not_a_file_is_missing_and_does_not_hang(tmp_path):
-    project = read_project(saved(tmp_path, model="naive")[0]).project
+    project = read_project(path := saved(tmp_path, model="naive")[0]).project
     project.images[0].path.unlink()
     os.mkfifo(project.images[0].path)
-    assert list(open_project_images(project)) == [2]
+    assert list(images_of(path)) == [2]
 
 
 @pytest.mark.parametrize("name", ["auto", "mixture", "histogram"])
 def test_format_1_opens_whole_and_gives_the_same_pixels(name):
     opened = read_project(FORMAT_1 / f"{name}.bbrush")
-    project, images = opened.project, open_project_images(opened.project)
+    project, images = opened.project, images_of(FORMAT_1 / f"{name}.bbrush")
     assert project.names(project.loss.action_ids) == ["Gräser", "Class 3", "水", "Inspect", "Reject"]
     assert [(entry.background, entry.visible) for entry in project.classes] == [(1, 1), (0, 1), (0, 0)]
     assert (project.loss.costs[0, 1], project.loss.costs[-1, 0], project.settings.model) == (5, 0.3, name)
@@ -198,7 +200,7 @@ def test_format_1_opens_whole_and_gives_the_same_pixels(name):
     assert first.check.map_signature == map_signature(project)
     for entry in project.images:
         np.testing.assert_array_equal(entry.labels.values, images[entry.id].values_at(entry.labels.indices)[0])
-    assert opened.model.class_ids == CLASS_IDS
+    assert opened.fit.model.class_ids == CLASS_IDS
 
     classifier, loss = bb.load_project(FORMAT_1 / f"{name}.bbrush").classifier, project.loss
     expected = np.asarray(PIL.Image.open(FORMAT_1 / f"{name}_classes.png"))

@@ -91,7 +91,7 @@ def test_a_new_edit_drops_what_was_undone():
     past.record("add class", edits.add_class(START))
     past.undo()
     past.record("add action", edits.add_action(START))
-    assert (past.undo_name, past.redo_name, len(past.snapshots)) == ("add action", None, 2)
+    assert (past.undo_name, past.redo_name) == ("add action", None)
 
 
 def test_the_oldest_steps_go_when_labels_outgrow_the_budget(monkeypatch):
@@ -99,4 +99,28 @@ def test_the_oldest_steps_go_when_labels_outgrow_the_budget(monkeypatch):
     past = History(START)
     for n in range(30):
         past.record("paint", EDITS["paint"](past.project, n))
-    assert (len(past.snapshots), len(past.project.images[0].labels)) == (10, 38)
+    assert len(past.project.images[0].labels) == 38
+    for _ in range(9):
+        past.undo()
+    assert (past.undo_name, len(past.project.images[0].labels)) == (None, 29)
+
+
+def test_two_hundred_strokes_can_be_undone_on_a_million_labelled_pixels():
+    image = ArrayImage(np.zeros((1100, 1000, 3), np.uint8))
+    start = edits.ensure_classes(edits.add_image(Project(), image, Path("a.png")), [1, 2])
+    past = History(edits.paint(start, 1, Labels.read(image, np.arange(10**6), 1)))
+    for stroke in range(200):
+        pixels = 5000 * stroke + np.arange(50)
+        past.record("paint", edits.paint(past.project, 1, Labels.read(image, pixels, 2)))
+    assert past.project.sample_counts[2] == 200 * 50
+    for _ in range(200):
+        past.undo()
+    assert past.project.sample_counts[1] == 10**6
+
+
+def test_undo_brings_back_the_very_labels_that_were_saved():
+    saved = EDITS["paint"](START, 3)
+    past = History(saved)
+    past.record("paint", EDITS["paint"](saved, 20))
+    past.undo()
+    assert past.project == saved

@@ -95,11 +95,14 @@ class Canvas(QWidget):
 
     def point_out(self, image_id: int, points: Sequence[tuple[int, int]], zoom: float | None = None) -> None:
         """Mark pixels. With `zoom`, go to the first at that zoom or closer; otherwise move only if none is in view."""
-        self._workspace.show_image(image_id)
-        self.marks, seen = list(points[:: len(points) // _MOST_MARKS + 1]), self.view.visible
-        if points and (zoom or not any(seen.holds(y, x) for x, y in self.marks)):
-            self.view = self.view.showing(points[0][0] + 0.5, points[0][1] + 0.5, max(zoom or 0, self.view.zoom))
-        self.refresh()
+
+        def mark() -> None:
+            self.marks, seen = list(points[:: len(points) // _MOST_MARKS + 1]), self.view.visible
+            if points and (zoom or not any(seen.holds(y, x) for x, y in self.marks)):
+                self.view = self.view.showing(points[0][0] + 0.5, points[0][1] + 0.5, max(zoom or 0, self.view.zoom))
+            self.refresh()
+
+        self._workspace.show_image(image_id, mark)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

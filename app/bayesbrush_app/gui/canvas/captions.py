@@ -15,8 +15,10 @@ _SCALE_WIDTH = 110
 
 def caption_for(workspace: Workspace, results: Results, overlay: OverlayLayer) -> str:
     project = workspace.project
-    if workspace.entry and workspace.image is None:
-        return f"{workspace.entry.name} was not found. Use “Find…” on the Images tab."
+    if (entry := workspace.entry) and workspace.image is None:
+        if workspace.analysis.has_image(entry):
+            return workspace.image_problem or f"Opening {entry.name}…"
+        return f"{entry.name} was not found. Use “Find…” on the Images tab."
     if results.problem:
         return results.problem
     if not project.sample_counts.any():
@@ -27,7 +29,7 @@ def caption_for(workspace: Workspace, results: Results, overlay: OverlayLayer) -
         return "Now choose another class, and mark an example of that."
     if overlay.is_preview:
         return "Preview from colour alone" + (", refining…" if overlay.lane.busy else ". Zoom in for the full answer.")
-    return ""
+    return " ".join(results.fitted.warnings) if results.fitted else ""
 
 
 def draw_caption(painter: QPainter, area: QRect, text: str) -> None:

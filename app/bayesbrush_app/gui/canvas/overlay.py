@@ -17,7 +17,7 @@ from bayesbrush.predict.view import ViewTile, can_refine, is_quick, tile_posteri
 from bayesbrush.project.document import Project
 from bayesbrush_app.gui.canvas.layer import Layer, packed, to_qimage
 from bayesbrush_app.gui.state.results import Results
-from bayesbrush_app.gui.state.worker import publish
+from bayesbrush_app.gui.state.worker import Priority, publish
 from bayesbrush_app.gui.state.workspace import Workspace
 
 MODES = {
@@ -69,7 +69,7 @@ class OverlayLayer(Layer):
     def __init__(self, workspace: Workspace, results: Results, repaint: Callable[[], None]) -> None:
         super().__init__()
         self._workspace, self._results, self._repaint = workspace, results, repaint
-        self.lane = workspace.workers.lane()
+        self.lane = workspace.workers.lane(priority=Priority.URGENT)
         self.mode = "decision"
         self.shown: dict[ViewTile, Shown] = {}
         self._key: object = None
@@ -90,7 +90,7 @@ class OverlayLayer(Layer):
 
     def refresh(self, tiles: list[ViewTile]) -> None:
         fitted, project = self._results.fitted, self._workspace.project
-        if not (fitted and (predictor := fitted.predictor)) or predictor.image is not self._workspace.image:
+        if not (fitted and (predictor := fitted.predictor)) or fitted.image is not self._workspace.image:
             self.lane.cancel()
             self.tiles, self.shown, self._key = {}, {}, None
             self._repaint()
@@ -143,7 +143,4 @@ class OverlayLayer(Layer):
         image, covered = self._workspace.image, sum(tile.box.area for tile in tiles)
         if image and covered == image.bounds.area:
             counts = np.sum([shown.counts for shown in self.shown.values()], axis=0)
-            exact = tiles[0].step == 1 and not self.is_preview
-            self._results.view_settled(np.rint(counts * (covered / counts.sum())).astype(np.int64), exact)
-        else:
-            self._results.view_settled(None, False)
+            self._results.offer_preview(np.rint(counts * (covered / counts.sum())).astype(np.int64))

@@ -30,7 +30,11 @@ class PictureLayer(Layer):
         self._fresh: set[ViewTile] = set()
 
     def refresh(self, tiles: list[ViewTile]) -> None:
-        image, display, store = self._workspace.image, self._workspace.project.display, self._workspace.trainer.store
+        image, display, store = (
+            self._workspace.image,
+            self._workspace.project.display,
+            self._workspace.analysis.features,
+        )
         if (image, display) != self._key:
             self._fresh.clear()
         elif set(tiles) == set(self._wanted):

@@ -1,7 +1,5 @@
 """Taking the user to where a label should help most."""
 
-from bayesbrush.evaluation.advice import suggest
-from bayesbrush.predict.predictor import Predictor
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -17,16 +15,10 @@ class Suggestions:
 
     def go_to_next(self) -> None:
         workspace = self._workspace
-        project, entry, image = workspace.project, workspace.entry, workspace.image
-        images, trainer = workspace.images, workspace.trainer
+        analysis, entry, image = workspace.analysis, workspace.entry, workspace.image
         if entry is None or image is None or _TITLE in self._tasks.running or self._canvas.blind:
             return
         visited = self._visited.setdefault(image.token, [])
-
-        def work() -> tuple[int, int]:
-            samples = trainer.samples(project)
-            predictor = Predictor(trainer.model(project, images), image, trainer.store)
-            return suggest(predictor, samples[samples.image_ids == entry.id], visited)
 
         def done(point: tuple[int, int]) -> None:
             visited.append(point)
@@ -36,4 +28,4 @@ class Suggestions:
                     "A label here should help. Choose its class and mark it, or press N for another place."
                 )
 
-        self._tasks.run(_TITLE, work, done)
+        self._tasks.run(_TITLE, lambda: analysis.suggest(entry, visited), done)

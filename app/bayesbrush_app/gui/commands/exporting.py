@@ -7,15 +7,12 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from bayesbrush.batch.job import Options
 from bayesbrush.batch.run import Summary, run_batch
-from bayesbrush.evaluation.validation import validate
-from bayesbrush.io.export.maps import Export, Kind, Product
+from bayesbrush.io.export.maps import Kind, Product
 from bayesbrush.io.export.results import name_in_file, write_areas, write_confusion, write_labels
 from bayesbrush.io.images.opening import TIFF_SUFFIXES
 from bayesbrush.io.tables.losses import write_loss
 from bayesbrush.io.tables.samples import write_samples
-from bayesbrush.measure.areas import areas, count_map
-from bayesbrush.model.decision.loss import for_classes
-from bayesbrush.predict.predictor import Predictor
+from bayesbrush.measure.areas import areas
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -60,29 +57,28 @@ class Exporting:
         self._write("loss", (".csv",), lambda path: write_loss(path, project))
 
     def confusion(self) -> None:
-        workspace, estimate = self._workspace, self._results.estimate
-        project, images, trainer = workspace.project, workspace.images, workspace.trainer
+        analysis, estimate = self._workspace.analysis, self._results.estimate
 
         def write(path: Path) -> None:
-            write_confusion(path, project, validate(trainer, project, images, estimate).confusion(project.loss))
+            write_confusion(path, analysis.project, analysis.validate(estimate).confusion(analysis.project.loss))
 
         self._write("confusion", (".csv",), write)
 
     def areas(self) -> None:
-        project, entry, predictor = self._workspace.project, self._workspace.entry, self._predictor()
+        analysis, entry = self._workspace.analysis, self._workspace.entry
         if entry is None:
             return
 
         def write(path: Path) -> None:
-            made = predictor()
-            counts = count_map(made, for_classes(project.loss, made.model.outcome_ids))
-            write_areas(path, [(entry.name, areas(project, counts, project.pixel_size_of(entry)))])
+            predictor = analysis.predictor(entry)
+            counts = analysis.mapper().class_map(predictor).counts
+            write_areas(path, [(entry.name, areas(analysis.project, counts, predictor.image.metadata.pixel_size))])
 
         self._write("areas", (".csv",), write)
 
     def report(self) -> None:
         workspace = self._workspace
-        parts = workspace.title, workspace.project, workspace.images, workspace.trainer
+        parts = workspace.title, workspace.analysis
         truths = dict(self._results.truths)
 
         def write(path: Path) -> None:
@@ -119,7 +115,7 @@ class Exporting:
             paths = list(filter(None, [dialogs.ask_folder(self._window, "The folder to classify")]))
         if not paths or not (folder := dialogs.ask_folder(self._window, "A folder for the results")):
             return
-        project, images, trainer = self._workspace.project, self._workspace.images, self._workspace.trainer
+        analysis = self._workspace.analysis
 
         def done(summary: Summary) -> None:
             text = "\n".join([f"{summary.sentence()} The results are in {folder}.", *summary.failures[:3]])
@@ -127,7 +123,7 @@ class Exporting:
 
         self._tasks.run(
             "Classifying",
-            lambda: run_batch(project, trainer.model(project, images), paths, folder, options, named=named),
+            lambda: run_batch(analysis, paths, folder, options, named=named),
             done,
         )
 
@@ -151,17 +147,12 @@ class Exporting:
         if path := self._ask(what, *suffixes):
             self._tasks.write(path.name, lambda: write(path))
 
-    def _predictor(self) -> Callable[[], Predictor]:
-        workspace = self._workspace
-        project, images, trainer, image = workspace.project, workspace.images, workspace.trainer, workspace.image
-        assert image is not None
-        return lambda: Predictor(trainer.model(project, images), image)
-
     def _export(self, name: str, products: list[Product]) -> None:
-        project, predictor = self._workspace.project, self._predictor()
+        analysis, image = self._workspace.analysis, self._workspace.image
 
         def work() -> None:
-            made = predictor()
-            Export(project, made.model, products).run(made)
+            mapper = analysis.mapper()
+            if image:
+                mapper.export(mapper.predictor(image), products)
 
         self._tasks.write(name, work)

@@ -1,7 +1,6 @@
 """Opening and saving projects."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -9,15 +8,14 @@ from pathlib import Path
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QWidget
 
-from bayesbrush.data.image import Image
+from bayesbrush._util.threads import with_progress
+from bayesbrush._util.words import listed
+from bayesbrush.analysis import Analysis
+from bayesbrush.io.files import file_digest, move_aside
 from bayesbrush.io.images.opening import IMAGE_SUFFIXES
-from bayesbrush.io.project.project_file import SUFFIX, read_project, write_project
-from bayesbrush.io.project.project_images import find_moved, open_project_images, with_image_file
-from bayesbrush.io.tables.samples import read_sample_table
+from bayesbrush.io.project.project_file import SUFFIX
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
-from bayesbrush.project.imports import import_table
-from bayesbrush.project.training import Images, Trainer
 from bayesbrush_app.examples import example
 from bayesbrush_app.gui.commands.safety import Safety
 from bayesbrush_app.gui.state.tasks import Tasks
@@ -25,15 +23,13 @@ from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
 
 _MOST_RECENT = 10
-_NAMES_LISTED = 5
 
 
 @dataclass(frozen=True)
 class _Loaded:
-    project: Project
-    images: Images
+    analysis: Analysis
     path: Path | None = None
-    trainer: Trainer | None = None
+    digest: str = ""
     name: str = "Untitled"
 
 
@@ -67,19 +63,19 @@ class Files:
 
     def open_example(self, name: str) -> None:
         def work() -> _Loaded:
-            return _Loaded(*example(name), name=name)
+            return _Loaded(example(name), name=name)
 
         self._load("Opening the example", work)
 
     def close_project(self) -> None:
-        self.after_saving(lambda: self._workspace.reset(Project(), {}))
+        self.after_saving(lambda: self._workspace.reset(Analysis()))
 
     def offer_recovery(self, otherwise: Callable[[], None]) -> None:
         copy = self._safety.abandoned()
         if copy is None:
             otherwise()
             return
-        title, origin = copy.described()
+        title, origin, digest = copy.described()
         when = datetime.fromtimestamp(copy.path.stat().st_mtime)
         text = f"Work on “{title}” from {when:%Y-%m-%d %H:%M} was never saved. Recover it?"
         answer = dialogs.choose(self._window, text, "Recover", "Discard", cancel="Later")
@@ -90,33 +86,57 @@ class Files:
 
         def recovered() -> None:
             self._safety.take_over(copy)
-            self._workspace.path, self._workspace.saved = origin, Project()
+            self._workspace.path, self._workspace.digest, self._workspace.saved = origin, digest, Project()
             self._workspace.changed.emit()
 
         self._load("Recovering", lambda: _read(copy.path), recovered)
 
-    def save(self, elsewhere: bool = False, then: Callable[[], object] | None = None) -> None:
+    def save(
+        self, elsewhere: bool = False, then: Callable[[], object] | None = None, with_images: bool = False
+    ) -> None:
         workspace = self._workspace
-        path = None if elsewhere else workspace.path
-        path = path or dialogs.ask_where(self._window, "Save the project", workspace.title, SUFFIX)
-        if path is None:
+        if elsewhere or workspace.path is None:
+            if path := dialogs.ask_where(self._window, "Save the project", workspace.title, SUFFIX):
+                self._write(path if is_project(path) else path.with_name(path.name + SUFFIX), then, with_images)
             return
-        path = path if is_project(path) else path.with_name(path.name + SUFFIX)
-        project, images, trainer, history = workspace.project, workspace.images, workspace.trainer, workspace.history
+        own = workspace.path
 
-        def work() -> None:
-            model = None
-            with suppress(Exception):  # work that cannot be fitted, for whatever reason, must still be saved
-                model = trainer.model(project, images)
-            write_project(path, project, model)
+        def write_unless_changed(digest: str | None) -> None:
+            if digest in (None, workspace.digest):
+                self._write(own, then)
+                return
+            text = (
+                f"{own.name} has changed on disk since it was opened here, perhaps in another window. "
+                "Both versions will be kept."
+            )
+            answer = dialogs.choose(self._window, text, "Save mine under another name…", "Rename the other, and save")
+            if answer == "Rename the other, and save":
+                self.saving.submit(lambda: move_aside(own), lambda note: self._write(own, then, note=note))
+            elif answer:
+                self.save(elsewhere=True, then=then)
 
-        def done(_: None) -> None:
+        self.saving.submit(lambda: file_digest(own) if own.is_file() else None, write_unless_changed)
+
+    def _write(self, path: Path, then: Callable[[], object] | None, with_images: bool = False, note: str = "") -> None:
+        workspace = self._workspace
+        analysis, history = workspace.analysis, workspace.history
+
+        def work() -> tuple[Project, str]:
+            saved = analysis.with_images_beside(path) if with_images else analysis
+            saved.save(path, "window")
+            return saved.project, file_digest(path)
+
+        def done(written: tuple[Project, str]) -> None:
             _add_recent(path)
             if workspace.history is history:
-                workspace.path, workspace.saved = path, project
+                places = {entry.digest: entry.path for entry in written[0].images}
+                if with_images:
+                    workspace.edit("copying of images", lambda project: edits.relink(project, places))
+                workspace.path, workspace.saved, workspace.digest = path, *written
                 workspace.changed.emit()
                 self._safety.save_now()
-            workspace.said.emit(f"Saved {path.name}.")
+            beside = f" Its images are in {path.stem}_images; hand over both." if with_images else ""
+            workspace.said.emit(f"Saved {path.name}.{beside} {note}".strip())
             if then:
                 then()
 
@@ -139,11 +159,10 @@ class Files:
 
     def relink(self) -> None:
         workspace = self._workspace
-        project, history = workspace.project, workspace.history
-        missing = [entry for entry in project.images if entry.id not in workspace.images]
-        if not missing:
+        analysis, history = workspace.analysis, workspace.history
+        if not analysis.missing:
             return
-        names = ", ".join(entry.name for entry in missing[:_NAMES_LISTED]) + ", …" * (len(missing) > _NAMES_LISTED)
+        names = listed([entry.name for entry in analysis.missing])
         text = (
             f"These images have moved or changed: {names}. The project classifies without them, but cannot show them."
         )
@@ -152,34 +171,22 @@ class Files:
         if not (folder := dialogs.ask_folder(self._window, "A folder that holds the images")):
             return
 
-        def moved(before: Project, places: dict[int, Path]) -> Project:
-            for entry in missing:
-                if entry.id in places and (now := before.image(entry.id)) and now.digest == entry.digest:
-                    before = edits.change_image(before, entry.id, path=places[entry.id])
-            return before
-
-        def work() -> tuple[dict[int, Path], Images]:
-            places = find_moved(missing, folder)
-            return places, open_project_images(moved(Project(images=tuple(missing)), places))
-
-        def done(found: tuple[dict[int, Path], Images]) -> None:
+        def done(places: dict[str, Path]) -> None:
             if workspace.history is history:
-                workspace.remember(project, found[1])
-                workspace.edit("relinking", lambda now: moved(now, found[0]))
-                if left := [entry.name for entry in missing if entry.id not in found[1]]:
-                    dialogs.tell(
-                        self._window, f"No file in that folder has the content of {', '.join(left[:_NAMES_LISTED])}."
-                    )
+                workspace.refresh_images()
+                workspace.edit("relinking", lambda project: edits.relink(project, places))
+                if left := [entry.name for entry in workspace.analysis.missing]:
+                    dialogs.tell(self._window, f"No file in that folder has the content of {listed(left)}.")
 
-        self._tasks.run("Looking for the images", work, done)
+        self._tasks.run("Looking for the images", lambda: analysis.find_moved(folder), done)
 
     def _load(self, title: str, work: Callable[[], _Loaded], then: Callable[[], object] | None = None) -> None:
         """The open work is given up only once its successor has been read."""
 
         def adopt(loaded: _Loaded) -> None:
-            self._workspace.reset(loaded.project, loaded.images, loaded.path, loaded.trainer, loaded.name)
-            if notes := [note for image in loaded.images.values() for note in image.metadata.notes]:
-                self._workspace.said.emit(notes[0])
+            self._workspace.reset(loaded.analysis, loaded.path, loaded.digest, loaded.name)
+            if image := self._workspace.image:
+                self._workspace.said.emit(" ".join(image.metadata.notes))
             if then:
                 then()
             self.relink()
@@ -197,24 +204,20 @@ class Files:
 
 
 def _read(path: Path) -> _Loaded:
-    opened = read_project(path)
-    return _Loaded(opened.project, open_project_images(opened.project), path.absolute(), opened.trainer())
+    digest = file_digest(path)  # first, so that a save in between counts as a change
+    return _Loaded(Analysis.open(path), path.absolute(), digest)
 
 
 def _gather(paths: list[Path]) -> _Loaded:
-    project = Project()
-    images: dict[int, Image] = {}
-    for path in sorted(paths, key=is_table):
+    analysis = Analysis()
+    for path in with_progress(sorted(paths, key=is_table), len(paths)):
         if is_table(path):
-            project = import_table(
-                project, read_sample_table(path), images, as_test=path.suffix == ".tst" and len(paths) > 1
-            )
+            analysis = analysis.with_table(path, as_test=path.suffix == ".tst" and len(paths) > 1)
         else:
-            project, image = with_image_file(project, path)
-            images[project.images[-1].id] = image
-    return _Loaded(
-        project if project.classes else edits.add_class(edits.add_class(project)), images, name=paths[0].stem
-    )
+            analysis = analysis.with_image(path)
+    if not analysis.project.classes:
+        analysis = analysis.of(edits.ensure_classes(analysis.project, [1, 2]))
+    return _Loaded(analysis, name=paths[0].stem)
 
 
 def _add_recent(path: Path) -> None:

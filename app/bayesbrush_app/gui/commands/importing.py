@@ -6,15 +6,12 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from bayesbrush._util.threads import with_progress
-from bayesbrush.data.image import Image
-from bayesbrush.io.files import file_digest
-from bayesbrush.io.images.opening import IMAGE_SUFFIXES, open_image
-from bayesbrush.io.labels.label_files import read_labels
+from bayesbrush._util.words import counted
+from bayesbrush.analysis import Analysis
+from bayesbrush.io.images.opening import IMAGE_SUFFIXES
 from bayesbrush.io.tables.losses import load_loss
-from bayesbrush.io.tables.samples import read_sample_table
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
-from bayesbrush.project.imports import import_labels, import_table
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
@@ -41,44 +38,25 @@ class Importing:
         if paths := dialogs.ask_files(self._window, "Add images", dialogs.IMAGES):
             self.add_images(paths)
 
-    def add_images(self, paths: list[Path], plane: dict[str, int] | None = None, replacing: int | None = None) -> None:
-        """`replacing` is an image that gives way if it has no strokes, as when stepping through planes."""
-        workspace = self._workspace
-        history = workspace.history
+    def add_images(self, paths: list[Path]) -> None:
+        def add(analysis: Analysis) -> Analysis:
+            for path in with_progress(paths, len(paths)):
+                analysis = analysis.with_image(path)
+            return analysis
 
-        def work() -> list[tuple[Image, Path, str]]:
-            found = [(open_image(path, plane), path, file_digest(path)) for path in with_progress(paths, len(paths))]
-            for image, _, _ in found:
-                image.channels  # noqa: B018 - it reads pixels, which the GUI thread must not
-            return found
+        def show_last() -> None:
+            self._workspace.show_image(self._workspace.project.images[-1].id)
 
-        def done(found: list[tuple[Image, Path, str]]) -> None:
-            def add(project: Project) -> Project:
-                for image, path, digest in found:
-                    project = edits.add_image(project, image, path, digest, plane)
-                    workspace.remember(project, {project.images[-1].id: image})
-                if (old := project.image(replacing)) and not len(old.labels) and not old.check:
-                    project = edits.remove_image(project, old.id)
-                return project
-
-            if workspace.history is not history:
-                return
-            if problem := workspace.edit("new image", add):
-                dialogs.tell(self._window, problem)
-            else:
-                workspace.show_image(workspace.project.images[-1].id)
-
-        self._tasks.run(f"Opening {paths[0].name}", work, done)
+        self._tasks.edit(f"Opening {paths[0].name}", "new image", add, show_last)
 
     def ask_labels(self) -> None:
         entry, image = self._workspace.entry, self._workspace.image
         if entry and image and (chosen := ask_label_file(self._window, "Import labels")):
-
-            def edit(project: Project) -> Project:
-                found = read_labels(chosen[0], entry.size, chosen[1])
-                return import_labels(_without_placeholders(project), entry.id, image, found)
-
-            self._tasks.edit(f"Reading {chosen[0].name}", "import of labels", edit)
+            self._tasks.edit(
+                f"Reading {chosen[0].name}",
+                "import of labels",
+                lambda analysis: analysis.edited(_without_placeholders).with_labels(entry, *chosen),
+            )
 
     def ask_tables(self, as_test: bool = False) -> None:
         if paths := dialogs.ask_files(
@@ -87,13 +65,20 @@ class Importing:
             self.add_tables(paths, as_test)
 
     def add_tables(self, paths: list[Path], as_test: bool = False) -> None:
-        images = self._workspace.images
+        held, answer = self._workspace.project.test, None
+        if as_test and held:
+            question = f"The project already has a test table, of {counted(len(held), 'row')}."
+            if not (answer := dialogs.choose(self._window, question, "Add to it", "Replace it")):
+                return
 
-        def edit(project: Project) -> Project:
-            project = replace(project, test=None) if as_test else _without_placeholders(project)
+        def edit(analysis: Analysis) -> Analysis:
+            if answer == "Replace it":
+                analysis = analysis.of(replace(analysis.project, test=None))
+            elif not as_test:
+                analysis = analysis.edited(_without_placeholders)
             for path in paths:
-                project = import_table(project, read_sample_table(path), images, as_test)
-            return project
+                analysis = analysis.with_table(path, as_test)
+            return analysis
 
         self._tasks.edit(f"Reading {paths[0].name}", "import of samples", edit)
 
@@ -102,7 +87,7 @@ class Importing:
             self._read_loss(path)
 
     def _read_loss(self, path: Path) -> None:
-        self._tasks.edit(f"Reading {path.name}", "import of losses", lambda project: load_loss(project, path))
+        self._tasks.edit(f"Reading {path.name}", "import of losses", lambda now: now.of(load_loss(now.project, path)))
 
 
 def _without_placeholders(project: Project) -> Project:

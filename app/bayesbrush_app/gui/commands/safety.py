@@ -11,8 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from bayesbrush import __version__
 from bayesbrush.io.files import write_text
-from bayesbrush.io.project.project_file import SUFFIX, write_project
-from bayesbrush_app.gui.state.results import Results
+from bayesbrush.io.project.project_file import SUFFIX
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
 
@@ -39,10 +38,11 @@ class Autosave:
     def release(self) -> None:
         self._lock.unlock()
 
-    def described(self) -> tuple[str, Path | None]:
-        """The project's title, and its own file if it has one."""
-        title, _, path = (self.origin.read_text("utf-8") if self.origin.is_file() else "Untitled").partition("\n")
-        return title, Path(path) if path else None
+    def described(self) -> tuple[str, Path | None, str]:
+        """The project's title, its own file if it has one, and that file's digest when it was last read or saved."""
+        text = self.origin.read_text("utf-8") if self.origin.is_file() else "Untitled"
+        title, path, digest, *_ = [*text.split("\n"), "", ""]
+        return title, Path(path) if path else None, digest
 
     def discard(self) -> None:
         for path in (self.path, self.origin):
@@ -52,9 +52,9 @@ class Autosave:
 
 
 class Safety(QObject):
-    def __init__(self, window: QWidget, workspace: Workspace, results: Results) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace) -> None:
         super().__init__(window)
-        self._window, self._workspace, self._results = window, workspace, results
+        self._window, self._workspace = window, workspace
         self.autosave = Autosave(data_folder() / "recovery" / f"{uuid.uuid4().hex}{SUFFIX}")
         self._lane = workspace.workers.lane(queued=True)
         self._reporting = False
@@ -74,14 +74,13 @@ class Safety(QObject):
         self.autosave = copy
 
     def save_now(self) -> None:
-        workspace, fitted, copy = self._workspace, self._results.fitted, self.autosave
-        project, origin = workspace.project, f"{workspace.title}\n{workspace.path or ''}"
-        model = fitted.model if fitted and self._results.current else None
+        workspace, analysis, copy = self._workspace, self._workspace.analysis, self.autosave
+        origin = f"{workspace.title}\n{workspace.path or ''}\n{workspace.digest}"
 
         def write() -> None:
             copy.claim()
             write_text(copy.origin, origin)
-            write_project(copy.path, project, model)
+            analysis.save(copy.path, "window", wait_for_fit=False)
 
         self._lane.submit(write if workspace.modified else copy.discard, failed=workspace.said.emit)
 

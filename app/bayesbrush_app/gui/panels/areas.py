@@ -1,7 +1,5 @@
 """How much of the current image each action covers."""
 
-from dataclasses import replace
-
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from bayesbrush._util import typed_values
@@ -32,7 +30,8 @@ class AreasPanel(QWidget):
 
     def _refresh(self) -> None:
         project, entry, results = self._workspace.project, self._workspace.entry, self._results
-        size, about = project.pixel_size_of(entry) if entry else None, "" if results.counts_exact else "≈"
+        image = self._workspace.image
+        size, about = image.metadata.pixel_size if image else None, "" if results.class_map else "≈"
         unit, each = area_unit(size, entry.size[0] * entry.size[1] if entry else 0)
         rows = [
             (project.categories[found.id], about + number(found.pixels * each), percent(found.share))
@@ -43,14 +42,14 @@ class AreasPanel(QWidget):
         self.table.fill(headings, rows)
         if results.fitted is None:
             self.note.say("Areas appear once there is a map.")
-        elif not results.counts_exact:
+        elif not results.class_map:
             self.note.say(
                 "Preview; counting every pixel…" if results.counting else "Preview, not yet a count of every pixel."
             )
         else:
             self.note.say("Every pixel counted." if results.live or results.current else "Counted on an earlier map.")
         self.count.setVisible(
-            bool(results.fitted) and not results.counts_exact and not results.counting and self._is_huge()
+            bool(results.fitted) and not results.class_map and not results.counting and self._is_huge()
         )
         self.pixel_size.setEnabled(entry is not None)
         self.setVisible(entry is not None)
@@ -76,7 +75,7 @@ class AreasPanel(QWidget):
                 if not all(0 < side < _LARGEST_SIDE for side in sides) or not unit.currentText().strip():
                     raise BayesBrushError("A pixel's size must be a number above zero, and have a unit.")
                 size = PixelSize(sides[0], sides[1], unit.currentText().strip())
-            return replace(edits.change_image(project, entry.id, pixel_size=size), usual_pixel_size=size)
+            return edits.set_pixel_size(project, entry, size)
 
         fields = [("Width", width), ("Height", height), ("Unit", unit)]
         dialogs.fill_in(self, "Pixel size", text, fields, lambda: self._workspace.edit("change of pixel size", edit))

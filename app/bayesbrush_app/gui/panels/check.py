@@ -9,10 +9,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSpinBox, QWidget
 
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.evaluation.map_check import USUAL_POINTS, CheckEstimate, Truth, draw_points, estimate, map_signature
-from bayesbrush.io.truth import against_truth_file
-from bayesbrush.model.decision.loss import for_classes
-from bayesbrush.predict.predictor import Predictor
+from bayesbrush.evaluation.map_check import USUAL_POINTS, CheckEstimate, Truth, estimate, map_signature
 from bayesbrush.project import edits
 from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project
 from bayesbrush_app.gui.canvas.canvas import Canvas
@@ -197,13 +194,7 @@ class CheckPanel(QWidget):
 
     def _draw_points(self) -> None:
         workspace, check, count = self._workspace, self._check, self.points.value()
-        project, entry, image, images, trainer = (
-            workspace.project,
-            workspace.entry,
-            workspace.image,
-            workspace.images,
-            workspace.trainer,
-        )
+        analysis, project, entry, image = workspace.analysis, workspace.project, workspace.entry, workspace.image
         if (
             check
             and check.answers.any()
@@ -213,31 +204,24 @@ class CheckPanel(QWidget):
         if entry is None or image is None:
             return
 
-        def work() -> MapCheck:
-            model = trainer.model(project, images)
-            loss = for_classes(project.loss, model.outcome_ids)
-            return draw_points(Predictor(model, image), loss, count, project.settings.seed, map_signature(project))
-
         def done(drawn: MapCheck) -> None:
             if workspace.image is image and workspace.project.loss.action_ids == project.loss.action_ids:
                 self._truths.pop(image.token, None)
-                workspace.edit("check points", lambda now: edits.change_image(now, entry.id, check=drawn))
+                workspace.change_image("check points", check=drawn)
                 self.set_asking(self.isVisible())
 
-        self._tasks.run("Drawing points", work, done)
+        self._tasks.run("Drawing points", lambda: analysis.draw_points(entry, count), done)
 
     def _load_truth(self) -> None:
         workspace = self._workspace
-        project, image, images, trainer = workspace.project, workspace.image, workspace.images, workspace.trainer
-        if image is None or not (chosen := ask_label_file(self, "A ground-truth mask")):
+        analysis, entry, image = workspace.analysis, workspace.entry, workspace.image
+        if entry is None or image is None or not (chosen := ask_label_file(self, "A ground-truth mask")):
             return
-
-        def work() -> Truth:
-            predictor = Predictor(trainer.model(project, images), image)
-            return Truth(against_truth_file(project, predictor, *chosen), map_signature(project))
 
         def done(truth: Truth) -> None:
             self._truths[image.token] = truth
             self._refresh()
 
-        self._tasks.run(f"Scoring against {chosen[0].name}", work, done)
+        self._tasks.run(
+            f"Scoring against {chosen[0].name}", lambda: analysis.against_truth(image, entry.name, *chosen), done
+        )

@@ -51,7 +51,7 @@ class ImagesPanel(QWidget):
 
     def _refresh(self) -> None:
         workspace = self._workspace
-        project, entry, image, found = workspace.project, workspace.entry, workspace.image, workspace.images
+        project, entry, image, found = workspace.project, workspace.entry, workspace.image, workspace.analysis.images
         with QSignalBlocker(self.table):
             names = Counter(e.name for e in project.images)
             titles = (f"{e.path.parent.name}/" * (names[e.name] > 1) + e.name for e in project.images)
@@ -60,9 +60,9 @@ class ImagesPanel(QWidget):
                 for title, e in zip(titles, project.images, strict=True)
             ]
             self.table.fill(("Image", "Labelled"), rows)
-            if entry:
+            if entry and entry.id:
                 self.table.setCurrentCell([e.id for e in project.images].index(entry.id), 0)
-        self.remove.setEnabled(entry is not None)
+        self.remove.setEnabled(bool(entry and entry.id))
         self.plane.setVisible(bool(image and image.metadata.plane_axes))
         self.relink.setVisible(len(found) < len(project.images))
         for control in (*self.bands, self.contrast, self.brightness):
@@ -103,18 +103,9 @@ class ImagesPanel(QWidget):
         for axis, box in boxes.items():
             box.setValue(entry.plane.get(axis, 0) + 1)
         if dialogs.fill_in(
-            self, "Plane", "A plane that has strokes stays in the project as an image of its own.", list(boxes.items())
+            self, "Plane", "The plane to show. It joins the project when you paint on it.", list(boxes.items())
         ):
-            plane = {axis: box.value() - 1 for axis, box in boxes.items()}
-            same = (
-                e
-                for e in workspace.project.images
-                if e.digest == entry.digest and dict.fromkeys(plane, 0) | e.plane == plane
-            )
-            if known := next(same, None):
-                workspace.show_image(known.id)
-            else:
-                self._importing.add_images([entry.path], plane, entry.id)
+            workspace.show_plane({axis: box.value() - 1 for axis, box in boxes.items()})
 
     def _bands_chosen(self, value: str) -> None:
         red, green, blue = (choice.value for choice in self.bands)

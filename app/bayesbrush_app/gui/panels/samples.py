@@ -97,7 +97,7 @@ class SamplesPanel(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        project, trainer = self._workspace.project, self._workspace.trainer
+        project, analysis = self._workspace.project, self._workspace.analysis
         key = project.sample_sources, project.classes, project.channels
         if key == self._key or not self.isVisible():
             return
@@ -106,7 +106,7 @@ class SamplesPanel(QWidget):
         self.typed.setPlaceholderText(f"Add: {' '.join(names[:6])}")
 
         def work() -> tuple[Samples, dict[int, list[str]]]:
-            found = trainer.samples(project)
+            found = analysis.samples()
             return found, {key: means_and_spreads(found.values[found.class_ids == key]) for key in found.classes}
 
         def done(result: tuple[Samples, dict[int, list[str]]]) -> None:

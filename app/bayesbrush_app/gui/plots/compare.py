@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
-from bayesbrush.evaluation.compare import Candidate, compare_models
+from bayesbrush.evaluation.compare import Candidate
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.worker import publish
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -33,11 +33,11 @@ class CompareView(QWidget):
     def _start(self) -> None:
         if _TITLE in self._tasks.running:
             return
-        trainer, project, images = self._workspace.trainer, self._workspace.project, self._workspace.images
+        analysis = self._workspace.analysis
         self.candidates, self._compared = [], self._samples()
 
         def work() -> None:
-            for candidate in compare_models(trainer, project, images):
+            for candidate in analysis.compare():
                 publish(self._arrived, candidate)
 
         self._tasks.run(_TITLE, work)

@@ -56,7 +56,7 @@ class FeatureSpaceView(View):
         axes = None if chosen[0] == _PRINCIPAL else tuple(int(axis) for axis in chosen if axis != _DENSITY)
 
         def make() -> Drawing:
-            training = fitted.training_set()
+            training = fitted.analysis.training_set()
             projection = project_model(fitted.model, training, axes)
             publish(self._projected, (projection, training.samples, training.features))
             return feature_space(project, projection, training.samples, blend)

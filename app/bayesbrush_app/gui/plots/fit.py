@@ -43,10 +43,10 @@ class FitView(View):
         self._arrange(plotted, bool(model.fits))
         if plotted:
             axes = (0, 1) if len(model.space.names) == 2 else None
-            self.plot.draw(lambda: em_fit(project, model, project_model(model, fitted.training_set(), axes)))
+            self.plot.draw(lambda: em_fit(project, model, project_model(model, fitted.analysis.training_set(), axes)))
 
         def work() -> tuple[str, str]:
-            pairs = sorted(separability(fitted.training_set()).items(), key=lambda item: item[1])
+            pairs = sorted(separability(fitted.analysis.training_set()).items(), key=lambda item: item[1])
             close = [" and ".join(project.names(pair)) for pair, distance in pairs if distance < HARD_TO_TELL_APART]
             more = f"; and {len(close) - 3} more" if len(close) > 3 else ""
             warning = f"Hard to tell apart: {'; '.join(close[:3])}{more}. Their samples overlap." if close else ""

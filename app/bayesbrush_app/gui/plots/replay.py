@@ -32,7 +32,7 @@ class ReplayView(View):
         self._stop()
 
     def show_fitted(self, fitted: Fitted) -> None:
-        self._lane.submit(lambda: Replay(fitted.training_set(), fitted.project.settings), self._adopt)
+        self._lane.submit(lambda: Replay(fitted.analysis.training_set(), fitted.analysis.project.settings), self._adopt)
 
     def show_nothing(self) -> None:
         super().show_nothing()
@@ -55,7 +55,7 @@ class ReplayView(View):
             self.workspace.project,
             self.slider.value(),
             self._shown_image(),
-            self.workspace.trainer.store,
+            self.workspace.analysis.features,
         )
         if replay := self._replay:
             self.plot.draw(lambda: replay_frame(project, replay, frame, shown, store))
@@ -79,7 +79,7 @@ class ReplayView(View):
         self.play.setChecked(False)
 
     def _save_gif(self) -> None:
-        project, shown, store = self.workspace.project, self._shown_image(), self.workspace.trainer.store
+        project, shown, store = self.workspace.project, self._shown_image(), self.workspace.analysis.features
         if (replay := self._replay) and (
             path := dialogs.ask_where(self, "Save the replay", f"{self.workspace.title}_replay", ".gif")
         ):

@@ -80,6 +80,7 @@ class Menus:
             add(examples, title, partial(files.open_example, name))
         add(menu, "Save", files.save, "Ctrl+S", "project", "content-save-outline")
         add(menu, "Save as…", partial(files.save, elsewhere=True), "Ctrl+Shift+S", "project")
+        add(menu, "Save with images…", partial(files.save, elsewhere=True, with_images=True), needs="images listed")
         add(menu, "Close", files.close_project, "Ctrl+W", "project")
         menu.addSeparator()
         add(menu, "Add images…", importing.ask_images, "Ctrl+Shift+O", "project")

@@ -49,7 +49,7 @@ class MainWindow(QMainWindow):
         self.results = results = Results(workspace)
         self.tasks = tasks = Tasks(workspace)
         self.canvas = canvas = Canvas(workspace, results)
-        self.safety = Safety(self, workspace, results)
+        self.safety = Safety(self, workspace)
         self.files = Files(self, workspace, tasks, self.safety)
         self.importing, self.exporting = Importing(self, workspace, tasks), Exporting(self, workspace, results, tasks)
         self.suggestions = Suggestions(workspace, canvas, tasks)

@@ -1,25 +1,27 @@
 """What follows from the project: the model, its test and the areas, each redone only when its inputs change."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.threads import give_way
-from bayesbrush.evaluation.advice import Doubt, doubtful_strokes
+from bayesbrush.analysis import Analysis
+from bayesbrush.data.image import Image
+from bayesbrush.evaluation.advice import DoubtfulStroke, doubtful_strokes
 from bayesbrush.evaluation.map_check import Truth
-from bayesbrush.evaluation.validation import Tested, validate
-from bayesbrush.measure.areas import count_map
+from bayesbrush.evaluation.validation import Tested
+from bayesbrush.mapper import Mapper
 from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.fitted import Model
-from bayesbrush.model.fitting import TrainingSet
+from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
-from bayesbrush.project.training import Images, Trainer
+from bayesbrush_app.gui.state.worker import Priority
 from bayesbrush_app.gui.state.workspace import Workspace
 
-# Past this an exact count takes too long to redo after every edit, so it waits to be asked for.
+# Past this the whole map takes too long to redo after every edit, so it waits to be asked for.
 MOST_PIXELS_COUNTED = 64_000_000
 _BREATHER = 0.3  # seconds
 _MOST_PIXELS_CACHED = 2_000_000
@@ -27,15 +29,11 @@ _MOST_PIXELS_CACHED = 2_000_000
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    project: Project  # as it was at the fit
-    images: Images
-    trainer: Trainer
+    analysis: Analysis  # as it was at the fit
     model: Model
-    predictor: Predictor | None  # for the current image
-
-    def training_set(self) -> TrainingSet:
-        """For a worker to call: after a project is opened, it has yet to be computed."""
-        return self.trainer.training_set(self.project, self.images)
+    image: Image | None  # the current one
+    predictor: Predictor | None  # for it
+    warnings: list[str]
 
     def loss_in(self, project: Project) -> LossMatrix:
         return for_classes(project.loss, self.model.outcome_ids)
@@ -45,29 +43,30 @@ class Fitted:
 class Assessment:
     tested: Tested
     on_training: Tested
-    doubts: list[Doubt] = field(default_factory=list)
+    doubts: list[DoubtfulStroke] = field(default_factory=list)
 
 
 class Results(QObject):
     refitted = Signal()
     assessed = Signal()
-    counted = Signal()
+    counted = Signal()  # `counts` or `class_map` changed
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._workspace = workspace
-        self._fitting, self._assessing, self._counting = (workspace.workers.lane() for _ in range(3))
+        self._workspace, lane = workspace, workspace.workers.lane
+        self._fitting = lane(priority=Priority.URGENT)
+        self._assessing, self._mapping = lane(priority=Priority.BACKGROUND), lane(priority=Priority.BACKGROUND)
         self.fitted: Fitted | None = None
         self.problem = ""
         self.assessment: Assessment | None = None
-        self.counts: Array | None = None
-        self.counts_exact = False
+        self.counts: Array | None = None  # pixels by action id; a preview until there is a `class_map`
+        self.class_map: ClassMap | None = None  # of the current image, under `fitted` and the present losses
         self.live = True
         self.truths: dict[int, Truth] = {}  # by image token
         self._estimate: str | None = None
         self._fit_key: object = None
         self._assessed_key: object = None
-        self._counted_key: object = None
+        self._mapped_key: object = None
         workspace.replaced.connect(self._forget)
         workspace.changed.connect(self._refresh)
 
@@ -75,6 +74,10 @@ class Results(QObject):
     def current(self) -> bool:
         """Whether `fitted` is the fit of the project as it stands."""
         return self._fit_key == self._key() and not self._fitting.busy
+
+    @property
+    def counting(self) -> bool:
+        return self._mapping.busy and self.class_map is None
 
     @property
     def estimate(self) -> str:
@@ -91,45 +94,35 @@ class Results(QObject):
         self.live = live
         self._refresh()
 
-    def view_settled(self, counts: Array | None, exact: bool) -> None:
-        """The overlay is complete, so the slower work may start. `counts` come from it if it shows the whole image."""
-        self._assess()
-        if self.fitted and self._counted_key != self._count_key():
-            if counts is not None:
-                self._set_counts(counts, exact)
-            image = self._workspace.image
-            if not exact and image and image.bounds.area <= MOST_PIXELS_COUNTED:
-                self.count_exactly()
+    def offer_preview(self, counts: Array) -> None:
+        """Counts from what is on screen, which stand in until the whole map is made."""
+        if self.class_map is None:
+            self.counts = counts
+            self.counted.emit()
 
     def count_exactly(self) -> None:
-        if not (self.fitted and (predictor := self.fitted.predictor)):
+        """Make the whole map."""
+        image = self._workspace.image
+        if not (image and self.fitted and (predictor := self.fitted.predictor)):
             return
-        if predictor.image.bounds.area > _MOST_PIXELS_CACHED:
-            predictor = Predictor(predictor.model, predictor.image, None, predictor.table, predictor.priors)
-        loss, self._counted_key = self.fitted.loss_in(self._workspace.project), self._count_key()
+        mapper = Mapper(self._workspace.project, self.fitted.model)
+        is_large = predictor.image.bounds.area > _MOST_PIXELS_CACHED
 
-        def work() -> Array:
-            give_way(_BREATHER)
-            return count_map(predictor, loss)
+        def work() -> ClassMap:
+            if is_large:
+                give_way(_BREATHER)
+            # A large image's features would push those of the view out of the cache.
+            return mapper.class_map(mapper.predictor(image) if is_large else predictor)
 
-        self._counting.submit(work, lambda counts: self._set_counts(counts, True))
+        self._mapping.submit(work, self._mapped)
         self.counted.emit()
 
-    @property
-    def counting(self) -> bool:
-        return self._counting.busy and self._counted_key is not None
-
-    def _set_counts(self, counts: Array | None, exact: bool) -> None:
-        self.counts, self.counts_exact = counts, exact
-        self._counted_key = self._count_key() if exact else None
+    def _mapped(self, class_map: ClassMap) -> None:
+        self.class_map, self.counts = class_map, class_map.counts
         self.counted.emit()
 
     def _key(self) -> object:
-        workspace = self._workspace
-        return workspace.trainer, Trainer.key(workspace.project, workspace.images), workspace.image
-
-    def _count_key(self) -> object:
-        return self.fitted, self._workspace.project.loss
+        return self._workspace.analysis.fit_key, self._workspace.image
 
     def _forget(self) -> None:
         self._estimate = None
@@ -137,66 +130,76 @@ class Results(QObject):
 
     def _refresh(self) -> None:
         workspace, fitted = self._workspace, self.fitted
-        project, images, trainer, image = workspace.project, workspace.images, workspace.trainer, workspace.image
-        if self._counted_key not in (None, self._count_key()):
-            self._counting.cancel()
-            self._set_counts(self.counts, False)
+        analysis, entry, image = workspace.analysis, workspace.entry, workspace.image
+        sampled = analysis.project.sampled_ids
         if self._key() == self._fit_key:
-            if self.fitted and not self._fitting.busy and self._assessed_key:
+            if not self._fitting.busy:
                 self._assess()
+                self._map()
             return
-        other_image = fitted and (fitted.predictor.image if fitted.predictor else None) is not image
-        if (
-            not project.sample_counts.any()
-            or other_image
-            or (fitted and not project.sample_counts[list(fitted.model.class_ids)].all())
-        ):
+        if not sampled or (fitted and not set(fitted.model.class_ids) <= set(sampled)):
             self._drop("")
-        if not project.sample_counts.any() or not self.live:
+        elif fitted and image is not fitted.image:
+            # The model and its test still hold. Only the map is another image's.
+            self.fitted, self.counts = replace(fitted, image=None, predictor=None), None
+            self.refitted.emit()
+        if not sampled or not self.live:
             self._fitting.cancel()
             self._fit_key = None
+            self._map()
             self.refitted.emit()
             return
 
         def work() -> Fitted:
-            model = trainer.model(project, images)
-            return Fitted(project, images, trainer, model, Predictor(model, image, trainer.store) if image else None)
+            predictor = analysis.predictor(entry) if entry and image else None
+            return Fitted(analysis, analysis.model(), image, predictor, analysis.warnings())
 
         self._fit_key = self._key()
-        self._stop_slow_work()
+        if fitted is None or fitted.analysis.fit_key != analysis.fit_key:
+            self._assessing.cancel()
+            self._assessed_key = None
+        self._unmap()
         self._fitting.submit(work, self._adopt, self._drop)
-
-    def _stop_slow_work(self) -> None:
-        self._assessing.cancel()
-        self._counting.cancel()
-        self._assessed_key = None
-        self._set_counts(self.counts, False)
 
     def _drop(self, problem: str) -> None:
         self._fitting.cancel()
-        self.fitted, self.assessment, self.counts, self.problem = None, None, None, problem
-        self._stop_slow_work()
+        self._assessing.cancel()
+        self.fitted, self.assessment, self.counts, self.problem, self._assessed_key = None, None, None, problem, None
+        self._unmap()
         self.refitted.emit()
         self.assessed.emit()
 
     def _adopt(self, fitted: Fitted) -> None:
         self.fitted, self.problem = fitted, ""
         self.refitted.emit()
-        if fitted.predictor is None:
-            self._assess()
+        self._assess()
+        self._map()
+
+    def _unmap(self) -> None:
+        self._mapping.cancel()
+        self.class_map = self._mapped_key = None
+        self.counted.emit()
+
+    def _map(self) -> None:
+        project, fitted = self._workspace.project, self.fitted
+        key = fitted, project.loss, bool(project.objects.class_ids)
+        if key != self._mapped_key:
+            self._unmap()
+            self._mapped_key = key
+            if fitted and fitted.predictor and fitted.predictor.image.bounds.area <= MOST_PIXELS_COUNTED:
+                self.count_exactly()
 
     def _assess(self) -> None:
-        fitted, estimate, project = self.fitted, self.estimate, self._workspace.project
-        if fitted is None or not self.current or self._assessed_key == (fitted, estimate, project.test):
+        analysis, estimate = self._workspace.analysis, self.estimate
+        key = analysis.fit_key, estimate, analysis.project.test
+        if self.fitted is None or not self.current or key == self._assessed_key:
             return
-        self._assessed_key = fitted, estimate, project.test
+        self._assessed_key = key
 
         def work() -> Assessment:
-            tested = validate(fitted.trainer, project, fitted.images, estimate)
-            on_training = validate(fitted.trainer, project, fitted.images, "training")
-            return Assessment(
-                tested, on_training, doubtful_strokes(tested) if np.any(tested.samples.positioned) else []
-            )
+            tested = analysis.validate(estimate)
+            doubts = doubtful_strokes(tested) if np.any(tested.samples.positioned) else []
+            return Assessment(tested, analysis.validate("training"), doubts)
 
         def done(assessment: Assessment) -> None:
             self.assessment = assessment

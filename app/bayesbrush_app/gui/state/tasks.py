@@ -7,8 +7,9 @@ from typing import TypeVar
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from bayesbrush.analysis import Analysis
 from bayesbrush.project.document import Project
-from bayesbrush_app.gui.state.workspace import Edit, Workspace
+from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
 from bayesbrush_app.gui.widgets.basic import Note, button, column, row
 
@@ -69,22 +70,24 @@ class Tasks(QWidget):
     def write(self, name: str, work: Callable[[], object]) -> None:
         self.run(f"Writing {name}", work, lambda _: self._workspace.said.emit(f"Saved {name}."))
 
-    def edit(self, title: str, name: str, edit: Edit, then: Callable[[], object] | None = None) -> None:
+    def edit(
+        self, title: str, name: str, edit: Callable[[Analysis], Analysis], then: Callable[[], object] | None = None
+    ) -> None:
         """An edit that reads files. If the user changes the project meanwhile, it is made again on top of that."""
         workspace = self._workspace
-        history, before = workspace.history, workspace.project
+        history, before = workspace.history, workspace.analysis
 
         def done(after: Project) -> None:
             if workspace.history is not history:
                 return
-            if workspace.project is not before:
+            if workspace.project is not before.project:
                 self.edit(title, name, edit, then)
                 return
             workspace.edit(name, lambda _: after)
             if then:
                 then()
 
-        self.run(title, lambda: edit(before), done)
+        self.run(title, lambda: edit(before).project, done)
 
 
 def _duration(seconds: float) -> str:

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -22,10 +23,16 @@ _M_ARENA_MAX = -8
 _current = threading.local()
 
 
+class Priority(Enum):
+    URGENT = auto()  # what the user is waiting to see
+    NORMAL = auto()
+    BACKGROUND = auto()  # it starts only while no urgent lane is busy
+
+
 @dataclass(eq=False)
 class _Job:
     work: Callable[[], Any]
-    done: Callable[[Any], None] | None
+    done: Callable[[Any], object] | None
     failed: Callable[[str], None] | None
     patient: bool
     monitor: Monitor = field(default_factory=Monitor)
@@ -55,9 +62,17 @@ class Workers(QObject):
         self.threads = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="bayesbrush-lane")
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
-    def lane(self, queued: bool = False) -> "Lane":
-        self._lanes.append(Lane(self, queued))
+    def lane(self, queued: bool = False, priority: Priority = Priority.NORMAL) -> "Lane":
+        self._lanes.append(Lane(self, queued, priority))
         return self._lanes[-1]
+
+    @property
+    def hurried(self) -> bool:
+        return any(lane.busy for lane in self._lanes if lane.priority is Priority.URGENT)
+
+    def start_waiting(self) -> None:
+        for lane in list(self._lanes):
+            lane.start_next()
 
     def retire(self, lane: "Lane") -> None:
         """It takes no more work, and is dropped once its job has stopped."""
@@ -86,8 +101,8 @@ class Workers(QObject):
 class Lane:
     """One job runs at a time. The newest wins, unless the lane is `queued`, when all run in order."""
 
-    def __init__(self, workers: Workers, queued: bool) -> None:
-        self._workers, self._queued = workers, queued
+    def __init__(self, workers: Workers, queued: bool, priority: Priority) -> None:
+        self._workers, self._queued, self.priority = workers, queued, priority
         self._waiting: deque[_Job] = deque()
         self._running: _Job | None = None
 
@@ -98,7 +113,7 @@ class Lane:
     def submit(
         self,
         work: Callable[[], Result],
-        done: Callable[[Result], None] | None = None,
+        done: Callable[[Result], object] | None = None,
         failed: Callable[[str], None] | None = None,
         patient: bool = False,
         progress: Callable[[float], None] | None = None,
@@ -114,21 +129,23 @@ class Lane:
         if progress:
             job.monitor = Monitor(lambda share: self._publish(job, progress, share))
         self._waiting.append(job)
-        self._start_next()
+        self.start_next()
 
     def cancel(self) -> None:
         self._waiting.clear()
         if self._running:
             self._running.monitor.cancelled.set()
 
-    def _start_next(self) -> None:
+    def start_next(self) -> None:
+        if self.priority is Priority.BACKGROUND and self._waiting and self._workers.hurried:
+            return
         if self._running is None and self._waiting and not self._workers.closed:
             self._running = self._waiting.popleft()
             self._workers.threads.submit(self._run, self._running)
 
     def _run(self, job: _Job) -> None:
         _current.publish = lambda callback, value: self._publish(job, callback, value)
-        callback: Callable[[Any], None] | None
+        callback: Callable[[Any], object] | None
         value: object
         try:
             with monitored(job.monitor), single_threaded_blas:
@@ -146,12 +163,13 @@ class Lane:
     def _publish(self, job: _Job, callback: Callable[[Any], None], value: object) -> None:
         self._workers.post(lambda: None if job.monitor.cancelled.is_set() else callback(value))
 
-    def _finish(self, job: _Job, callback: Callable[[Any], None] | None, value: object) -> None:
+    def _finish(self, job: _Job, callback: Callable[[Any], object] | None, value: object) -> None:
         self._running = None
         try:
             if callback and not job.monitor.cancelled.is_set():
                 callback(value)
         finally:
-            self._start_next()
+            self.start_next()
+            self._workers.start_waiting()
             if not self._workers.busy:
                 self._workers.idle.emit()

@@ -12,6 +12,7 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.spool import Spool
 from bayesbrush._util.threads import parallel_map, with_progress
 from bayesbrush.data.image import Image
 from bayesbrush.io.export.rasters import Encoded, Raster
@@ -20,12 +21,12 @@ from bayesbrush.io.files import atomic_write
 from bayesbrush.io.geo.georeference import write_sidecars
 from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.model.fitted import Model
-from bayesbrush.predict.class_map import count_actions
+from bayesbrush.predict.class_map import ClassMap, PackedCell, own_posteriors, pack_cell
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
 
 Kind = Literal["classes", "colours", "overlay", "mask", "probabilities", "risk"]
-Rendered = tuple[Array, list[Encoded]]  # a cell's pixels by action id, and its part of each file
+Rendered = tuple[PackedCell, list[Encoded]]  # a cell of the map, and its part of each file
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Export:
     def __init__(self, project: Project, model: Model, products: Sequence[Product]) -> None:
         self._products, self._display = products, project.display
         self._loss, self._colours = for_classes(project.loss, model.outcome_ids), palette(project)
+        self._counts_objects = bool(project.objects.class_ids)
         self._hidden = tuple(entry.id for entry in project.categories.values() if not entry.visible)
         planes = {"probabilities": len(model.outcome_ids), "risk": 1}
         self._rasters = [
@@ -49,13 +51,14 @@ class Export:
             for p in products
         ]
 
-    def run(self, predictor: Predictor) -> Array:
-        """Write every file, and return the pixels by action id."""
+    def run(self, predictor: Predictor, spool: Spool | None = None) -> ClassMap:
+        """Write every file, and return the map."""
         cells = predictor.image.bounds.tiles(CELL)
-        return self.write(predictor.image, parallel_map(lambda cell: self.render(predictor, cell), cells))
+        return self.write(predictor.image, parallel_map(lambda cell: self.render(predictor, cell), cells), spool)
 
     def render(self, predictor: Predictor, cell: Box) -> Rendered:
-        found = predictor.posteriors(cell) if any(raster.planes for raster in self._rasters) else None
+        wants_posteriors = self._counts_objects or any(raster.planes for raster in self._rasters)
+        found = predictor.posteriors(cell) if wants_posteriors else None
         actions = found.actions(self._loss) if found else predictor.actions(cell, self._loss)
 
         def pixels(product: Product) -> Array:
@@ -69,18 +72,19 @@ class Export:
             return np.asarray(self._colours[actions]) if product.kind == "colours" else actions
 
         pairs = zip(self._rasters, self._products, strict=True)
-        return count_actions(actions), [raster.encode(pixels(product)) for raster, product in pairs]
+        own = own_posteriors(found.planes, actions, self._loss.class_ids) if found and self._counts_objects else None
+        return pack_cell(actions, own), [raster.encode(pixels(product)) for raster, product in pairs]
 
-    def write(self, image: Image, rendered: Iterable[Rendered]) -> Array:
+    def write(self, image: Image, rendered: Iterable[Rendered], spool: Spool | None = None) -> ClassMap:
         """`rendered` follows the cells in reading order. No file appears until all are complete."""
         for raster in self._rasters:
             raster.require_writable(image)
-        cells, total = image.bounds.tiles(CELL), np.zeros(256, np.int64)
+        cells, class_map = image.bounds.tiles(CELL), ClassMap(image.bounds, spool)
         try:
             with ExitStack() as stack:
                 collectors = [stack.enter_context(closing(raster.collector(image))) for raster in self._rasters]
-                for (counts, parts), cell in zip(with_progress(rendered, len(cells)), cells, strict=True):
-                    total += counts
+                for (packed, parts), cell in zip(with_progress(rendered, len(cells)), cells, strict=True):
+                    class_map.add(cell, packed)
                     for collector, part in zip(collectors, parts, strict=True):
                         collector.add(cell, part)
                 for collector, raster in zip(collectors, self._rasters, strict=True):
@@ -89,12 +93,11 @@ class Export:
                     file.flush()
                     os.fsync(file.fileno())
         except OSError as error:
-            raise BayesBrushError(
-                f"{self._rasters[0].path} could not be written: {error.strerror or error}."
-            ) from error
+            subject = self._rasters[0].path if self._rasters else "A temporary file"
+            raise BayesBrushError(f"{subject} could not be written: {error.strerror or error}.") from error
         for raster in self._rasters:
             write_sidecars(image.metadata, raster.path)
-        return total
+        return class_map
 
     def _palette_of(self, product: Product) -> Array | None:
         return self._colours if product.kind == "classes" else None

@@ -1,65 +1,133 @@
-"""Finding a project's images again. Content decides, so strokes never land on another image."""
+"""Adding image files to a project, and finding them again. Content decides, so strokes never land on another image."""
 
+import hashlib
+import itertools
 import os
+import shutil
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from bayesbrush._util.boxes import CELL
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush._util.threads import checkpoint
+from bayesbrush._util.threads import checkpoint, with_progress
+from bayesbrush.data.channels import Channels
+from bayesbrush.data.conforming import conformed
 from bayesbrush.data.image import Image
-from bayesbrush.io.files import file_digest
+from bayesbrush.data.reading import Reading
+from bayesbrush.io.files import file_digest, unused_name
 from bayesbrush.io.images.opening import IMAGE_SUFFIXES, open_image
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project, ProjectImage
+from bayesbrush.project.labels import Labels
 
 
-def with_image_file(project: Project, path: Path, plane: dict[str, int] | None = None) -> tuple[Project, Image]:
-    """The project with this file as its last image."""
-    image = open_image(path, plane)
-    return edits.add_image(project, image, path, file_digest(path), plane), image
+def open_for(channels: Channels | None, path: Path, reading: Reading, plane: dict[str, int] | None = None) -> Image:
+    """A file's image, in the channels of the project that it is to join."""
+    image = open_image(path, plane, reading=reading)
+    return conformed(image, channels, path.name) if channels else image
 
 
-def open_entry(entry: ProjectImage) -> Image:
-    # Hashing a pipe or a device would never end.
-    if not os.path.isfile(entry.path):  # noqa: PTH113 - unlike Path.is_file, it never raises
-        raise BayesBrushError(f"{entry.path} does not exist.")
-    if file_digest(entry.path) != entry.digest:
-        raise BayesBrushError(f"{entry.path} is no longer the image that was labelled.")
-    image = open_image(entry.path, entry.plane)
-    if image.shape[:2] != entry.size:
-        raise BayesBrushError(f"{entry.path} does not have the size that the project records.")
-    return image
+def file_entry(image: Image, path: Path, reading: Reading) -> ProjectImage:
+    """The record of an image that was read from this file. It has no id until it joins a project."""
+    whole = image.in_memory and not image.metadata.plane_axes
+    return ProjectImage(
+        0,
+        path.absolute(),
+        file_digest(path),
+        image.shape[:2],
+        Labels.none(image),
+        dict(image.plane),
+        image.metadata.pixel_size,
+        reading=reading,
+        pixel_digest=pixel_digest(image) if whole else "",
+    )
 
 
-def open_project_images(project: Project) -> dict[int, Image]:
-    """The images that are still where they were, unchanged, by id."""
-    images = {}
-    for entry in project.images:
-        checkpoint()
-        with suppress(BayesBrushError):
-            images[entry.id] = open_entry(entry)
-    return images
+def pixel_digest(image: Image) -> str:
+    """SHA-256 of what an image holds, whatever file it came in."""
+    digest = hashlib.sha256(repr((image.shape, image.dtype.str)).encode())
+    for top in range(0, image.shape[0], CELL):
+        pixels, valid = image.read(image.bounds._replace(top=top, bottom=min(top + CELL, image.shape[0])))
+        digest.update(np.ascontiguousarray(pixels if valid is None else np.where(valid[..., None], pixels, 0)).data)
+        digest.update(b"" if valid is None else np.packbits(valid).tobytes())
+    return digest.hexdigest()
 
 
-def find_moved(missing: list[ProjectImage], folder: Path) -> dict[int, Path]:
+def holds_image(path: Path, entry: ProjectImage) -> bool:
+    """Whether a file has the entry's bytes or, having been saved again without loss, its pixels."""
+    # Hashing a pipe or a device would never end. Unlike Path's methods, these never raise.
+    if not (os.path.isfile(path) or os.path.isdir(path)):  # noqa: PTH112, PTH113
+        return False
+    with suppress(BayesBrushError):
+        if file_digest(path) == entry.digest:
+            return True
+        if entry.pixel_digest:
+            image = open_image(path, reading=entry.reading)
+            return image.shape[:2] == entry.size and pixel_digest(image) == entry.pixel_digest
+    return False
+
+
+def find_moved(missing: Sequence[ProjectImage], folder: Path) -> dict[int, Path]:
     """New places by id. Files of the same name below the folder are tried first, then the other images in it."""
-    names = {entry.path.name for entry in missing}
     found: dict[int, Path] = {}
-
-    def consider(path: Path) -> None:
+    names = {entry.path.name for entry in missing}
+    namesakes = (path for path in folder.rglob("*") if path.name in names)
+    others = (path for path in folder.glob("*") if path.suffix.lower() in IMAGE_SUFFIXES)
+    for path in itertools.chain(namesakes, others):
         checkpoint()
-        if len(found) < len(missing):
-            with suppress(BayesBrushError):
-                digest = file_digest(path)
-                found.update({entry.id: path for entry in missing if entry.digest == digest})
-
-    for path in folder.rglob("*"):
-        checkpoint()
-        if len(found) == len(missing):
+        waiting = [entry for entry in missing if entry.id not in found]
+        if not waiting:
             break
-        if path.name in names and path.is_file():
-            consider(path)
-    for path in folder.glob("*"):
-        if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
-            consider(path)
+        with suppress(BayesBrushError):
+            digest = file_digest(path) if path.is_file() or path.is_dir() else None
+            for entry in waiting:
+                if entry.digest == digest or (entry.path.name == path.name and holds_image(path, entry)):
+                    found[entry.id] = path
     return found
+
+
+def copy_images(project: Project, companions: dict[Path, tuple[Path, ...]], folder: Path) -> Project:
+    """The project with its images copied into a folder. `companions` holds the other files that each is read from."""
+    places: dict[Path, Path] = {}
+    try:
+        for path, others in with_progress(companions.items(), len(companions)):
+            files, home = [path, *others], folder
+            # A file and its companions must keep their names, so on a clash they get a folder of their own.
+            if any(_clashes(file, home / file.name) for file in files):
+                home = unused_name(folder / path.stem)
+            home.mkdir(parents=True, exist_ok=True)
+            for file in files:
+                if not (home / file.name).exists():
+                    (shutil.copytree if file.is_dir() else shutil.copyfile)(file, home / file.name)
+            places[path] = (home / path.name).absolute()
+    except OSError as error:
+        raise BayesBrushError(f"The images could not be copied to {folder}: {error.strerror or error}.") from error
+    for entry in project.images:
+        project = edits.change_image(project, entry.id, path=places.get(entry.path, entry.path))
+    return project
+
+
+def _clashes(source: Path, target: Path) -> bool:
+    return target.exists() and file_digest(source) != file_digest(target)
+
+
+def reread(entry: ProjectImage, image: Image, reading: Reading) -> ProjectImage:
+    """The entry under another reading of its file, which gave `image`. Strokes stay, and take its values."""
+    if len(entry.labels) and image.shape[:2] != entry.size:
+        raise BayesBrushError(f"Read that way, {entry.name} has another size, so its strokes would not fit it.")
+    fresh = file_entry(image, entry.path, reading)
+    labels = entry.labels.with_values_of(image) if len(entry.labels) else fresh.labels
+    kept = entry if fresh.size == entry.size else replace(fresh, id=entry.id)
+    return replace(
+        kept,
+        digest=fresh.digest,
+        pixel_digest=fresh.pixel_digest,
+        plane=fresh.plane,
+        pixel_size=fresh.pixel_size,
+        reading=reading,
+        labels=labels,
+    )

@@ -1,0 +1,231 @@
+"""A project, its images and its fit: the one way to a model, a map or a figure."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from bayesbrush._util.errors import BayesBrushError, Cancelled
+from bayesbrush._util.words import listed
+from bayesbrush.data.image import Image
+from bayesbrush.data.reading import Reading
+from bayesbrush.data.samples import Samples
+from bayesbrush.evaluation import advice, compare, map_check, validation
+from bayesbrush.evaluation.map_check import Truth, map_signature
+from bayesbrush.evaluation.validation import Tested
+from bayesbrush.io.labels.label_files import read_labels
+from bayesbrush.io.project import project_images
+from bayesbrush.io.project.image_pool import ImagePool, ProjectImages
+from bayesbrush.io.project.project_file import read_project, write_project
+from bayesbrush.io.tables.samples import read_sample_table
+from bayesbrush.io.truth import read_test_table
+from bayesbrush.mapper import Mapper
+from bayesbrush.model.features.store import FeatureStore
+from bayesbrush.model.fitted import Model
+from bayesbrush.model.fitting import TrainingSet
+from bayesbrush.predict.predictor import Predictor
+from bayesbrush.project import edits, imports
+from bayesbrush.project.document import MapCheck, Project, ProjectImage
+from bayesbrush.project.training import FEATURE_BYTES, Images, SavedFit, Trainer
+
+# Images that are read by window come with a promise about memory. The rest can afford a whole screen's features.
+_FEATURE_BYTES_IN_MEMORY = 4 * FEATURE_BYTES
+
+
+class Analysis:
+    """A snapshot that never changes. `of` and `edited` give the next one, which shares its images and caches.
+
+    Properties are quick. Methods may read files or compute, so the window calls them on a worker.
+    """
+
+    def __init__(self, project: Project | None = None, saved: SavedFit | None = None) -> None:
+        self.project = project or Project()
+        self._pool, self._trainer = ImagePool(), Trainer(self.project, saved)
+
+    @classmethod
+    def open(cls, path: Path) -> "Analysis":
+        analysis = cls(*read_project(path))
+        analysis._pool.look_for(analysis.project.images)
+        return analysis
+
+    def of(self, project: Project) -> "Analysis":
+        following = object.__new__(Analysis)
+        following.project, following._pool, following._trainer = project, self._pool, self._trainer
+        return following
+
+    def edited(self, edit: Callable[[Project], Project]) -> "Analysis":
+        return self.of(edit(self.project))
+
+    # Images
+
+    @cached_property
+    def images(self) -> Images:
+        """Those that were found, by id. Each is opened when it is looked up."""
+        return ProjectImages(self.project, self._pool)
+
+    @property
+    def missing(self) -> list[ProjectImage]:
+        return [entry for entry in self.project.images if entry.id not in self.images]
+
+    def has_image(self, entry: ProjectImage) -> bool:
+        return self._pool.has(entry)
+
+    def image(self, entry: ProjectImage) -> Image:
+        return self._pool.get(self.project, entry)
+
+    def load(self, entry: ProjectImage) -> Image:
+        """Make an image ready."""
+        return self._pool.load(self.project, entry)
+
+    def ready_image(self, entry: ProjectImage) -> Image | None:
+        """The image, if it can be had at once. It then stays in memory until another is asked for this way."""
+        self._pool.pin(entry)
+        image = self._pool.ready(self.project, entry)
+        if image:
+            self._trainer.store.allow(_FEATURE_BYTES_IN_MEMORY if image.in_memory else FEATURE_BYTES)
+        return image
+
+    def read_entry(
+        self, path: Path, reading: Reading | None = None, plane: dict[str, int] | None = None
+    ) -> ProjectImage:
+        """Open a file that may join the project, by default as the project reads its files."""
+        reading = reading or self.project.reading
+        image = project_images.open_for(self.project.binding_channels, path, reading, plane)
+        entry = project_images.file_entry(image, path, reading)
+        self._pool.admit(entry, image)
+        return entry
+
+    def with_image(self, path: Path, reading: Reading | None = None, plane: dict[str, int] | None = None) -> "Analysis":
+        """With this file as the project's last image."""
+        entry = self.read_entry(path, reading, plane)
+        return self.of(edits.add_entry(self.project, entry, self.image(entry).channels))
+
+    def with_reading(self, entry: ProjectImage, reading: Reading) -> "Analysis":
+        """With a file read another way, as files added later and batches will be too. Its strokes stay."""
+        planes = [other for other in self.project.images if other.source == entry.source]
+        others = replace(self.project, images=tuple(other for other in self.project.images if other not in planes))
+        project = replace(self.project, reading=replace(reading, pixel_size=self.project.reading.pixel_size))
+        first = project_images.open_for(others.binding_channels, entry.path, reading)
+        for old in planes:
+            plane = {axis: index for axis, index in old.plane.items() if axis in first.metadata.plane_axes}
+            new = project_images.reread(old, first.at_plane(plane), reading)
+            self._pool.admit(new, first)
+            project = edits.change_image(project, old.id, **{k: v for k, v in vars(new).items() if k != "id"})
+        if others.binding_channels is None:
+            admitted = edits.with_channels(others, first.channels, entry.name)
+            project = replace(project, channels=admitted.channels, settings=admitted.settings, display=admitted.display)
+        return self.of(project)
+
+    def with_labels(self, entry: ProjectImage, path: Path, zero_is_class: bool = False) -> "Analysis":
+        image = self.image(entry)
+        found = read_labels(path, image.shape[:2], zero_is_class)
+        return self.of(imports.import_labels(*edits.ensure_image(self.project, entry), image, found))
+
+    def with_table(self, path: Path, as_test: bool = False) -> "Analysis":
+        """With a table's rows added to the samples, or to the test samples."""
+        return self.of(imports.import_table(self.project, read_sample_table(path), self.images, as_test))
+
+    def find_moved(self, folder: Path) -> dict[str, Path]:
+        """Look below a folder for the missing images. `edits.relink` takes the result."""
+        places = project_images.find_moved(self.missing, folder)
+        moved = [replace(entry, path=places[entry.id]) for entry in self.missing if entry.id in places]
+        self._pool.look_for(moved)
+        return {entry.digest: entry.path for entry in moved}
+
+    # The fit
+
+    @property
+    def fit_key(self) -> object:
+        """Equal between two snapshots exactly when they have the same model."""
+        return self._trainer, Trainer.key(self.project, self.images)
+
+    @property
+    def features(self) -> FeatureStore:
+        return self._trainer.store
+
+    @property
+    def fit_so_far(self) -> SavedFit:
+        return self._trainer.fit_so_far(self.project, self.images)
+
+    def samples(self) -> Samples:
+        return self._trainer.samples(self.project)
+
+    def training_set(self) -> TrainingSet:
+        return self._trainer.training_set(self.project, self.images)
+
+    def model(self) -> Model:
+        return self._trainer.model(self.project, self.images)
+
+    def mapper(self) -> Mapper:
+        """The model and the decisions about it, without the samples or the images."""
+        return Mapper(self.project, self.model())
+
+    def predictor(self, entry: ProjectImage) -> Predictor:
+        """For one of the project's images. It shares its features with the fit."""
+        return self.mapper().predictor(self.image(entry), entry.name, self.features)
+
+    def warnings(self) -> list[str]:
+        """What the user must know about images that are missing."""
+        missing = [entry for entry in self.missing if len(entry.labels)]
+        if not missing:
+            return []
+        lost = [entry.name for entry in missing if entry.id in self.training_set().without_texture]
+        harmless = [entry.name for entry in missing if entry.name not in lost]
+        sentences = []
+        if lost:
+            sentences.append(
+                f"Missing or changed: {listed(lost)}. The project does not hold the texture around those strokes, so "
+                "accuracy figures and any new fit use only their colour, and are poorer than with the image."
+            )
+        if harmless:
+            sentences.append(f"Missing or changed: {listed(harmless)}. The project holds what the fit needs of them.")
+        return sentences
+
+    # Figures
+
+    def validate(self, estimate: str | None = None) -> Tested:
+        """By one of `validation.ESTIMATES`: by default the test table if there is one, or else cross-validation."""
+        estimate = estimate or ("test" if self.project.test else "cross-validation")
+        return validation.validate(self._trainer, self.project, self.images, estimate)
+
+    def test_on(self, table: Path) -> Tested:
+        return validation.on_table(self.model(), read_test_table(self.project, table))
+
+    def compare(self) -> Iterator[compare.Candidate]:
+        return compare.compare_models(self._trainer, self.project, self.images)
+
+    def draw_points(self, entry: ProjectImage, per_stratum: int) -> MapCheck:
+        mapper, seed = self.mapper(), self.project.settings.seed
+        return map_check.draw_points(self.predictor(entry), mapper.loss, per_stratum, seed, map_signature(self.project))
+
+    def against_truth(self, image: Image, name: str, truth: Path, zero_is_class: bool = False) -> Truth:
+        mapper = self.mapper()
+        return Truth(
+            mapper.against_truth(mapper.predictor(image, name), truth, zero_is_class), map_signature(self.project)
+        )
+
+    def suggest(self, entry: ProjectImage, visited: Sequence[tuple[int, int]] = ()) -> tuple[int, int]:
+        """The (x, y) where a label should help most."""
+        samples = self.samples()
+        return advice.suggest(self.predictor(entry), samples[samples.image_ids == entry.id], visited)
+
+    # Saving
+
+    def save(self, path: Path, saved_from: str, wait_for_fit: bool = True) -> None:
+        if wait_for_fit:
+            try:
+                self.model()
+                self.training_set()
+            except Cancelled:
+                raise
+            except Exception:
+                pass  # work that cannot be fitted, for whatever reason, must still be saved
+        write_project(path, self.project, self.fit_so_far, saved_from)
+
+    def with_images_beside(self, path: Path) -> "Analysis":
+        """With the images copied to the folder NAME_images, beside the project file that is about to be saved."""
+        if self.missing:
+            raise BayesBrushError(f"These images must be found first: {listed([e.name for e in self.missing])}.")
+        entries = (entry for entry in self.project.images if entry.embedded is None)
+        companions = {entry.path: self.image(entry).metadata.files for entry in entries}
+        return self.of(project_images.copy_images(self.project, companions, path.with_name(f"{path.stem}_images")))

@@ -1,0 +1,133 @@
+"""The models behind scikit-learn's interface."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.api.functions import fit_samples
+from bayesbrush.data.ids import CLASS_IDS
+from bayesbrush.data.image import LARGEST_VALUE, as_array
+from bayesbrush.model.settings import DECLARATIONS
+
+_NEED_AN_IMAGE = ("smoothing", "adapt", "scale", "something_else")
+_PARAMETERS = tuple(name for name in DECLARATIONS if name not in _NEED_AN_IMAGE)
+
+
+class NotFittedError(BayesBrushError, AttributeError):
+    """Like scikit-learn's, it is both a ValueError and an AttributeError."""
+
+
+class BayesClassifier:
+    """A classifier of tables that works in scikit-learn's pipelines, searches and cross-validation.
+
+    Parameters
+    ----------
+    model : str, default "auto"
+        "auto", "naive", "gaussian", "mixture", "bayesian" or "histogram".
+    **settings
+        Any other setting of `Project.set_settings` but `smoothing`, `adapt`, `scale` and `something_else`. One that
+        goes by class is a list in the order of `classes_`, or a dict by label. Priors are equal by default;
+        ``priors="samples"`` is what scikit-learn's own models do.
+
+    Attributes
+    ----------
+    classes_ : array of shape (K,)
+        The labels, sorted. They may be strings, or any whole numbers.
+    n_features_in_ : int
+    classifier_ : Classifier
+        The fitted model, with its means and covariances. Its class ids count from 1 in the order of `classes_`.
+
+    Examples
+    --------
+    >>> BayesClassifier(model="gaussian").fit(X, ["leaf", "leaf", "rust", "rust"]).predict(X)
+    array(['leaf', 'leaf', 'rust', 'rust'], dtype='<U4')
+    """
+
+    _estimator_type = "classifier"  # scikit-learn before 1.6 reads this in place of the tags
+
+    def __init__(self, model: str = "auto", **settings: Any) -> None:
+        if unknown := sorted(set(settings) - set(_PARAMETERS)):
+            raise TypeError(f"There is no setting called {unknown[0]!r}; the settings are {', '.join(_PARAMETERS)}.")
+        vars(self).update(dict.fromkeys(_PARAMETERS), model=model, **settings)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Every setting by name. None stands for its default."""
+        return {name: getattr(self, name) for name in _PARAMETERS}
+
+    def set_params(self, **settings: Any) -> Self:
+        """Change settings for the next fit, and return this classifier."""
+        if unknown := sorted(set(settings) - set(_PARAMETERS)):
+            raise BayesBrushError(f"Invalid parameter {unknown[0]!r}; the settings are {', '.join(_PARAMETERS)}.")
+        vars(self).update(settings)
+        return self
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn from (N, C) samples and their (N,) labels, and return this classifier."""
+        values, labels = _table(X), as_array(y, "y")
+        labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+        if labels.dtype.kind == "f" and not (labels == np.round(labels)).all():
+            raise BayesBrushError("Unknown label type: y is continuous or holds NaN, and must name classes.")
+        classes, members = np.unique(labels, return_inverse=True)
+        if len(classes) > len(CLASS_IDS):
+            raise BayesBrushError(f"y has {len(classes):,} different labels, and at most {len(CLASS_IDS)} classes fit.")
+        ids = {label: class_id for class_id, label in enumerate(classes.tolist(), 1)}
+        settings = {name: _by_id(name, value, ids) for name, value in self.get_params().items()}
+        self.classifier_ = fit_samples(values, members + 1, **settings)
+        self.classes_, self.n_features_in_ = classes, values.shape[1]
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """The (N, K) posteriors of (N, C) samples, in the order of `classes_`."""
+        if not hasattr(self, "classifier_"):
+            raise NotFittedError("This BayesClassifier is not fitted yet, so call fit first.")
+        values = _table(X)
+        if values.shape[1] != self.n_features_in_:
+            raise BayesBrushError(
+                f"X has {values.shape[1]} features, but BayesClassifier is expecting {self.n_features_in_} features "
+                "as input."
+            )
+        posteriors = self.classifier_.posteriors(values[None])[0].astype(np.float64)
+        return np.asarray(posteriors / posteriors.sum(axis=1, keepdims=True))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The (N,) most probable labels of (N, C) samples."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of (N, C) samples whose (N,) labels are predicted, each counting by its weight if it has one."""
+        weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
+        return float(np.average(self.predict(X) == np.ravel(y), weights=weights))
+
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name, value in self.get_params().items() if value is not None)
+        return f"BayesClassifier({', '.join(given)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, Tags, TargetTags  # only scikit-learn itself calls this
+
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
+
+
+def _table(X: ArrayLike) -> NDArray[np.float64]:
+    try:
+        values = np.asarray(X, np.float64)
+    except (TypeError, ValueError) as error:
+        raise BayesBrushError("X must be a dense table of numbers.") from error
+    if values.ndim != 2 or not values.size:
+        raise BayesBrushError(f"X must have shape (N, C), not {values.shape}. Reshape your data.")
+    if not (np.abs(values) <= LARGEST_VALUE).all():
+        raise BayesBrushError(f"X holds NaN, infinity or a number beyond {LARGEST_VALUE:g}.")
+    return values
+
+
+def _by_id(name: str, value: Any, ids: dict[Any, int]) -> Any:
+    """A dict by label as one by class id."""
+    if not isinstance(value, Mapping):
+        return value
+    if strangers := [label for label in value if label not in ids]:
+        raise BayesBrushError(f"{name} names class {strangers[0]!r}, but the classes are {list(ids)}.")
+    return {ids[label]: entry for label, entry in value.items()}
