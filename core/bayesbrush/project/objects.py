@@ -48,6 +48,7 @@ class ObjectEdit:
 
     kind: Literal["delete", "merge", "cut"]
     points: tuple[Position, ...]
+    deep: bool = False  # whether it is for the 3D objects of a stack, whose edits are kept with its first Z plane
 
     def __post_init__(self) -> None:
         fewest = {"delete": 1, "merge": 2, "cut": 2}.get(self.kind)

@@ -185,7 +185,8 @@ def test_an_edit_follows_its_object_into_a_changed_map_or_says_that_it_missed():
 
 
 def test_a_cut_on_one_plane_divides_an_object_through_all_of_them():
-    objects = find(balls((20, 30, 30), [(10, 15, 15)], 8), edits=[ObjectEdit("cut", ((15, 0, 10), (15, 30, 10)))])
+    edits = [ObjectEdit("cut", ((15, 0, 10), (15, 30, 10)), deep=True), ObjectEdit("delete", ((12, 15, 10),))]
+    objects = find(balls((20, 30, 30), [(10, 15, 15)], 8), edits=edits)
     assert objects.column("z") == pytest.approx([10.5, 10.5])
 
 

@@ -44,7 +44,7 @@ class Corrected:
         self._pixels: dict[int, int] = {}  # of those
         self._successors: dict[int, int] = {}  # what became of an id: another, or 0 if it is gone
         tally = dict.fromkeys(("delete", "merge", "cut", "missed"), 0)
-        for edit in edits:
+        for edit in (edit for edit in edits if edit.deep == self.stack.deep):
             checkpoint()
             changed = {"delete": self._delete, "merge": self._merge, "cut": self._cut}[edit.kind](edit.points)
             tally[edit.kind] += sum(index < self.first_made for index in changed)
