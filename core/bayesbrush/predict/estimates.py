@@ -8,8 +8,9 @@ from bayesbrush.data.image import Image
 from bayesbrush.model.adaptation.colours import Colours
 from bayesbrush.model.adaptation.drift import steady_match
 from bayesbrush.model.adaptation.lighting import Lighting
-from bayesbrush.model.adaptation.widening import class_shifts, widened
+from bayesbrush.model.adaptation.refitting import refitted, subsample
 from bayesbrush.model.decision.priors import estimate_priors
+from bayesbrush.model.densities.experts import Expert
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitted import Model
 
@@ -20,10 +21,10 @@ class Estimates:
 
     priors: Array  # (K,)
     lighting: Lighting = field(default_factory=Lighting)
-    shifts: Array | None = None  # (K, D) of the classes' means, which `auto` allows for
+    experts: tuple[Expert, ...] = ()  # `auto`'s, where they were refitted to the image
 
     def adapted(self, model: Model) -> Model:
-        return model if self.shifts is None else widened(model, self.shifts)
+        return replace(model, experts=self.experts) if self.experts else model
 
 
 def estimate(model: Model, image: Image, store: FeatureStore) -> Estimates:
@@ -45,5 +46,5 @@ def _adaptation(model: Model, image: Image, store: FeatureStore) -> Estimates:
     lighting = steady_match(reference.matcher, image, colours).lighting
     if not model.space.context:
         return Estimates(model.priors, lighting)
-    features = store.probe(lighting.on_image(image), model.space)
-    return Estimates(model.priors, lighting, class_shifts(model, reference.features.T, features))
+    features = subsample(store.probe(lighting.on_image(image), model.space))
+    return Estimates(model.priors, lighting, refitted(model, reference.features.T, features))

@@ -10,7 +10,7 @@ from bayesbrush.model.adaptation.lighting import Lighting
 from bayesbrush.model.adaptation.matching import Match, Matcher
 
 _REACH = 2  # planes on each side
-_FLICKER = 0.2  # a plane keeps its own estimate if that scores this much better than its neighbours'
+_FLICKER = 0.1  # a plane keeps its own estimate if that scores this much better than its neighbours'
 # A match is asked for again after each stroke, and by each neighbouring plane. An entry counts about 100 bytes.
 _matches = ByteCache(2**20)
 

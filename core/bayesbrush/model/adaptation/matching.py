@@ -29,15 +29,15 @@ _PIXELS_MATCHED = 500
 _MOST_PIXELS_FITTED = 2000
 _UNSEEN_SHARE = 0.2  # of the pixels are taken to be of things that were never painted
 _SHADING, _TINT, _NOISE = 0.02, 0.01, 0.02  # every component's least width: the first two relative to its mean
-_BULK_REWARD, _HIGHLIGHT_REWARD = 1.0, 0.4
+_BULK_REWARD, _HIGHLIGHT_REWARD = 1.0, 0.8
 _AGREEMENT = 0.025  # how near two quantiles must be, relative to their size
 _GAIN_SPREADS = (2.0, 0.7)  # of the log gain that channels share, and of each one's own
-_OFFSET_SPREADS = (0.3, 0.2)  # likewise, in units of the painted images' spread
+_OFFSET_SPREADS = (0.4, 0.2)  # likewise, in units of the painted images' spread
+_PRIOR_TAIL = 0.3  # nats, beyond which the prior gives way as a Student-t does
 _WIDEST_GAIN = 16.0
 _MOST_STEPS = 20
 _SETTLED = 1e-3
-_BULK, _MEDIAN = slice(0, -2), 5  # rows of the quantiles
-_STARTING_QUANTILES = (1, _MEDIAN, -1)
+_BULK, _DARK, _MEDIAN, _BRIGHT, _TOP = slice(0, -2), 1, 5, -2, -1  # rows of the quantiles
 
 
 class Match(NamedTuple):
@@ -71,12 +71,14 @@ class Matcher:
     def match(self, colours: Colours, suggested: Lighting | None = None, tolerance: float = 0.0) -> Match:
         """The best lighting, or the one `suggested` if it scores within `tolerance` of the best."""
         own = self._bands(colours.quantiles)
-        if not (own[-1] > own[0]).any():  # a blank image
+        if not (own[_TOP] > own[0]).any():  # a blank image
             return Match(suggested or Lighting())
         painted = min(self._bands(self._quantiles), key=lambda quantiles: np.abs(quantiles - own).sum())
         problem = _Problem(self._mixture, self._bands(colours.values), own, painted)
         unchanged = _parameters(np.ones(own.shape[1]))
-        starts = [unchanged, *(_parameters(_ratio(painted[row], own[row])) for row in _STARTING_QUANTILES)]
+        starts = [unchanged, *(_parameters(_ratio(painted[row], own[row])) for row in (_MEDIAN, _TOP))]
+        stretch = _ratio(painted[_BRIGHT] - painted[_DARK], own[_BRIGHT] - own[_DARK])
+        starts.append(np.concatenate([stretch, painted[_DARK] - stretch * own[_DARK]]))
         score, best = max(map(problem.climb, starts), key=lambda found: found[0])
         lighting = self._lighting(best)
         if suggested is not None:
@@ -112,20 +114,21 @@ class _Problem:
         bands = values.shape[1]
         self._mixture, self._own, self._painted = mixture, own, painted
         self._precisions = np.linalg.inv(mixture.covariances)
-        self._values = values[:_PIXELS_MATCHED].T
+        values = _balanced(values)
+        self._values = values.T
         self._inputs = np.vstack([self._values, np.ones_like(self._values)])
-        spans = (own[-1] - own[0]).mean(), (painted[-1] - painted[0]).mean()
+        spans = (own[_TOP] - own[0]).mean(), (painted[_TOP] - painted[0]).mean()
         itself = _fit_mixture(values, spans[0] / spans[1]).log_components(self._values)
         self._log_itself = np.logaddexp.reduce(itself, axis=0)
 
         self._rewards = np.zeros(own.shape)
-        self._rewards[_BULK], self._rewards[-1] = _BULK_REWARD / len(own[_BULK]), _HIGHLIGHT_REWARD
+        self._rewards[_BULK], self._rewards[_TOP] = _BULK_REWARD / len(own[_BULK]), _HIGHLIGHT_REWARD
         # A quantile that has reached the top is clipped, and only a bound. Two clipped tops do agree.
-        self._rewards[_BULK] *= (own[_BULK] < own[-1]) & (painted[_BULK] < painted[-1])
+        self._rewards[_BULK] *= (own[_BULK] < own[_TOP]) & (painted[_BULK] < painted[_TOP])
         # An image with much less contrast lacks some class, and its quantiles would match it to the wrong one.
         self._rewards *= min(1, 2 * spans[0] / spans[1]) ** 2 / bands
         self._widths = _AGREEMENT * np.minimum(np.abs(painted), 2 * spans[1]) + _NOISE
-        self._widths[-1] += ((own[-1] - own[-2]) * spans[1] / spans[0] + painted[-1] - painted[-2]) / 4
+        self._widths[_TOP] += ((own[_TOP] - own[_BRIGHT]) * spans[1] / spans[0] + painted[_TOP] - painted[_BRIGHT]) / 4
 
         self._prior = np.zeros((2 * bands, 2 * bands))
         for block, (shared, separate) in enumerate((_GAIN_SPREADS, _OFFSET_SPREADS)):
@@ -180,12 +183,21 @@ class _Problem:
 
         change = np.concatenate([np.log(gains), offsets])
         rates = np.concatenate([1 / gains, np.ones(bands)])
-        gradient -= rates * (self._prior @ change)
-        curvature += self._prior * np.outer(rates, rates)
+        surprise = 1 + change @ self._prior @ change / (2 * _PRIOR_TAIL)
+        gradient -= rates * (self._prior @ change) / surprise
+        curvature += self._prior * np.outer(rates, rates) / surprise
 
-        score = np.log(totals).mean() + rewards.sum() - change @ self._prior @ change / 2
+        score = np.log(totals).mean() + rewards.sum() - _PRIOR_TAIL * np.log(surprise)
         weights = shares.sum(axis=1) + mixture.weights
         return float(score), weights / weights.sum(), np.linalg.lstsq(curvature, gradient)[0]
+
+
+def _balanced(values: Array) -> Array:
+    """Some of (n, B) values, with rare colours drawn more often, so that a wide background does not settle all."""
+    clusters = kmeans(values, 4, np.random.default_rng(0), rounds=4)
+    weights = np.cumsum(np.bincount(clusters)[clusters] ** -0.5)
+    count = min(len(values), _PIXELS_MATCHED)
+    return np.asarray(values[np.searchsorted(weights, (np.arange(count) + 0.5) / count * weights[-1])])
 
 
 def _parameters(gains: Array) -> Array:
