@@ -77,7 +77,6 @@ def test_any_channels_and_dtype(channels, dtype, unit, model):
 def test_a_black_level_is_followed_and_a_mask_band_is_left_alone():
     first, second = (np.dstack([one.pixels - 100.0, one.truth == 1]) for one in (FIRST, SECOND))
     lighting = lighting_between(first, second + np.array([30, 30, 30, 0]))
-    print(lighting)
     assert np.abs(lighting.corrected(second + np.array([30, 30, 30, 0])) - second).mean() < 2
     assert lighting.gains[3] == 1
 

@@ -38,12 +38,11 @@ class Predictor:
         image: Image,
         store: FeatureStore | None = None,
         table: ColourTable | None = None,
-        priors: Array | None = None,
         estimates: Estimates | None = None,
     ) -> None:
         """An earlier predictor of the same model can lend its `table`, and for the same image its `estimates`."""
         self.model, self.image, self.store = model, image, store or FeatureStore()
-        self.estimates = estimates or (estimate(model, image, self.store) if priors is None else Estimates(priors))
+        self.estimates = estimates or estimate(model, image, self.store)
         self.priors, self._lighting = self.estimates.priors, self.estimates.lighting
         # What the features are measured on, and what reads them. Without `adapt` they are the image and the model.
         self.corrected_image, self.adapted_model = self._lighting.on_image(image), self.estimates.adapted(model)
