@@ -1,6 +1,7 @@
 """The widget that shows the image, and turns the pointer into image coordinates."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import (
@@ -24,7 +25,8 @@ from bayesbrush_app.gui.canvas.captions import caption_for, draw_caption, draw_s
 from bayesbrush_app.gui.canvas.marks import dots, ring
 from bayesbrush_app.gui.canvas.overlay import OverlayLayer
 from bayesbrush_app.gui.canvas.picture import PictureLayer, StrokeLayer
-from bayesbrush_app.gui.canvas.tools import Tools
+from bayesbrush_app.gui.canvas.tool import Tool
+from bayesbrush_app.gui.canvas.tools import Drawing, Mode, Tools
 from bayesbrush_app.gui.canvas.viewport import Viewport
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -36,7 +38,10 @@ _ARROWS = {Qt.Key.Key_Left: (60, 0), Qt.Key.Key_Right: (-60, 0), Qt.Key.Key_Up: 
 
 
 class Canvas(QWidget):
+    """To add a tool, pass it to `use`. To add something drawn over the image, append it to `drawings`."""
+
     hovered = Signal(object)  # (x, y), or None
+    tool_changed = Signal()
 
     def __init__(self, workspace: Workspace, results: Results) -> None:
         super().__init__()
@@ -46,6 +51,8 @@ class Canvas(QWidget):
         self.strokes = StrokeLayer(workspace, self._strokes_caught_up)
         self.overlay = OverlayLayer(workspace, results, self.update)
         self.tools = Tools(workspace, self.update)
+        self.tool = self.tools.of[self.tools.mode]
+        self.drawings: list[Drawing] = []  # in the screen's coordinates, over the strokes
         self.opacity = 0.5
         self.side_by_side = False
         self.blind = False  # while the map is checked, nothing may hint at the prediction
@@ -54,6 +61,7 @@ class Canvas(QWidget):
         self._pointer: Point | None = None
         self._dragged_from: QPointF | None = None
         self._space_held = False
+        self._pressed = False  # whether the tool is being dragged
         self._pane_left = 0.0
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -71,7 +79,7 @@ class Canvas(QWidget):
                 self.view = Viewport(image.bounds, self._pane_size()).fitted()
             self._image, self.marks, self._pointer = image, [], None
             self.picture.tiles, self.strokes.tiles, self.strokes.clicks = {}, {}, {}
-            self.tools.abort()
+            self.tool.abort()
         view = self.view
         sharp = view_tiles(view.visible, view.bounds, view.zoom * self.devicePixelRatioF()) if image else []
         self.overlay.refresh(view_tiles(view.visible, view.bounds, view.zoom) if image else [])
@@ -83,11 +91,17 @@ class Canvas(QWidget):
         self.view = view
         self.refresh()
 
-    def set_tool(self, name: str) -> None:
-        self.tools.abort()
-        self.tools.name = name
+    def use(self, tool: Tool) -> None:
+        self.tool.abort()
+        self.tool = tool
         self._update_cursor()
+        self.tool_changed.emit()
         self.update()
+
+    def put_down(self, tool: Tool) -> None:
+        """If this tool is in use, return to the last labelling tool."""
+        if self.tool is tool:
+            self.use(self.tools.of[self.tools.mode])
 
     def set_side_by_side(self, wanted: bool) -> None:
         self.side_by_side = wanted
@@ -126,7 +140,12 @@ class Canvas(QWidget):
             painter.setOpacity(1)
         if not self.blind and pane == 0:
             self.strokes.draw(painter, view)
-        self.tools.draw(painter, view, None if self._panning else self._pointer)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        staged: Drawing = partial(self.tool.draw, pointer=None if self._panning else self._pointer)
+        for draw in () if self.blind else (*self.tools.committed, *self.drawings, staged):
+            painter.save()
+            draw(painter, view)
+            painter.restore()
         for colour, points in self.strokes.clicks.items() if pane == 0 and not self.blind else ():
             dots(painter, view, points, colour)
         if len(self.marks) > 1:
@@ -144,16 +163,14 @@ class Canvas(QWidget):
         point = self._locate(event.position())
         if self._panning or event.button() != Qt.MouseButton.LeftButton:
             self._dragged_from = event.position()
-        else:
-            self.marks = []
-            self.tools.press(point, self.view)
+        elif self._image:
+            self.marks, self._pressed = [], True
+            is_second = event.type() == QEvent.Type.MouseButtonDblClick
+            (self.tool.double_click if is_second else self.tool.press)(point, self.view)
         self.update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.tools.name == "polygon" and not self._panning:
-            self.tools.close_polygon()
-        else:
-            self.mousePressEvent(event)
+        self.mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._dragged_from is not None:
@@ -162,16 +179,21 @@ class Canvas(QWidget):
             return
         self._pointer = self._locate(event.position())
         inside = self._image is not None and self.view.holds(*self._pointer)
-        self.tools.move(self._pointer)
-        self.tools.preview_fill(self._pointer if inside and not self._panning else None)
+        if self._image and (self._pressed or not self._panning):
+            self.tool.move(self._pointer, self.view)
+        else:
+            self.tool.leave()
         self.hovered.emit((int(self._pointer[0]), int(self._pointer[1])) if inside else None)
         self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self._dragged_from is None:
-            self.tools.move(self._locate(event.position()))
+        if self._pressed and event.button() == Qt.MouseButton.LeftButton:
+            if self._dragged_from is None:
+                self.tool.move(self._locate(event.position()), self.view)
+            self._pressed = False
+            self.tool.release()
         self._dragged_from = None
-        self.tools.release()
+        self.update()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._locate(event.position())
@@ -183,10 +205,12 @@ class Canvas(QWidget):
         if key == Qt.Key.Key_Space:
             self._hold_space(True)
         elif key == Qt.Key.Key_Escape and not self.blind:
-            self.tools.abort()
+            self.tool.abort()
             self.marks = []
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.tools.close_polygon()
+            self.tool.finish()
+        elif key in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and not self.blind:
+            self.tool.delete()
         elif key in _ARROWS:
             self.look(self.view.panned(QPointF(*_ARROWS[key])))
         else:
@@ -207,27 +231,27 @@ class Canvas(QWidget):
 
     def leaveEvent(self, event: QEvent) -> None:
         self._pointer = None
-        self.tools.preview_fill(None)
+        self.tool.leave()
         self.hovered.emit(None)
         self.update()
 
     @property
     def _panning(self) -> bool:
-        return self._space_held or self.blind or self.tools.name == "pan"
+        return self._space_held or self.blind or self.tool is self.tools.of[Mode.PAN]
 
     def _hold_space(self, held: bool) -> None:
         self._space_held = held
         self._update_cursor()
 
     def _update_cursor(self) -> None:
-        self.setCursor(Qt.CursorShape.OpenHandCursor if self._panning else Qt.CursorShape.CrossCursor)
+        self.setCursor(Qt.CursorShape.OpenHandCursor if self._panning else self.tool.cursor)
 
     def _pane_size(self) -> QSizeF:
         return QSizeF((self.width() - _GAP) // 2 if self.side_by_side else self.width(), self.height())
 
     def _locate(self, position: QPointF) -> Point:
         """A stroke stays in the pane where it began."""
-        if not (self.tools.staged and self.tools.staged.diameter):
+        if not self._pressed:
             second = self.view.size.width() + _GAP
             self._pane_left = second if self.side_by_side and position.x() >= second else 0
         return self.view.to_image(position - QPointF(self._pane_left, 0))

@@ -1,8 +1,9 @@
-"""The labelling tools. Each stages what it draws, then commits it as one undo step or drops it."""
+"""The labelling tools."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -12,114 +13,148 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import Box
 from bayesbrush.predict.view import ViewTile
+from bayesbrush.project import edits
 from bayesbrush.project.shapes import Point, brush_segment, flood, merged, polygon
 from bayesbrush_app.gui.canvas.layer import Layer, to_qimage
 from bayesbrush_app.gui.canvas.marks import ring
+from bayesbrush_app.gui.canvas.tool import CornerTool, Tool
 from bayesbrush_app.gui.canvas.viewport import Viewport
 from bayesbrush_app.gui.state.workspace import Workspace
 
+Drawing = Callable[[QPainter, Viewport], None]
+
 LARGEST_BRUSH = 500
-_CLOSING_DISTANCE = 8  # screen pixels from a polygon's first corner
 _STRIPES = 80
 _ERASER_COLOUR = "#a0ffffff"
 
 
-@dataclass
-class Sketch:
-    """A stroke or a polygon, drawn at once while the real pixels catch up."""
-
-    colour: str
-    diameter: float  # 0 for a polygon
-    points: list[Point] = field(default_factory=list)
-
-    def draw(self, painter: QPainter, view: Viewport) -> None:
-        if not self.diameter:
-            corners = QPolygonF([view.to_screen(*point) for point in self.points])
-            inside = QColor(self.colour)
-            inside.setAlpha(110)
-            painter.setPen(QPen(QColor(self.colour), 2))
-            painter.setBrush(inside)
-            painter.drawPolygon(corners)
-            return
-        centres = QPolygonF([view.to_screen(math.floor(x) + 0.5, math.floor(y) + 0.5) for x, y in self.points])
-        pen = QPen(QColor(self.colour), max(self.diameter * view.zoom, 1))
-        pen.setCapStyle(Qt.PenCapStyle.RoundCap)
-        pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
-        painter.setPen(pen)
-        painter.drawPoint(centres.at(0))
-        painter.drawPolyline(centres)
+class Mode(StrEnum):
+    SAMPLE = auto()
+    BRUSH = auto()
+    ERASER = auto()
+    FILL = auto()
+    POLYGON = auto()
+    PAN = auto()
 
 
 class Tools:
-    """`name` is sample, brush, eraser, fill, polygon or pan."""
+    """A tool for each mode, and what they share."""
 
     def __init__(self, workspace: Workspace, repaint: Callable[[], None]) -> None:
-        self._workspace, self._repaint = workspace, repaint
-        self.name = "brush"
+        self.workspace, self.repaint = workspace, repaint
+        self.mode = Mode.BRUSH  # the last one chosen
         self.diameter = 5
         self.tolerance = 0.1
-        self.staged: Sketch | None = None
-        self.committed: list[Sketch] = []
-        self._fill_preview, self._previewing = Layer(), workspace.workers.lane()
+        self.committed: list[Drawing] = []  # shown at once, while the real pixels catch up
+        self.of: dict[Mode, Tool] = {
+            Mode.SAMPLE: _Sample(self),
+            Mode.BRUSH: _Brush(self, erases=False),
+            Mode.ERASER: _Brush(self, erases=True),
+            Mode.FILL: _Fill(self),
+            Mode.POLYGON: _Polygon(self),
+            Mode.PAN: Tool(),  # the canvas pans by itself
+        }
+
+    @property
+    def colour(self) -> str:
+        class_id = self.workspace.class_id
+        return self.workspace.project.categories[class_id].colour if class_id else "#ffffff"
+
+    def show_class(self) -> None:
+        """Nobody should paint unseen."""
+        class_id = self.workspace.class_id
+        if class_id and not (category := self.workspace.project.categories[class_id]).visible:
+            self.workspace.edit("change of class", partial(edits.change_category, category_id=class_id, visible=True))
+            self.workspace.said.emit(f"“{category.name}” was hidden, and is shown again as you label it.")
+
+
+class _Sample(Tool):
+    def __init__(self, tools: Tools) -> None:
+        self._tools = tools
 
     def press(self, point: Point, view: Viewport) -> None:
-        image, tolerance = self._workspace.image, self.tolerance
-        if image is None:
-            return
-        if self.name in ("brush", "eraser"):
-            self.staged = Sketch(_ERASER_COLOUR if self.name == "eraser" else self._colour(), self.diameter, [point])
-        elif self.name == "polygon":
-            if self.staged is None:
-                self.staged = Sketch(self._colour(), 0, [point, point])
-            elif (
-                len(self.staged.points) > 3 and math.dist(point, self.staged.points[0]) * view.zoom < _CLOSING_DISTANCE
-            ):
-                self.close_polygon()
-            else:
-                self.staged.points[-1:] = [point, point]
-        elif view.holds(*point) and self.name == "sample":
-            self._workspace.label("sample", lambda: brush_segment(point, point, 1, image.bounds), 1)
-        elif view.holds(*point) and self.name == "fill":
-            self._workspace.label("fill", lambda: flood(image, point, tolerance), math.inf, filled=True)
+        if view.holds(*point):
+            self._tools.show_class()
+            self._tools.workspace.label("sample", lambda: brush_segment(point, point, 1, view.bounds), 1)
 
-    def move(self, point: Point) -> None:
-        """A polygon's last corner follows the pointer."""
-        if self.staged and self.staged.diameter:
-            if np.floor(point).tolist() != np.floor(self.staged.points[-1]).tolist():
-                self.staged.points.append(point)
-        elif self.staged:
-            self.staged.points[-1] = point
+
+class _Brush(Tool):
+    def __init__(self, tools: Tools, erases: bool) -> None:
+        self._tools, self._erases = tools, erases
+        self._points: list[Point] = []
+
+    def press(self, point: Point, view: Viewport) -> None:
+        if not self._erases:
+            self._tools.show_class()
+        self._points = [point]
+
+    def move(self, point: Point, view: Viewport) -> None:
+        if self._points and np.floor(point).tolist() != np.floor(self._points[-1]).tolist():
+            self._points.append(point)
 
     def release(self) -> None:
-        sketch, image = self.staged, self._workspace.image
-        if not (sketch and sketch.diameter and image):
+        tools, image, diameter = self._tools, self._tools.workspace.image, self._tools.diameter
+        if not (self._points and image):
             return
-        segments = list(pairwise([sketch.points[0], *sketch.points]))
-        size = sum((math.dist(*segment) + sketch.diameter) * sketch.diameter + 200 for segment in segments)
+        segments = list(pairwise([self._points[0], *self._points]))
+        size = sum((math.dist(*segment) + diameter) * diameter + 200 for segment in segments)
 
         def pixels() -> Array:
-            return merged([brush_segment(*segment, sketch.diameter, image.bounds) for segment in segments])
+            return merged([brush_segment(*segment, diameter, image.bounds) for segment in segments])
 
-        self._commit(sketch)
-        erase = sketch.colour == _ERASER_COLOUR
-        self._workspace.label("erasing" if erase else "stroke", pixels, size, erase)
-
-    def close_polygon(self) -> None:
-        sketch, image = self.staged, self._workspace.image
-        if sketch and not sketch.diameter and len(sketch.points) > 3 and image:
-            sketch.points.pop()
-            self._commit(sketch)
-            self._workspace.label("polygon", lambda: polygon(sketch.points, image.bounds), math.inf, filled=True)
+        tools.committed.append(self._sketch())
+        self._points = []
+        tools.workspace.label("erasing" if self._erases else "stroke", pixels, size, self._erases)
 
     def abort(self) -> None:
-        self.staged = None
-        self.preview_fill(None)
+        self._points = []
 
-    def preview_fill(self, point: Point | None) -> None:
-        image, tolerance, colour = self._workspace.image, self.tolerance, QColor(self._colour()).rgb()
-        if point is None or image is None or self.name != "fill":
-            self._previewing.cancel()
-            self._fill_preview.tiles = {}
+    def draw(self, painter: QPainter, view: Viewport, pointer: Point | None) -> None:
+        if self._points:
+            self._sketch()(painter, view)
+        if pointer:
+            middle = view.to_screen(math.floor(pointer[0]) + 0.5, math.floor(pointer[1]) + 0.5)
+            radius = max(self._tools.diameter * view.zoom / 2, 2)
+            ring(painter, middle, radius, "white" if self._erases else self._tools.colour)
+
+    def _sketch(self) -> Drawing:
+        colour = _ERASER_COLOUR if self._erases else self._tools.colour
+        return partial(_draw_stroke, self._points, self._tools.diameter, colour)
+
+
+class _Polygon(CornerTool):
+    def __init__(self, tools: Tools) -> None:
+        super().__init__()
+        self._tools = tools
+
+    def closed(self, corners: list[Point]) -> None:
+        tools = self._tools
+        if image := tools.workspace.image:
+            tools.show_class()
+            tools.committed.append(partial(_draw_polygon, corners, tools.colour))
+            tools.workspace.label("polygon", lambda: polygon(corners, image.bounds), math.inf, filled=True)
+
+    def draw(self, painter: QPainter, view: Viewport, pointer: Point | None) -> None:
+        if self.corners:
+            _draw_polygon([*self.corners, pointer or self.corners[-1]], self._tools.colour, painter, view)
+
+
+class _Fill(Tool):
+    def __init__(self, tools: Tools) -> None:
+        self._tools = tools
+        self._preview, self._previewing = Layer(), tools.workspace.workers.lane()
+
+    def press(self, point: Point, view: Viewport) -> None:
+        image, tolerance = self._tools.workspace.image, self._tools.tolerance
+        if image and view.holds(*point):
+            self._tools.show_class()
+            self._tools.workspace.label("fill", lambda: flood(image, point, tolerance), math.inf, filled=True)
+
+    def move(self, point: Point, view: Viewport) -> None:
+        tools = self._tools
+        image, tolerance, colour = tools.workspace.image, tools.tolerance, QColor(tools.colour).rgb()
+        if image is None or not view.holds(*point):
+            self.abort()
             return
 
         def work() -> Layer:
@@ -133,31 +168,37 @@ class Tools:
             return layer
 
         def done(layer: Layer) -> None:
-            self._fill_preview = layer
-            self._repaint()
+            self._preview = layer
+            tools.repaint()
 
-        self._previewing.submit(work, done, self._workspace.said.emit, patient=True)
+        self._previewing.submit(work, done, tools.workspace.said.emit, patient=True)
+
+    def leave(self) -> None:
+        self.abort()
+
+    def abort(self) -> None:
+        self._previewing.cancel()
+        self._preview.tiles = {}
 
     def draw(self, painter: QPainter, view: Viewport, pointer: Point | None) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setOpacity(0.8)
-        self._fill_preview.draw(painter, view)
-        painter.setOpacity(1)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for sketch in filter(None, [*self.committed, self.staged]):
-            sketch.draw(painter, view)
-        if pointer and self.name in ("brush", "eraser"):
-            middle = view.to_screen(math.floor(pointer[0]) + 0.5, math.floor(pointer[1]) + 0.5)
-            ring(
-                painter,
-                middle,
-                max(self.diameter * view.zoom / 2, 2),
-                "white" if self.name == "eraser" else self._colour(),
-            )
+        self._preview.draw(painter, view)
 
-    def _commit(self, sketch: Sketch) -> None:
-        self.staged = None
-        self.committed.append(sketch)
 
-    def _colour(self) -> str:
-        class_id = self._workspace.class_id
-        return self._workspace.project.categories[class_id].colour if class_id else "#ffffff"
+def _draw_stroke(points: list[Point], diameter: float, colour: str, painter: QPainter, view: Viewport) -> None:
+    centres = QPolygonF([view.to_screen(math.floor(x) + 0.5, math.floor(y) + 0.5) for x, y in points])
+    pen = QPen(QColor(colour), max(diameter * view.zoom, 1))
+    pen.setCapStyle(Qt.PenCapStyle.RoundCap)
+    pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
+    painter.setPen(pen)
+    painter.drawPoint(centres.at(0))
+    painter.drawPolyline(centres)
+
+
+def _draw_polygon(corners: list[Point], colour: str, painter: QPainter, view: Viewport) -> None:
+    inside = QColor(colour)
+    inside.setAlpha(110)
+    painter.setPen(QPen(QColor(colour), 2))
+    painter.setBrush(inside)
+    painter.drawPolygon(QPolygonF([view.to_screen(*corner) for corner in corners]))

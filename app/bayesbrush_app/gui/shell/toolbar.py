@@ -8,16 +8,16 @@ from PySide6.QtWidgets import QLabel, QSpinBox, QToolBar, QToolButton
 
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.canvas.overlay import MODES
-from bayesbrush_app.gui.canvas.tools import LARGEST_BRUSH
+from bayesbrush_app.gui.canvas.tools import LARGEST_BRUSH, Mode
 from bayesbrush_app.gui.widgets.basic import Choice, icon, slider
 
 _TOOLS = {
-    "sample": ("Sample", "C", "eyedropper-variant", "Click to collect one pixel"),
-    "brush": ("Brush", "B", "brush", "Paint samples of the current class"),
-    "eraser": ("Eraser", "E", "eraser", "Remove samples"),
-    "fill": ("Fill", "F", "format-color-fill", "Click to label the region of similar colour"),
-    "polygon": ("Polygon", "G", "vector-polygon", "Click the corners, then press Enter or double-click"),
-    "pan": ("Pan", "H", "hand-back-right-outline", "Drag the image. Holding Space does the same"),
+    Mode.SAMPLE: ("Sample", "C", "eyedropper-variant", "Click to collect one pixel"),
+    Mode.BRUSH: ("Brush", "B", "brush", "Paint samples of the current class"),
+    Mode.ERASER: ("Eraser", "E", "eraser", "Remove samples"),
+    Mode.FILL: ("Fill", "F", "format-color-fill", "Click to label the region of similar colour"),
+    Mode.POLYGON: ("Polygon", "G", "vector-polygon", "Click the corners, then press Enter or double-click"),
+    Mode.PAN: ("Pan", "H", "hand-back-right-outline", "Drag the image. Holding Space does the same"),
 }
 
 
@@ -29,13 +29,13 @@ class ToolBar(QToolBar):
         self.setMovable(False)
         self.setIconSize(QSize(20, 20))
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        self.tools: dict[str, QAction] = {}
+        self.tools: dict[Mode, QAction] = {}
         group = QActionGroup(self)
-        for name, (text, key, symbol, hint) in _TOOLS.items():
-            action = self.tools[name] = QAction(icon(symbol), text, group, checkable=True)
+        for mode, (text, key, symbol, hint) in _TOOLS.items():
+            action = self.tools[mode] = QAction(icon(symbol), text, group, checkable=True)
             action.setShortcut(QKeySequence(key))
             action.setToolTip(f"{text} ({key}): {hint}")
-            action.triggered.connect(partial(self.choose_tool, name))
+            action.triggered.connect(partial(self.choose_tool, mode))
         self.diameter = QSpinBox(minimum=1, maximum=LARGEST_BRUSH, prefix="Size ", value=canvas.tools.diameter)
         self.diameter.setToolTip("The brush's width in pixels (, and .)")
         self.tolerance = QSpinBox(
@@ -62,19 +62,17 @@ class ToolBar(QToolBar):
         for action in (first[-1], *last):
             if isinstance(shown := self.widgetForAction(action), QToolButton):
                 shown.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.choose_tool(self._canvas.tools.name)
+        self._canvas.tool_changed.connect(self._show_tool)
+        self._show_tool()
 
     def allow_image_controls(self, allowed: bool) -> None:
         for control in (self.overlay, self.opacity):
             control.setEnabled(allowed)
-        self._sizing[0].setEnabled(allowed and self._canvas.tools.name in ("brush", "eraser"))
+        self._sizing[0].setEnabled(allowed and self._is_in_use(Mode.BRUSH, Mode.ERASER))
 
-    def choose_tool(self, name: str) -> None:
-        self.tools[name].setChecked(True)
-        self._canvas.set_tool(name)
-        self._sizing[0].setVisible(name != "fill")
-        self._sizing[0].setEnabled(name in ("brush", "eraser"))
-        self._sizing[1].setVisible(name == "fill")
+    def choose_tool(self, mode: Mode) -> None:
+        self._canvas.tools.mode = mode
+        self._canvas.use(self._canvas.tools.of[mode])
 
     def choose_overlay(self, mode: str) -> None:
         self.overlay.select(mode)
@@ -85,8 +83,19 @@ class ToolBar(QToolBar):
         self.choose_overlay("none" if self._canvas.overlay.mode == mode else mode)
 
     def resize_tool(self, direction: int) -> None:
-        box = self.tolerance if self._canvas.tools.name == "fill" else self.diameter
+        box = self.tolerance if self._is_in_use(Mode.FILL) else self.diameter
         box.setValue(box.value() + direction * max(1, box.value() // 4))
+
+    def _is_in_use(self, *modes: Mode) -> bool:
+        return any(self._canvas.tool is self._canvas.tools.of[mode] for mode in modes)
+
+    def _show_tool(self) -> None:
+        """While a panel's tool is in use, none of these is."""
+        for mode, action in self.tools.items():
+            action.setChecked(self._is_in_use(mode))
+        self._sizing[0].setVisible(not self._is_in_use(Mode.FILL))
+        self._sizing[0].setEnabled(self._is_in_use(Mode.BRUSH, Mode.ERASER))
+        self._sizing[1].setVisible(self._is_in_use(Mode.FILL))
 
     def _apply(self) -> None:
         canvas = self._canvas
