@@ -22,7 +22,6 @@ class MeasuredRegions:
     placed: PlacedRegions  # the drawn regions that are not excluded, then the pieces of the map
     counts: RegionCounts
     weighted: RegionCounts  # in multiples of the stated pixel's area; `counts` where all pixels are one size
-    drawn: int  # how many of them were drawn
     least_pixels: int | None  # of a piece, where the map gives regions
     notes: tuple[str, ...]
 
@@ -34,7 +33,7 @@ class MeasuredRegions:
 
     def pieces(self) -> list[Region]:
         """The regions from the map, traced along the edges of their pixels."""
-        names, runs = self.placed.names[self.drawn :], self.placed.runs[self.drawn :]
+        names, runs = self.placed.names[self.placed.drawn :], self.placed.runs[self.placed.drawn :]
         return [_traced(name, pixels) for name, pixels in zip(names, runs, strict=True)]
 
 
@@ -46,7 +45,7 @@ def measure_regions(
     ground: GroundAreas | None = None,
 ) -> MeasuredRegions:
     placed = PlacedRegions.of(regions, class_map.bounds)
-    drawn, least = len(placed.names), None
+    least = None
     notes = [
         f"The region “{name}” holds no pixel of the image."
         for name, runs in zip(placed.names, placed.runs, strict=True)
@@ -58,7 +57,7 @@ def measure_regions(
         notes += pieces.notes
     counts = count_regions(class_map, placed)
     weighted = count_regions(class_map, placed, ground) if ground else counts
-    return MeasuredRegions(placed, counts, weighted, drawn, least, tuple(notes))
+    return MeasuredRegions(placed, counts, weighted, least, tuple(notes))
 
 
 def _traced(name: str, runs: Runs) -> Region:

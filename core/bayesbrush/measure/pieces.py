@@ -65,7 +65,9 @@ def with_pieces(drawn: PlacedRegions, class_map: ClassMap, background_ids: Seque
     taken = set(drawn.names)
     names = [f"Piece {number}" for number in range(1, len(found) + 1)]
     names = [f"{name} of the map" if name in taken else name for name in names]
-    regions = PlacedRegions([*drawn.names, *names], [*drawn.runs, *found], drawn.excluded, drawn.bounds)
+    regions = PlacedRegions(
+        [*drawn.names, *names], [*drawn.runs, *found], drawn.excluded, drawn.bounds, drawn=drawn.drawn
+    )
     return Pieces(regions, len(found), least, tuple(notes))
 
 

@@ -21,10 +21,17 @@ class PlacedRegions:
     """The pixels of an image's regions. `names` and `runs` are of those that are measured, and not excluded."""
 
     def __init__(
-        self, names: Sequence[str], runs: Sequence[Runs], excluded: Runs, bounds: Box, whole: bool = False
+        self,
+        names: Sequence[str],
+        runs: Sequence[Runs],
+        excluded: Runs,
+        bounds: Box,
+        whole: bool = False,
+        drawn: int | None = None,
     ) -> None:
         self.whole = whole  # whether no region was asked for, so that the image stands for one
         self.names, self.runs, self.excluded, self.bounds = list(names), list(runs), excluded, bounds
+        self.drawn = len(self.names) if drawn is None else drawn  # those after these come from the map
         self._boxes = np.array([each.box for each in runs], np.int64).reshape(-1, 4)
 
     @classmethod
