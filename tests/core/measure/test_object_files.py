@@ -15,11 +15,12 @@ from bayesbrush.data.calibration import PixelSize
 from bayesbrush.io.export.objects import write_numbered_map, write_object_table, write_outlines
 from bayesbrush.measure.objects.segmentation import segment
 from bayesbrush.measure.objects.table import Objects
+from bayesbrush.measure.pieces import with_pieces
 from bayesbrush.measure.regions import PlacedRegions
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project.document import Category, Project
 from bayesbrush.project.objects import ObjectSettings
-from bayesbrush.project.regions import Region
+from bayesbrush.project.regions import MapRegions, Region
 from blobs import BLOB, balls, find, numbered
 
 PROJECT = Project(classes=(Category(1, "Glass", "#000000"), Category(BLOB, "=Nucleus", "#ff8000")))
@@ -66,6 +67,13 @@ def test_objects_are_counted_in_each_region_that_holds_their_centre(tmp_path):
     assert rows == [("Left", "1"), ("Left", "2"), ("Middle", "2"), ("Middle", "3")]
     fold = PlacedRegions.of([replace(regions[0], excluded=True)], Box(0, 0, *MAP.shape))
     assert find(MAP, regions=fold).column("x") == pytest.approx([512.5, 300.5])
+
+
+def test_a_ring_is_counted_in_its_own_piece_of_the_map():
+    actions = balls((60, 100), [(30, 30), (30, 80)], 15)
+    actions[balls(actions.shape, [(30, 30)], 10) == BLOB] = 1
+    pieces = with_pieces(PlacedRegions.of([], Box(0, 0, 60, 100)), ClassMap.of(actions), [1], MapRegions(10))
+    assert find(actions, split=False, regions=pieces.regions).region_counts[:, BLOB].tolist() == [1, 1]
 
 
 def test_gdal_reads_outlines_that_cover_the_objects_on_the_map(tmp_path):

@@ -35,7 +35,7 @@ class Objects:
     ) -> None:
         """`segmentation` must suit the settings. This is quick beside making it.
 
-        An object is in a region if its centre is. One that is excluded, or in none of the regions, is left out.
+        An object is in a drawn region if its centre is. One that is excluded, or in none of the regions, is left out.
         """
         self.stack, self.settings = segmentation.stack, settings
         self._corrected = corrected = Corrected(segmentation, edits)
@@ -182,4 +182,10 @@ def _placed(ids: Array, measures: Measures, regions: PlacedRegions | None) -> tu
         ids = ids[~regions.excludes(x, y)]
         return ids, np.full(len(ids), -1)
     points, held_by = regions.holding(x, y)
+    if regions.drawn < len(regions.names):
+        # A crescent's centre lies off the piece of the map that it is part of, but its first pixel cannot.
+        rows, columns = np.divmod(measures.firsts[ids] % regions.bounds.area, regions.bounds.right)
+        firsts, pieces = regions.holding(columns, rows)
+        in_drawn, in_piece = held_by < regions.drawn, (pieces >= regions.drawn) & ~regions.excludes(x, y)[firsts]
+        points, held_by = np.append(points[in_drawn], firsts[in_piece]), np.append(held_by[in_drawn], pieces[in_piece])
     return ids[points], held_by
