@@ -1,5 +1,7 @@
 """Each series of a data set is classified once, from its own pixels."""
 
+import re
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -146,3 +148,21 @@ def test_band_files_masks_headers_and_a_vrts_sources_are_parts_of_their_scenes(t
 
     rasterio.shutil.copy(tmp_path / "b_B1.tif", tmp_path / "b_B1.vrt", driver="VRT")
     assert values(tmp_path.glob("b_B1.*")) == [[2]]
+
+
+@pytest.mark.parametrize("uuid", ["", "urn:uuid:00"])
+def test_a_set_whose_uuids_are_missing_or_repeated_is_read_by_its_file_names(tmp_path, uuid):
+    write_set(tmp_path, 3, 1)
+    for path in tmp_path.iterdir():
+        xml = re.sub(r"urn:uuid:\d+", uuid, tifffile.tiffcomment(path))
+        tifffile.tiffcomment(path, xml)
+    assert values(tmp_path.iterdir()) == [[0], [10], [20]]
+    assert values([tmp_path / "w1z0.ome.tif"], Reading(series=3), [tmp_path / "w1z0.ome.tif"]) == [[20]]
+
+
+def test_an_ome_file_that_claims_a_huge_stack_is_refused(tmp_path):
+    write_set(tmp_path, 1, 1)
+    path = tmp_path / "w0z0.ome.tif"
+    tifffile.tiffcomment(path, tifffile.tiffcomment(path).replace('SizeZ="1"', 'SizeZ="2000000000"'))
+    with pytest.raises(BayesBrushError, match="claims"):
+        open_image(path)

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -53,7 +53,7 @@ def read_czi(path: Path, number: int | None) -> Series:
     return Series(
         array,
         known_axes(axes),
-        replace(_described(root, list(channels)), series_names=names, series=index + 1),
+        replace(_described(root, channels), series_names=names, series=index + 1),
         levels,
         by_window=array.largest_tile <= LARGEST_CACHED_CHUNK,
         mask=coverage if coverage.is_mosaic else None,
@@ -84,7 +84,7 @@ def _names(root: Element, scenes: list[int]) -> tuple[str, ...]:
     return tuple(named.get(str(scene), "") for scene in scenes)
 
 
-def _described(root: Element, used: list[int]) -> Metadata:
+def _described(root: Element, used: Sequence[int]) -> Metadata:
     def of_used(query: str) -> list[Element]:
         return [channel for place, channel in enumerate(root.findall(query)) if place in used]
 

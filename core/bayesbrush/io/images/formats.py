@@ -100,6 +100,11 @@ def is_zarr(path: Path) -> bool:
     return path.name in ZARR_MARKERS or (path.is_dir() and any((path / name).is_file() for name in ZARR_MARKERS))
 
 
+def image_path(path: Path) -> Path:
+    """The Zarr folder, if `path` is the file in it that a file dialog lets one choose."""
+    return path.parent if path.name in ZARR_MARKERS else path
+
+
 def foreign_image(path: Path) -> str | None:
     """For an image in a format that is known and not read: what it is and how to convert it, after "FILE is"."""
     found = _matching(path, _FOREIGN)

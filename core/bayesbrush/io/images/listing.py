@@ -11,12 +11,12 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.reading import Reading
 from bayesbrush.io import files
-from bayesbrush.io.geo.formats import gdal_driver
+from bayesbrush.io.geo.formats import GDAL_SUFFIXES, gdal_driver
 from bayesbrush.io.geo.scene import scene_files
 from bayesbrush.io.geo.vrt import vrt_sources
-from bayesbrush.io.images.formats import foreign_image, format_of, is_zarr
+from bayesbrush.io.images.formats import OWN_SUFFIXES, foreign_image, format_of, is_zarr
 from bayesbrush.io.images.ome import OmeSet
-from bayesbrush.io.images.opening import IMAGE_SUFFIXES, series_names
+from bayesbrush.io.images.opening import series_names
 
 _SIDECAR_SUFFIXES = (".msk", ".ovr", ".aux", ".rrd")
 
@@ -118,7 +118,7 @@ class _Lister:
             return self._add_from_set(path, contents)
         if kind is not None:
             return self._add_series(path, series_names(path, kind))
-        if path in self._named or path.suffix.lower() in IMAGE_SUFFIXES or gdal_driver(path):
+        if path in self._named or path.suffix.lower() in (*OWN_SUFFIXES, *GDAL_SUFFIXES) or gdal_driver(path):
             return self._add_series(path, ("",))
         foreign = foreign_image(path)
         return self.pass_over(path, foreign or "not an image", is_image=foreign is not None)

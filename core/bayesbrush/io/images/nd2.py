@@ -3,7 +3,8 @@
 import itertools
 import math
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -43,8 +44,17 @@ def read_nd2(path: Path, number: int | None) -> Series:
     return Series(cached, frames.axes, metadata, by_window=cached.chunk_bytes <= LARGEST_CACHED_CHUNK)
 
 
-def _opened(path: Path) -> Any:
-    return import_extra("nd2", "microscopy", f"{path.name} is a Nikon ND2 file").ND2File(path)
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    nd2 = import_extra("nd2", "microscopy", f"{path.name} is a Nikon ND2 file")
+    try:
+        with nd2.ND2File(path) as file:
+            yield file
+    except ValueError as error:
+        # The index comes last in the file.
+        if "ChunkMap" in str(error):
+            raise ValueError("it is cut short") from error
+        raise
 
 
 class _Frames:

@@ -1,5 +1,6 @@
 """OME-XML: the images of a data set, the files that hold each, and their channels and scale."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,10 @@ from xml.etree.ElementTree import Element
 
 from bayesbrush.data.calibration import convert_length, length_unit
 from bayesbrush.data.image import Metadata
-from bayesbrush.io.images.facts import stated_size
+from bayesbrush.io.images.facts import number_or_zero, stated_size
 from bayesbrush.io.images.series import colour_text, is_preview
+
+_MOST_PAGES = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -45,15 +48,36 @@ def ome_set(tiff: Any, path: Path) -> OmeSet | None:
         root = _parsed(_xml_in(xml_file)) if xml_file.is_file() else None
         if root is None:
             return None
-        root.attrib = {"UUID": own_id} if own_id else {}
     stored = [image for image in root.findall("{*}Image") if image.find("{*}Pixels/{*}TiffData") is not None]
     images = [image for image in stored if not is_preview(image.get("Name"))] or stored
     if not images:
         return None
+    _require_few_pages(root)
+    _refer_by_name(root, path.name, own_id)
+    return OmeSet(root, images, [_files_of(image, path) for image in images], xml_file)
+
+
+def _require_few_pages(root: Element) -> None:
+    """tifffile lists every page that is claimed."""
+    for pixels in root.iterfind("{*}Image/{*}Pixels"):
+        claims = [math.prod(int(pixels.get(f"Size{axis}", 1)) for axis in "ZCT")]
+        claims += [int(data.get("PlaneCount", data.get("NumPlanes", 1))) for data in pixels.iterfind("{*}TiffData")]
+        if max(claims) > _MOST_PAGES:
+            raise ValueError(f"it claims {max(claims):,} pages, and the limit is {_MOST_PAGES:,}")
+
+
+def _refer_by_name(root: Element, own_name: str, own_id: str | None) -> None:
+    """Make each file's name its UUID, since writers leave these out or repeat them.
+
+    A file whose name is not in its own XML has been renamed, and knows itself by its UUID or by being the only one.
+    """
     references = root.findall("{*}Image/{*}Pixels/{*}TiffData/{*}UUID")
-    if own_id is None and len({reference.text for reference in references}) == 1:
-        root.set("UUID", own_id := references[0].text or "")  # a lone file, which may have been renamed
-    return OmeSet(root, images, [_files_of(image, path, own_id) for image in images], xml_file)
+    names = {reference.get("FileName") for reference in references}
+    for reference in references:
+        is_own = reference.text == own_id if own_id else len(names) == 1
+        name = own_name if is_own and own_name not in names else reference.get("FileName", own_name)
+        reference.text = reference.attrib["FileName"] = name
+    root.set("UUID", own_name)
 
 
 def _parsed(xml: str | bytes | None) -> Element | None:
@@ -74,10 +98,8 @@ def _xml_in(path: Path) -> str | bytes | None:
         return xml
 
 
-def _files_of(image: Element, path: Path, own_id: str | None) -> tuple[Path, ...]:
-    """A file knows itself by its UUID, whatever it is now called."""
-    references = (data.find("{*}UUID") for data in image.findall("{*}Pixels/{*}TiffData"))
-    names = (path.name if uuid is None or uuid.text == own_id else uuid.get("FileName", "") for uuid in references)
+def _files_of(image: Element, path: Path) -> tuple[Path, ...]:
+    names = (data.findtext("{*}UUID", path.name) for data in image.iterfind("{*}Pixels/{*}TiffData"))
     return tuple(path.parent / name for name in dict.fromkeys(names))
 
 
@@ -105,7 +127,4 @@ def _colour(text: str) -> str:
 
 def _emission(channel: Element) -> float:
     unit = length_unit(channel.get("EmissionWavelengthUnit", "nm"))
-    try:
-        return convert_length(float(channel.get("EmissionWavelength", 0)), unit, "nm") if unit else 0
-    except ValueError:
-        return 0
+    return convert_length(number_or_zero(channel.get("EmissionWavelength")), unit, "nm") if unit else 0

@@ -14,7 +14,7 @@ from bayesbrush.io.images.axes import axes_of_array, could_be_image
 from bayesbrush.io.images.chunks import LARGEST_CACHED_CHUNK, ChunkedArray, Where
 from bayesbrush.io.images.extras import import_extra
 from bayesbrush.io.images.facts import stated_size
-from bayesbrush.io.images.formats import ZARR_MARKERS
+from bayesbrush.io.images.formats import ZARR_MARKERS, image_path
 from bayesbrush.io.images.series import Series, is_level, is_preview, series_index
 from bayesbrush.io.images.stamps import FileStamp
 
@@ -49,13 +49,9 @@ def read_zarr(path: Path, number: int | None) -> Series:
     )
 
 
-def _folder(path: Path) -> Path:
-    return path if path.is_dir() else path.parent
-
-
 def _opened(path: Path) -> Any:
     # As a Path it is a local folder, whatever it is called.
-    return import_extra("zarr", "microscopy", f"{path.name} is a Zarr folder").open(_folder(path), mode="r")
+    return import_extra("zarr", "microscopy", f"{path.name} is a Zarr folder").open(image_path(path), mode="r")
 
 
 def _ome(group: Any) -> dict[str, Any]:
@@ -81,7 +77,7 @@ def _places(node: Any) -> list[str]:
 
 
 def _cached(path: Path, array: Any) -> ChunkedArray:
-    markers = (_folder(path) / array.path / name for name in ZARR_MARKERS)
+    markers = (image_path(path) / array.path / name for name in ZARR_MARKERS)
     stamp = FileStamp.of(next(marker for marker in markers if marker.is_file()))
 
     def read(where: Where) -> Array:

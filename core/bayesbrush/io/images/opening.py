@@ -21,7 +21,7 @@ from bayesbrush.io.images.series import Series, series_index
 
 __all__ = ["IMAGE_SUFFIXES", "TIFF_SUFFIXES", "open_image"]
 
-IMAGE_SUFFIXES = (*OWN_SUFFIXES, *GDAL_SUFFIXES)
+IMAGE_SUFFIXES = (*OWN_SUFFIXES, *GDAL_SUFFIXES, ".hdr", ".zattrs", "zarr.json")  # what a file dialog offers
 _AS_THE_FILE_SAYS = Reading()
 
 

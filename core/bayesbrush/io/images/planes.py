@@ -14,6 +14,7 @@ from bayesbrush.data.image import MOST_CHANNELS, ArrayImage, Block, Image, Plane
 from bayesbrush.data.reading import Reading
 from bayesbrush.io import files
 from bayesbrush.io.images.axes import CHANNEL_AXES, overruled_axes, plane_axis_places, telling_axes
+from bayesbrush.io.images.chunks import LARGEST_CACHED_CHUNK, decoded_chunks
 from bayesbrush.io.images.facts import checked_facts
 from bayesbrush.io.images.pixels import no_data_mask, require_decodable, require_within_limits, upright
 from bayesbrush.io.images.series import Series, StoredArray
@@ -21,7 +22,6 @@ from bayesbrush.io.images.series import Series, StoredArray
 MOST_PLANES = 1_000_000
 _LOAD_WHOLE_UP_TO = 160 * 2**20
 _SMALL_PLANE = 2**20
-_WHOLE_PLANE_BYTES = 128 * 2**20
 
 
 def open_plane(path: Path, series: Series, plane: Plane, reading: Reading) -> Image:
@@ -31,9 +31,11 @@ def open_plane(path: Path, series: Series, plane: Plane, reading: Reading) -> Im
     if any(plane.values()) and not axes:
         raise BayesBrushError(f"{path.name} has only one plane.")
     first = {axis: plane.get(axis, 0) for axis in axes}
+    # Band files are all open at once, and are then copied into one image.
+    most_at_once = _LOAD_WHOLE_UP_TO // max(1, len(reading.bands)) ** 2
 
     def make_plane(wanted: Plane) -> Image:
-        if wanted == first and (reader.plane_bytes <= _LOAD_WHOLE_UP_TO or not reader.by_window):
+        if wanted == first and (reader.plane_bytes <= most_at_once or not reader.by_window):
             return ArrayImage(*reader.whole(wanted), reader.metadata)
         if reader.plane_bytes <= min(_SMALL_PLANE, _LOAD_WHOLE_UP_TO) or not reader.by_window:
             return _CachedPlane(reader, wanted)
@@ -73,7 +75,9 @@ class _PlaneReader:
         self.dtype = corner.dtype
         self.plane_bytes = height * width * max(corner.nbytes, stored_count * series.array.dtype.itemsize)
         self.by_window = series.by_window and same_grid and series.metadata.orientation == 1
-        self.whole_planes = ByteCache(max(_WHOLE_PLANE_BYTES, 2 * self.plane_bytes))
+        self.whole_planes = (
+            decoded_chunks if self.plane_bytes <= LARGEST_CACHED_CHUNK else ByteCache(2 * self.plane_bytes)
+        )
 
         notes = list(series.metadata.notes)
         if series.axes_note and not reading.axes:

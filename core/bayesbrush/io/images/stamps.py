@@ -12,12 +12,11 @@ class FileStamp(NamedTuple):
     path: Path
     size: int
     modified: int
-    inode: int
 
     @classmethod
     def of(cls, path: Path) -> "FileStamp":
         status = path.stat()
-        return cls(path.absolute(), status.st_size, status.st_mtime_ns, status.st_ino)
+        return cls(path.absolute(), status.st_size, status.st_mtime_ns)
 
     @contextmanager
     def unchanged(self) -> Iterator[None]:

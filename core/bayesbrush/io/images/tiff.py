@@ -32,7 +32,7 @@ _JPEG = (6, 7)
 def read_tiff(path: Path, reading: Reading, as_labels: bool) -> Series:
     with tifffile.TiffFile(path) as tiff:
         found = ome_set(tiff, path)
-        if reading.legacy and tiff.series:
+        if reading.legacy and not reading.series and tiff.series:
             first = found.images[0] if found else None
             return _series(path, tiff, tiff.series[0], first, reading, as_labels)
     if found is not None and (series := _ome_series(path, found, reading, as_labels)):
