@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bayesbrush._util.errors import BayesBrushError, Cancelled
+from bayesbrush._util.threads import with_progress
 from bayesbrush._util.words import listed
 from bayesbrush.data.image import Image
 from bayesbrush.data.reading import Reading
@@ -13,6 +14,9 @@ from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation import advice, compare, map_check, validation
 from bayesbrush.evaluation.map_check import Truth, map_signature
 from bayesbrush.evaluation.validation import Tested
+from bayesbrush.io.geo.recognition import recognise_bands
+from bayesbrush.io.images.formats import image_path
+from bayesbrush.io.images.listing import list_images
 from bayesbrush.io.labels.label_files import read_labels
 from bayesbrush.io.project import project_images
 from bayesbrush.io.project.image_pool import ImagePool, ProjectImages
@@ -98,13 +102,31 @@ class Analysis:
     def with_image(self, path: Path, reading: Reading | None = None, plane: dict[str, int] | None = None) -> "Analysis":
         """With this file as the project's last image."""
         entry = self.read_entry(path, reading, plane)
-        return self.of(edits.add_entry(self.project, entry, self.image(entry).channels))
+        image = self.image(entry)
+        project = edits.add_entry(self.project, entry, image.channels)
+        return self.of(replace(project, display=project.display.settled(image)))
+
+    def with_images(self, paths: Sequence[Path], reading: Reading | None = None) -> "Analysis":
+        """With the images of these files: a scene's bands, or the files of a set, are one image.
+
+        A `reading` that is given, or that stacks the bands, holds for files added later and for batches too.
+        """
+        paths = [image_path(path) for path in paths]
+        if reading is None and not self.project.images and (scene := recognise_bands(paths)):
+            paths, reading = [scene[0]], scene[1]
+        analysis = self.of(replace(self.project, reading=reading)) if reading else self
+        sources = dict.fromkeys(source.path for source in list_images(paths, analysis.project.reading, paths).sources)
+        for path in with_progress(sources, len(sources)):
+            analysis = analysis.with_image(path)
+        return analysis
 
     def with_reading(self, entry: ProjectImage, reading: Reading) -> "Analysis":
         """With a file read another way, as files added later and batches will be too. Its strokes stay."""
         planes = [other for other in self.project.images if other.source == entry.source]
         others = replace(self.project, images=tuple(other for other in self.project.images if other not in planes))
-        project = replace(self.project, reading=replace(reading, pixel_size=self.project.reading.pixel_size))
+        project = replace(
+            self.project, reading=replace(reading, pixel_size=self.project.reading.pixel_size, legacy=False)
+        )
         first = project_images.open_for(others.binding_channels, entry.path, reading)
         for old in planes:
             plane = {axis: index for axis, index in old.plane.items() if axis in first.metadata.plane_axes}
@@ -113,7 +135,9 @@ class Analysis:
             project = edits.change_image(project, old.id, **{k: v for k, v in vars(new).items() if k != "id"})
         if others.binding_channels is None:
             admitted = edits.with_channels(others, first.channels, entry.name)
-            project = replace(project, channels=admitted.channels, settings=admitted.settings, display=admitted.display)
+            project = replace(
+                project, channels=admitted.channels, settings=admitted.settings, display=admitted.display.settled(first)
+            )
         return self.of(project)
 
     def with_labels(self, entry: ProjectImage, path: Path, zero_is_class: bool = False) -> "Analysis":

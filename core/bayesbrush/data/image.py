@@ -127,7 +127,12 @@ class Image:
     @property
     def peak(self) -> float:
         """The largest magnitude in that subsample."""
-        return float(np.abs(self.probe, dtype=np.float64).max(initial=0))
+        return _peak(self.probe)
+
+    @property
+    def stack_probe(self) -> Array:
+        """(C, n): a subsample that is the same for all planes of a stack."""
+        return self.stack.probe if self.stack else self.probe
 
     @cached_property
     def channels(self) -> Channels:
@@ -175,24 +180,28 @@ class Stack:
         return self._recent(tuple(int(plane.get(axis, 0)) for axis in self.axes))
 
     @cached_property
-    def peak(self) -> float:
-        """The largest magnitude in a few planes, spread evenly along every axis."""
+    def probe(self) -> Array:
+        """(C, n): the subsamples of a few planes, spread evenly along every axis."""
         shares = np.linspace(0, 1, _PROBED_PLANES)
         # Each axis takes its places in another order, so that the planes do not all lie on one diagonal.
-        places = {
-            tuple(
-                round(shares[n * (2 * k + 1) % _PROBED_PLANES] * (size - 1))
-                for k, size in enumerate(self.axes.values())
-            )
-            for n in range(_PROBED_PLANES)
-        }
-        return max(self._recent(place).peak for place in places)
+        orders = [np.arange(_PROBED_PLANES) * (2 * axis + 1) % _PROBED_PLANES for axis in range(len(self.axes))]
+        along = [np.rint(shares[order] * (size - 1)) for order, size in zip(orders, self.axes.values(), strict=True)]
+        places = np.unique(np.transpose(along).astype(int), axis=0).tolist()
+        return np.concatenate([self._recent(tuple(place)).probe for place in places], axis=1)
+
+    @cached_property
+    def peak(self) -> float:
+        return _peak(self.probe)
 
     def _made(self, place: tuple[int, ...]) -> Image:
         plane = dict(zip(self.axes, place, strict=True))
         image = self._make_plane(plane)
         image.plane, image.stack, image.token = plane, self, self._tokens.setdefault(place, image.token)
         return image
+
+
+def _peak(values: Array) -> float:
+    return max(float(values.max(initial=0)), -float(values.min(initial=0)))
 
 
 def for_each_plane(image: Image, derive: Callable[[Image], Image]) -> Image:

@@ -21,6 +21,7 @@ from bayesbrush.model.decision.loss import LossMatrix
 from bayesbrush.model.features.pixel import channel_choices
 from bayesbrush.model.setting_kinds import Names
 from bayesbrush.model.settings import Settings
+from bayesbrush.project.display import Display
 from bayesbrush.project.labels import Labels
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings
 from bayesbrush.project.regions import MapRegions, Region
@@ -117,15 +118,6 @@ class ProjectImage:
     def at_plane(self, plane: dict[str, int]) -> "ProjectImage":
         """Another plane of the same stack, with nothing done to it yet."""
         return replace(self, id=0, plane=plane, labels=self.labels.emptied, check=None, object_edits=())
-
-
-@dataclass(frozen=True)
-class Display:
-    """How images are shown. It never affects the model."""
-
-    bands: tuple[int, ...] | None = None  # one or three, counted from 0
-    clip: float | None = None  # the percent saturated at each end; None picks by bit depth
-    gamma: float = 1.0
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from bayesbrush.data.samples import NO_IMAGE, Samples
 from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.model.features.pixel import PixelFeatures
 from bayesbrush.model.settings import DECLARATIONS, Settings, make_settings
-from bayesbrush.project.document import UNANSWERED, Category, Display, MapCheck, Project, ProjectImage
+from bayesbrush.project.display import Display
+from bayesbrush.project.document import UNANSWERED, Category, MapCheck, Project, ProjectImage
 from bayesbrush.project.labels import Labels
 from bayesbrush.project.regions import Region
 

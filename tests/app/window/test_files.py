@@ -132,7 +132,7 @@ def test_strokes_on_several_images_train_one_classifier(painter, tmp_path):
     assert len(painter.workspace.analysis.images) == 2
 
 
-def test_planes_and_bands_are_chosen_and_the_display_never_refits(user, tmp_path):
+def test_a_plane_is_chosen(user, tmp_path):
     stack = np.random.default_rng(0).integers(0, 4000, (3, 5, 20, 30)).astype(np.uint16)
     tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
     drop(user, tmp_path / "stack.tif")
@@ -140,13 +140,6 @@ def test_planes_and_bands_are_chosen_and_the_display_never_refits(user, tmp_path
     user.push(panel.plane, lambda form: form.findChild(QSpinBox).setValue(3))
     np.testing.assert_array_equal(np.asarray(user.workspace.image), stack[2].transpose(1, 2, 0))
     assert user.workspace.entry.name == "stack.tif Z3"
-    user.click(5, 5)
-    fitted, (before,) = user.results.fitted, user.canvas.picture.tiles.values()
-    user.choose(panel.bands[0], "4")
-    user.choose(panel.bands[1], "")
-    user.choose(panel.contrast, "5")
-    (after,) = user.canvas.picture.tiles.values()
-    assert (after != before, after.isGrayscale(), user.results.fitted is fitted) == (True, True, True)
 
 
 def test_moved_images_are_found_by_content(user, trained, photo, tmp_path):

@@ -20,7 +20,8 @@ from bayesbrush.io.project.project_file import read_project, write_project
 from bayesbrush.io.project.project_images import find_moved
 from bayesbrush.model.settings import COLOUR_SPACES, COVARIANCES, MODELS, PRIOR_RULES
 from bayesbrush.project import edits
-from bayesbrush.project.document import SKIPPED, UNANSWERED, Display, Project
+from bayesbrush.project.display import Display
+from bayesbrush.project.document import SKIPPED, UNANSWERED, Project
 from bayesbrush.project.training import SavedFit
 from scenes import CLASS_IDS, Painted, painted, scene
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QWidget
 
-from bayesbrush._util.threads import with_progress
 from bayesbrush._util.words import listed
 from bayesbrush.analysis import Analysis
 from bayesbrush.io.files import file_digest, move_aside
+from bayesbrush.io.geo.formats import envi_header
 from bayesbrush.io.images.opening import IMAGE_SUFFIXES
 from bayesbrush.io.project.project_file import SUFFIX
 from bayesbrush.project import edits
@@ -38,7 +38,7 @@ def is_project(path: Path) -> bool:
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in dialogs.TABLE_SUFFIXES
+    return path.suffix.lower() in dialogs.TABLE_SUFFIXES and not envi_header(path)
 
 
 def recent_files() -> list[Path]:
@@ -209,12 +209,10 @@ def _read(path: Path) -> _Loaded:
 
 
 def _gather(paths: list[Path]) -> _Loaded:
-    analysis = Analysis()
-    for path in with_progress(sorted(paths, key=is_table), len(paths)):
-        if is_table(path):
-            analysis = analysis.with_table(path, as_test=path.suffix == ".tst" and len(paths) > 1)
-        else:
-            analysis = analysis.with_image(path)
+    tables = list(filter(is_table, paths))
+    analysis = Analysis().with_images([path for path in paths if path not in tables])
+    for path in tables:
+        analysis = analysis.with_table(path, as_test=path.suffix == ".tst" and len(paths) > 1)
     if not analysis.project.classes:
         analysis = analysis.of(edits.ensure_classes(analysis.project, [1, 2]))
     return _Loaded(analysis, name=paths[0].stem)

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from bayesbrush._util.threads import with_progress
 from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
+from bayesbrush.data.reading import Reading
 from bayesbrush.io.images.opening import IMAGE_SUFFIXES
 from bayesbrush.io.tables.losses import load_loss
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
+from bayesbrush_app.gui.commands.reading import ReadingForm
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
@@ -38,11 +39,31 @@ class Importing:
         if paths := dialogs.ask_files(self._window, "Add images", dialogs.IMAGES):
             self.add_images(paths)
 
-    def add_images(self, paths: list[Path]) -> None:
+    def ask_images_as(self) -> None:
+        """For files that cannot be opened, or cannot join the project, until the user says how to read them."""
+        if paths := dialogs.ask_files(self._window, "Add images", dialogs.IMAGES):
+            reading = ReadingForm(self._window, paths[0], self._workspace.project.reading, None).ask()
+            if reading is not None:
+                self.add_images(paths, reading)
+
+    def ask_reading(self) -> None:
+        """Read the current image another way."""
+        entry, image = self._workspace.entry, self._workspace.image
+        if entry is None or image is None:
+            return
+        reading = ReadingForm(self._window, entry.path, entry.reading, image.metadata).ask()
+        if reading is None or reading == entry.reading:
+            return
+        has_work = any(len(other.labels) for other in self._workspace.project.images if other.source == entry.source)
+        if has_work and (reading.series or 1) != image.metadata.series and reading.series != entry.reading.series:
+            self.add_images([entry.path], reading)  # The strokes belong to the series that they were made on.
+        else:
+            title = f"Reading {entry.path.name}"
+            self._tasks.edit(title, "change of reading", lambda analysis: analysis.with_reading(entry, reading))
+
+    def add_images(self, paths: list[Path], reading: Reading | None = None) -> None:
         def add(analysis: Analysis) -> Analysis:
-            for path in with_progress(paths, len(paths)):
-                analysis = analysis.with_image(path)
-            return analysis
+            return analysis.with_images(paths, reading)
 
         def show_last() -> None:
             self._workspace.show_image(self._workspace.project.images[-1].id)

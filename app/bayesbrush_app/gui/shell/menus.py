@@ -84,6 +84,8 @@ class Menus:
         add(menu, "Close", files.close_project, "Ctrl+W", "project")
         menu.addSeparator()
         add(menu, "Add images…", importing.ask_images, "Ctrl+Shift+O", "project")
+        add(menu, "Add images as…", importing.ask_images_as)
+        add(menu, "Read as…", importing.ask_reading, needs="image")
         imports, exports = menu.addMenu("Import"), menu.addMenu("Export")
         add(imports, "Label image…", importing.ask_labels, needs="image")
         add(imports, "Sample tables…", importing.ask_tables, needs="project")

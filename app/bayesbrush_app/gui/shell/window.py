@@ -15,6 +15,7 @@ from bayesbrush_app.gui.commands.files import Files, is_project, is_table
 from bayesbrush_app.gui.commands.importing import Importing
 from bayesbrush_app.gui.commands.safety import Safety
 from bayesbrush_app.gui.panels.areas import AreasPanel
+from bayesbrush_app.gui.panels.channels import ChannelsPanel
 from bayesbrush_app.gui.panels.check import CheckPanel
 from bayesbrush_app.gui.panels.classes import ClassesPanel
 from bayesbrush_app.gui.panels.confusion import ConfusionPanel
@@ -84,6 +85,7 @@ class MainWindow(QMainWindow):
         workspace, results, canvas, tasks = self.workspace, self.results, self.canvas, self.tasks
         self.classes, self.areas = ClassesPanel(workspace), AreasPanel(workspace, results)
         self.samples, self.images = SamplesPanel(workspace, canvas), ImagesPanel(workspace, self.importing, self.files)
+        self.channels = ChannelsPanel(workspace)
         self.loss, self.model = (
             LossPanel(workspace, results, self.importing, self.exporting),
             ModelPanel(workspace, results),
@@ -97,7 +99,11 @@ class MainWindow(QMainWindow):
         self.compare, self.replay = CompareView(workspace, tasks), ReplayView(workspace, results, tasks)
         plots = self.feature_space, self.fit, self.trade_off, self.compare, self.replay
         return Panes(
-            {"Classes": stacked(self.classes, self.areas), "Samples": self.samples, "Images": self.images},
+            {
+                "Classes": stacked(self.classes, self.areas),
+                "Samples": self.samples,
+                "Images": stacked(self.images, self.channels),
+            },
             canvas,
             dict(zip(("Feature space", "Fit", "Trade-off", "Compare", "Replay"), plots, strict=True)),
             {"What mistakes cost": self.loss, "Model": self.model},

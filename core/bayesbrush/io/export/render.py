@@ -1,15 +1,19 @@
 """Pixels, actions and posteriors as colours."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush.data.channels import depth_of
 from bayesbrush.data.ids import REJECT, SOMETHING_ELSE
 from bayesbrush.data.image import Block, Image
-from bayesbrush.project.document import Display, Project
+from bayesbrush.project.display import Display
+from bayesbrush.project.document import Project
 
 _USUAL_CLIP = 0.5  # percent
+_HISTOGRAM_BINS = 128
 _HEAT_STOPS = np.array([[0, 0, 4], [87, 16, 110], [188, 55, 84], [249, 142, 9], [252, 255, 164]])
 HEAT = np.column_stack([np.interp(np.linspace(0, 4, 256), range(5), stops) for stops in _HEAT_STOPS.T]).astype(np.uint8)
 
@@ -41,43 +45,71 @@ def overlaid(picture: Array, actions: Array, colours: Array, opacity: float, hid
 
 @dataclass(frozen=True)
 class Stretch:
-    """How one image's numbers become a visible picture."""
+    """How one image's numbers become a visible picture: each shown channel in its colour, added up."""
 
     bands: tuple[int, ...]
-    lows: tuple[float, ...]
-    highs: tuple[float, ...]
+    limits: tuple[tuple[float, float], ...]
+    colours: tuple[bytes, ...]  # red, green and blue
     gamma: float
 
     @classmethod
     def of(cls, image: Image, display: Display) -> "Stretch":
-        bands = shown_bands(image.shape[2], display)
-        if not image.probe.size or (display.clip is None and image.channels.depth == "8-bit" and image.shape[2] <= 3):
-            return cls(bands, (0.0,) * len(bands), (255.0,) * len(bands), display.gamma)
-        clip = _USUAL_CLIP if display.clip is None else display.clip
-        values = image.probe[list(bands)].astype(np.float64)
-        lows, highs = np.percentile(values, [clip, 100 - clip], axis=1)
-        lows, highs = np.where(highs > lows, [lows, highs], [values.min(axis=1), values.max(axis=1)])
-        # A flat band shows as mid grey.
-        slack = np.where(highs > lows, 0, np.maximum(np.abs(lows), 1))
-        return cls(bands, tuple((lows - slack).tolist()), tuple((highs + slack).tolist()), display.gamma)
+        shown = {band: look for band, look in enumerate(display.looks(image)) if look.visible}
+        limits = (look.limits or fitted_limits(image, band, display.clip) for band, look in shown.items())
+        colours = (bytes.fromhex(look.colour[1:]) for look in shown.values())
+        return cls(tuple(shown), tuple(limits), tuple(colours), display.gamma)
 
     def __call__(self, block: Block) -> Array:
         """(h, w, 3) uint8, black where there is no data."""
-        picture = np.empty((*block.pixels.shape[:2], 3), np.uint8)
-        for slot, (band, low, high) in enumerate(zip(self.bands, self.lows, self.highs, strict=True)):
-            plane = block.pixels[..., band]
-            if (low, high, self.gamma) != (0, 255, 1) or plane.dtype != np.uint8:
-                shares = np.clip((np.nan_to_num(plane).astype(np.float64).clip(low, high) - low) / (high - low), 0, 1)
-                plane = levels(shares if self.gamma == 1 else shares ** (1 / self.gamma))
-            picture[..., slot] = plane
-        if len(self.bands) == 1:
-            picture[..., 1:] = picture[..., :1]
+        picture = np.zeros((*block.pixels.shape[:2], 3), np.uint8)
+        lit = [False, False, False]
+        for band, limits, colour in zip(self.bands, self.limits, self.colours, strict=True):
+            plane = self._levels(block.pixels[..., band], *limits)
+            for slot in np.flatnonzero(list(colour)):
+                part = plane if colour[slot] == 255 else levels(np.arange(256) * colour[slot] / 255**2).take(plane)
+                before = picture[..., slot]
+                picture[..., slot] = before + np.minimum(part, 255 - before) if lit[slot] else part
+                lit[slot] = True
         if block.valid is not None:
             picture[~block.valid] = 0
         return picture
 
+    def _levels(self, plane: Array, low: float, high: float) -> Array:
+        if (low, high, self.gamma) == (0, 255, 1) and plane.dtype == np.uint8:
+            return plane
+        shares = (np.nan_to_num(plane).astype(np.float64).clip(low, high) - low) / (high - low)
+        return levels(shares if self.gamma == 1 else shares ** (1 / self.gamma))
 
-def shown_bands(count: int, display: Display) -> tuple[int, ...]:
-    if display.bands and max(display.bands) < count:
-        return display.bands
-    return {1: (0,), 2: (0, 1, 0)}.get(count, (0, 1, 2))
+
+def fitted_limits(image: Image, band: int, clip: float | None) -> tuple[float, float]:
+    """The values to show as black and as full colour. A stack shares them, so that its planes can be compared."""
+    is_photo = depth_of(image.dtype, image.metadata.bits) == "8-bit" and image.shape[2] <= 3
+    if (clip is None and is_photo) or not image.stack_probe.size:
+        return 0.0, 255.0
+    values, share = image.stack_probe[band].astype(np.float64), _USUAL_CLIP if clip is None else clip
+    low, high = np.percentile(values, [share, 100 - share]).tolist()
+    if high <= low:
+        low, high = float(values.min()), float(values.max())
+    slack = 0 if high > low else max(abs(low), 1)  # A flat band shows as mid grey.
+    return low - slack, high + slack
+
+
+class Histogram(NamedTuple):
+    counts: Array
+    low: float
+    high: float
+
+
+def histogram(image: Image, band: int) -> Histogram:
+    """Of a subsample. Whole numbers get bins of a whole width, which would otherwise alternate between two heights."""
+    values = image.stack_probe[band].astype(np.float64)
+    low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
+    if image.dtype == np.uint8 and image.metadata.bits in (None, 8):
+        low, high = 0, 255
+    bins = _HISTOGRAM_BINS
+    if image.dtype.kind != "f":
+        width = (high - low) // bins + 1
+        bins = int((high - low) // width) + 1
+        high = low + bins * width
+    high = max(high, low + max(abs(low), 1e-30) * 1e-6)
+    return Histogram(np.histogram(values, bins, (low, high))[0], low, high)

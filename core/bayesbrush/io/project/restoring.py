@@ -26,9 +26,6 @@ def restore_project(document: stored.Document, archive: ArchiveReader, folder: P
     _require(len({image.id for image in document.images}) == len(document.images), "images")
     _require(document.layout is None or are_sound_channels(document.layout), "channels")
     _require(document.study_check is None or document.study_check.places, "checks")
-    display, bands = document.display, document.display.bands or (0,)
-    _require(display.gamma > 0 and 0 <= (display.clip or 0) < 50, "display settings")
-    _require(len(bands) in (1, 3) and min(bands) >= 0, "display settings")
     columns = [*class_ids, SOMETHING_ELSE] if document.settings.something_else else class_ids
     return Project(
         channels=document.layout,
@@ -39,7 +36,7 @@ def restore_project(document: stored.Document, archive: ArchiveReader, folder: P
         images=tuple(map(parts.image, document.images)),
         loose=parts.table(document.loose),
         test=parts.table(document.test),
-        display=display,
+        display=document.display,
         usual_pixel_size=usable(document.usual_pixel_size),
         reading=document.reading,
         area_unit=None if document.area_unit is None else parse_area_unit(document.area_unit),

@@ -10,7 +10,8 @@ from bayesbrush.data.channels import Channels
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.project.stored_model import StoredKept, StoredModel
 from bayesbrush.model.settings import Settings
-from bayesbrush.project.document import Category, Display
+from bayesbrush.project.display import Display
+from bayesbrush.project.document import Category
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings
 from bayesbrush.project.regions import MapRegions, Region
 
@@ -106,4 +107,5 @@ def _from_format_1(document: Document) -> Document:
     note = document.model.note if document.model else ""
     lacked_images = "no position" in note and (document.loose is None or note.startswith("The samples have"))
     fitted_without = tuple(image.id for image in images) if lacked_images else ()
-    return structs.replace(document, images=images, fitted_without=fitted_without)
+    display = document.display.of_format_1(len(document.layout.names)) if document.layout else document.display
+    return structs.replace(document, images=images, fitted_without=fitted_without, display=display)
