@@ -93,15 +93,16 @@ def test_suggestions_go_to_doubtful_regions_spread_out_and_avoid_no_data():
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_replay_starts_from_one_sample_a_class_and_ends_at_the_fit(name):
+def test_replay_starts_from_the_prior_and_ends_at_the_fit(name):
     project, images = painted(*scene()[::2], model=name, priors="samples")
     training = Trainer().training_set(project, images)
     replay = Replay(training, project.settings)
-    assert replay.counts[:3] == [3, 4, 5]
+    assert replay.counts[:4] == ([0, 1, 2, 3] if name == "bayesian" else [0, 3, 4, 5])
     assert replay.counts[-1] == len(training.samples)
-    for frame in (0, 1, 20):
+    np.testing.assert_allclose(replay.model(0).posteriors(training.features.T), 1 / 3, atol=1e-6)
+    for frame in (1, 2, 20):
         assert replay.model(frame).class_ids == CLASS_IDS
-        assert len(replay.arrived(frame).samples) == 3 + frame
+        assert len(replay.arrived(frame).samples) == replay.counts[frame]
     models = replay.model(len(replay.counts) - 1), fit_model(training, project.settings)
     last, fitted = (model.posteriors(training.features.T) for model in models)
     np.testing.assert_allclose(last, fitted, atol=0.1 if name == "auto" else 1e-4)

@@ -20,9 +20,20 @@ if TYPE_CHECKING:
 Drawing = Callable[["Figure"], None]
 Box = tuple[float, float, float, float]  # left, bottom, right, top
 
-PAGE = 900, 380
-_DPI = 96
+KINDS = ("png", "svg", "pdf")
+PAGE = 900, 420
+PIXELS_AN_INCH = 96  # of the sizes here, whatever a file's own resolution
+# For the letters that matplotlib's own font lacks, where one of them is installed.
+_OTHER_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Hiragino Sans", "Arial Unicode MS")
 _lock = threading.Lock()  # matplotlib's settings and fonts are global
+
+
+class Page(NamedTuple):
+    """A drawing as a file holds it."""
+
+    drawing: Drawing
+    size: tuple[float, float] = PAGE
+    dpi: int = 2 * PIXELS_AN_INCH
 
 
 class Picture(NamedTuple):
@@ -44,38 +55,67 @@ def render(drawing: Drawing, size: tuple[int, int], scale: float = 1.0, dark: bo
         return Picture(np.array(canvas.buffer_rgba()), frame, (x0, y0, x1, y1))
 
 
-def encoded(drawing: Drawing, kind: str, size: tuple[int, int] = PAGE) -> bytes:
+def encoded(drawing: Drawing, kind: str, size: tuple[float, float] = PAGE, dpi: int = 144) -> bytes:
+    """A file's content. `kind` is one of KINDS."""
     buffer = io.BytesIO()
-    with _drawn(drawing, size, 1.5, dark=False) as figure:
-        figure.savefig(buffer, format=kind)
+    with _drawn(drawing, size, dpi / PIXELS_AN_INCH, dark=False) as figure:
+        figure.savefig(buffer, format=kind, dpi=dpi)
     return buffer.getvalue()
 
 
-def save(drawing: Drawing, path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".svg"):
-        raise BayesBrushError(f"{path.name} must end in .png or .svg.")
-    data = encoded(drawing, path.suffix.lower()[1:])
+def kind_of(path: Path) -> str:
+    kind = path.suffix.lower()[1:]
+    if kind not in KINDS:
+        raise BayesBrushError(f"{path.name} must end in .png, .svg or .pdf.")
+    return kind
+
+
+def save(page: Page, path: Path) -> None:
+    data = encoded(page.drawing, kind_of(path), page.size, page.dpi)
     with atomic_write(path) as file:
         file.write(data)
 
 
+def text_width(text: str, points: float) -> float:
+    """Of its longest line, in inches."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    with _styled(dark=False):
+        font = FontProperties(size=points)
+        return max(text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n")) / 72
+
+
 @contextmanager
-def _drawn(drawing: Drawing, size: tuple[int, int], scale: float, dark: bool) -> Iterator["Figure"]:
-    import matplotlib
+def _drawn(drawing: Drawing, size: tuple[float, float], scale: float, dark: bool) -> Iterator["Figure"]:
     from matplotlib.figure import Figure
 
+    with _styled(dark):
+        inches = size[0] / PIXELS_AN_INCH, size[1] / PIXELS_AN_INCH
+        figure = Figure(inches, PIXELS_AN_INCH * scale, layout="compressed")
+        drawing(figure)
+        yield figure
+
+
+@contextmanager
+def _styled(dark: bool) -> Iterator[None]:
+    import matplotlib
+    from matplotlib.font_manager import fontManager
+
+    installed = set(fontManager.get_font_names())
     ink, paper = ("#e4e4e4", "#26282b") if dark else ("#202020", "#ffffff")
     style: dict[Any, Any] = {
         **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), ink),
         **dict.fromkeys(("figure.facecolor", "axes.facecolor"), paper),
         **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False),
         "lines.color": ink,
+        "font.family": ["DejaVu Sans", *(name for name in _OTHER_FONTS if name in installed), "sans-serif"],
+        "svg.fonttype": "none",  # text stays text, as journals ask
+        "pdf.fonttype": 42,
         "font.size": 8.5,
         "axes.titlesize": 9,
         "text.parse_math": False,  # a class name is text, even with dollar signs in it
     }
     with _lock, matplotlib.rc_context(style):
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
-        figure = Figure((size[0] / _DPI, size[1] / _DPI), _DPI * scale, layout="constrained")
-        drawing(figure)
-        yield figure
+        yield

@@ -1,32 +1,50 @@
 """How EM went."""
 
+from dataclasses import replace
 from typing import Any
 
 from bayesbrush.evaluation.projection import Projection
+from bayesbrush.model.densities.components import Mixtures
 from bayesbrush.model.fitted import Model
 from bayesbrush.project.document import Project
 from bayesbrush_app.plots import marks
+from bayesbrush_app.plots.feature_space import Layers, draw_feature_space
 from bayesbrush_app.plots.figure import Drawing
 
 
-def em_fit(project: Project, model: Model, projection: Projection) -> Drawing:
+def em_fit(project: Project, model: Model, projection: Projection, focus: int | None = None) -> Drawing:
+    """The samples under the components that EM started from, and under those that it ended at."""
+    before = projection.showing(Mixtures(tuple(fit.start for fit in model.fits)), "Before EM")
+    steps = max(len(fit.trace) for fit in model.fits) - 1
+    after = replace(projection, caption=f"After EM ({steps} iteration{'' if steps == 1 else 's'})")
+
     def draw(figure: Any) -> None:
-        flat = len(projection.names) == 1
-        climb, bic, *shapes = figure.subplots(1, 2 if flat else 3, width_ratios=None if flat else (3, 3, 4))
+        keys: dict[str, Any] = {}
+        for axes, view in zip(figure.subplots(1, 2, sharex=True), (before, after), strict=True):
+            found = draw_feature_space(axes, project, view, None, Layers(focus=focus))
+            keys |= {label: handle for handle, label in found}
+        marks.legend_below(figure, marks.keys(project, model.class_ids) + [(keys[label], label) for label in keys])
+
+    return draw
+
+
+def em_progress(project: Project, model: Model) -> Drawing:
+    """Each class's log-likelihood by iteration, and where several component counts were tried, their BIC."""
+    chosen_by_bic = any(len(fit.bic) > 1 for fit in model.fits)
+
+    def draw(figure: Any) -> None:
+        panels = figure.subplots(1, 2 if chosen_by_bic else 1, squeeze=False)[0]
         for class_id, fit in zip(model.class_ids, model.fits, strict=True):
-            colour = project.categories[class_id].colour
-            climb.plot(fit.trace, ".-", color=colour, ms=3)
-            least = min(fit.bic.values(), default=0)
-            bic.plot(list(fit.bic), [score - least for score in fit.bic.values()], "o-", color=colour, ms=4)
-            for axes in shapes:
-                for mixture in (fit.start, fit.mixture):
-                    seen = mixture.marginal(projection.matrix, projection.offset)
-                    marks.ellipses(axes, seen, colour, dashed=mixture is fit.start)
-        climb.set(xlabel="EM iteration", title="Mean log-likelihood")
-        bic.set(xlabel="Components", title="BIC above the least")
-        for axes in (climb, bic):
+            look = {"color": project.categories[class_id].colour, "marker": marks.shape_of(project, class_id)}
+            panels[0].plot(fit.trace, ms=3, **look)
+            if len(fit.bic) > 1:
+                least = min(fit.bic.values())
+                panels[1].plot(list(fit.bic), [score - least for score in fit.bic.values()], ms=4, **look)
+        panels[0].set(xlabel="EM iteration", ylabel="Mean log-likelihood")
+        if chosen_by_bic:
+            panels[1].set(xlabel="Components", ylabel="BIC above the least")
+        for axes in panels:
             axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-        for axes in shapes:
-            axes.set(xlabel=projection.names[0], ylabel=projection.names[1], title="Start (dashed), end")
+        marks.legend(figure, marks.keys(project, model.class_ids))
 
     return draw

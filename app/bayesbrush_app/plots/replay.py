@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import with_progress
 from bayesbrush.data.image import Image
-from bayesbrush.evaluation.projection import project_model
+from bayesbrush.evaluation.projection import project_model, usual_axes
 from bayesbrush.evaluation.replay import Replay
 from bayesbrush.io.export.render import blended, palette
 from bayesbrush.io.files import atomic_write
@@ -17,11 +18,15 @@ from bayesbrush.predict.predictor import Predictor
 from bayesbrush.predict.view import overview
 from bayesbrush.project.document import Project
 from bayesbrush_app.plots import marks
-from bayesbrush_app.plots.feature_space import draw_feature_space
-from bayesbrush_app.plots.figure import PAGE, Drawing, render
+from bayesbrush_app.plots.feature_space import Layers, draw_feature_space
+from bayesbrush_app.plots.figure import Drawing, render
 
 FRAME_MILLISECONDS = 250
+_MOST_GIF_FRAMES = 600
+_GIF_SIZE, _GIF_SIZE_WITH_MAP = (720, 440), (1040, 420)
 _MAP_SIDE = 300
+_MOST_MEANS_LISTED = 3
+_LEGEND_INCHES = 2.1  # fixed, so that the plots stay still while its numbers change
 
 
 def replay_frame(
@@ -29,22 +34,40 @@ def replay_frame(
 ) -> Drawing:
     """`shown` is the id and the image whose posterior map goes beside the feature space."""
     model, samples = replay.model(frame), replay.arrived(frame).samples
-    axes_shown = (0, 1) if len(model.space.names) == 2 else None
-    caption = f"After {len(samples):,} of {len(replay.training.samples):,} samples"
-    projection = replace(project_model(model, replay.training, axes_shown), caption=caption)
+    caption = f"After {len(samples):,} of {len(replay.training.samples):,} samples" if frame else "The prior"
+    projection = replace(project_model(model, replay.training, usual_axes(model)), caption=caption)
     found = overview(Predictor(model, shown[1], store), _MAP_SIDE) if shown else None
+    layers = Layers(posteriors=True, components=frame > 0 or replay.settings.model == "bayesian", starts=False)
 
     def draw(figure: Any) -> None:
         space, *rest = figure.subplots(1, 2 if shown else 1, squeeze=False)[0]
-        draw_feature_space(space, project, projection, samples, blend=True)
+        keys = draw_feature_space(space, project, projection, samples, layers)
         if found and shown:
             rest[0].imshow(blended(found.posteriors.planes, palette(project)[list(model.outcome_ids)]))
             if len(here := samples[samples.image_ids == shown[0]]):
                 marks.scatter(rest[0], project, np.column_stack([here.x, here.y]) / found.step, here)
             rest[0].set_axis_off()
-        marks.legend(figure, project, model.class_ids)
+        share = min(_LEGEND_INCHES / figure.get_figwidth(), 0.45)
+        marks.legend(figure, marks.keys(project, model.class_ids, _parameters(replay, frame)) + keys, share)
 
     return draw
+
+
+def _parameters(replay: Replay, frame: int) -> dict[int, str]:
+    """What follows each class's name in the legend."""
+    alphas = replay.alphas(frame)
+    if replay.settings.model != "bayesian":
+        counts = replay.arrived(frame).counts
+        return {
+            key: f"\nn = {counts[key]:,}   α = {alpha:g}" for key, alpha in zip(replay.class_ids, alphas, strict=True)
+        }
+    remarks = {}
+    for class_id, belief, alpha in zip(replay.class_ids, replay.beliefs(frame), alphas, strict=True):
+        mean = [f"{value:.4g}" for value in belief.mean]
+        if len(mean) > _MOST_MEANS_LISTED:
+            mean[_MOST_MEANS_LISTED - 1 :] = ["…"]
+        remarks[class_id] = f"\nm = ({', '.join(mean)})\nβ = {belief.beta:g}  ν = {belief.nu:g}  α = {alpha:g}"
+    return remarks
 
 
 def write_gif(
@@ -52,9 +75,16 @@ def write_gif(
 ) -> None:
     import PIL.Image
 
-    frames = [
-        PIL.Image.fromarray(render(replay_frame(project, replay, frame, shown, store), PAGE).rgba).convert("RGB")
-        for frame in with_progress(range(len(replay.counts)), len(replay.counts))
-    ]
+    count = len(replay.counts)
+    if count > _MOST_GIF_FRAMES:
+        raise BayesBrushError(
+            f"A GIF can have {_MOST_GIF_FRAMES} frames, and one for every sample would make {count:,}."
+        )
+
+    def picture(frame: int) -> PIL.Image.Image:
+        drawing = replay_frame(project, replay, frame, shown, store)
+        return PIL.Image.fromarray(render(drawing, _GIF_SIZE_WITH_MAP if shown else _GIF_SIZE).rgba).convert("RGB")
+
+    frames = map(picture, with_progress(range(count), count))
     with atomic_write(path) as file:
-        frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=FRAME_MILLISECONDS, loop=0)
+        next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=FRAME_MILLISECONDS, loop=0)

@@ -1,5 +1,6 @@
 """Error against the share rejected, beside a reliability diagram."""
 
+import textwrap
 from typing import Any
 
 from bayesbrush.evaluation.tradeoff import reject_curve, reliability_of
@@ -20,7 +21,11 @@ def trade_off(tested: Tested, loss: LossMatrix) -> Drawing:
         here = 100 * (now.reject_rate or 0), 100 * (1 - (1 if now.accuracy is None else now.accuracy))
         left.plot(*here, "o", color=_CURRENT, ms=9, clip_on=False, label=f"Now: reject cost {reject_cost_of(loss):g}")
         left.legend(loc="upper right")
-        left.set(xlabel="Rejected (%)", ylabel="Error on accepted (%)", title=tested.method)
+        left.set(
+            xlabel="Rejected (%)",
+            ylabel="Error on accepted (%)",
+        )
+        left.set_title(textwrap.fill(tested.method, int(8 * figure.get_figwidth())))
         left.set(xlim=(0, max(left.get_xlim()[1], 1)), ylim=(0, max(1.15 * left.get_ylim()[1], 1)))
         right.plot([0, 1], [0, 1], ":", lw=1)
         right.plot(bins.confidence, bins.accuracy, color=_LINE)

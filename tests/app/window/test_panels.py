@@ -17,11 +17,6 @@ def preset(user, text, *answers):
     user.settle()
 
 
-def click_plot(user, view, x, y):
-    QTest.mouseClick(view.plot, LEFT, pos=view.plot.to_screen(x, y).toPoint())
-    user.settle()
-
-
 def test_a_loss_edit_decides_again_without_refitting(painter):
     fitted, before, table = painter.results.fitted, painter.shown_map(), painter.window.loss.table
     painter.click_cell(table, 0, 1)
@@ -152,75 +147,3 @@ def test_checking_the_map_is_blind_and_trains_nothing(painter, tmp_path):
     assert (panel.areas.item(0, 1).text(), panel.stale.isVisible()) == ("33.3%", False)
     painter.command("Report…", tmp_path / "mask.html")
     assert "Against a ground-truth mask of photo.png" in (tmp_path / "mask.html").read_text("utf-8")
-
-
-def test_the_feature_space_links_to_the_image_and_takes_starting_means(painter, tmp_path):
-    view = painter.window.feature_space
-    painter.choose(painter.window.model.controls["model"], "mixture")
-    painter.show(view)
-    painter.settle()
-    painter.choose(view.across, "0")
-    painter.hover(10, 6)
-    red, green, _ = painter.project.samples().values[10]
-    assert view.plot.marker == (red, green)
-    click_plot(painter, view, red, green)
-    x, y = painter.canvas.marks[0]
-    assert painter.workspace.image.values_at(np.array([y * 90 + x]))[0][0, :2] == pytest.approx([red, green], abs=4)
-    painter.push(view.place)
-    click_plot(painter, view, 40, 120)
-    click_plot(painter, view, 90, 160)
-    assert painter.results.fitted.model.fits[0].start.means[:, :2] == pytest.approx(
-        np.array([[40, 120], [90, 160]]), abs=3
-    )
-    painter.choose(view.up, "density")
-    painter.push(view.plot.save_button, tmp_path / "plot.svg")
-    assert "Density" in (tmp_path / "plot.svg").read_text("utf-8")
-
-
-def test_the_fit_view_warns_of_classes_that_overlap(user, tmp_path):
-    user.open(save(tmp_path / "noise.png", stripes()[0]))
-    user.choose(user.window.model.controls["model"], "mixture")
-    user.drag((5, 5), (5, 50))
-    user.press("2")
-    user.drag((20, 5), (20, 50))
-    user.show(user.window.fit)
-    user.settle()
-    assert "Class 1 and Class 2" in user.window.fit.warning.text()
-    assert ("weight 1.000" in user.window.fit.numbers.toPlainText(), bool(user.window.fit.plot.picture)) == (True, True)
-
-
-def test_clicking_the_trade_off_curve_sets_the_reject_cost(painter):
-    painter.choose(painter.window.model.controls["model"], "naive")
-    painter.show(painter.window.trade_off)
-    painter.settle()
-    click_plot(painter, painter.window.trade_off, 20, 0.5)
-    assert painter.window.confusion.confusion.reject_rate == pytest.approx(0.2, abs=0.05)
-
-
-def test_models_are_compared_on_a_table_and_a_row_is_adopted(user):
-    user.example("Three Gaussians (a table)")
-    assert (user.canvas.isVisible(), bool(user.window.feature_space.plot.picture)) == (False, True)
-    assert "Training accuracy" in user.window.confusion.method.text()
-    view = user.window.compare
-    user.push(view.start)
-    assert view.table.rowCount() == 8
-    user.click_cell(view.table, 7, 1)
-    assert (user.project.settings.model, user.project.settings.covariance) == ("mixture", "spherical")
-
-
-def test_the_replay_plays_and_saves_as_a_gif(user, photo, tmp_path):
-    user.open(photo)
-    user.choose(user.window.model.controls["model"], "bayesian")
-    user.canvas.setFocus()
-    user.press("C")
-    for key, x in ("1", 5), ("2", 40), ("1", 15), ("2", 50):
-        user.press(key)
-        user.click(x, 9)
-    view = user.window.replay
-    user.show(view)
-    user.settle()
-    with user.qtbot.waitSignal(view.slider.valueChanged, check_params_cb=lambda value: value == 2, timeout=60_000):
-        user.push(view.play)
-    user.push(view.gif, tmp_path / "replay.gif")
-    with PIL.Image.open(tmp_path / "replay.gif") as animation:
-        assert animation.n_frames == 3

@@ -3,16 +3,16 @@
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.projection import Projection, project_model
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.plots.plot import View
+from bayesbrush_app.gui.plots.start import Start
 from bayesbrush_app.gui.state.results import Fitted, Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.worker import publish
 from bayesbrush_app.gui.state.workspace import Workspace
-from bayesbrush_app.gui.widgets.basic import Choice, button, column, row
-from bayesbrush_app.plots.feature_space import feature_space
+from bayesbrush_app.gui.widgets.basic import Choice, column, row
+from bayesbrush_app.plots.feature_space import Layers, feature_space
 from bayesbrush_app.plots.figure import Drawing
 from bayesbrush_app.plots.marks import shown_rows
 
@@ -25,7 +25,7 @@ class FeatureSpaceView(View):
     def __init__(self, workspace: Workspace, results: Results, tasks: Tasks, canvas: Canvas) -> None:
         super().__init__(workspace, results, tasks, "Feature space")
         self._canvas = canvas
-        self._shown: tuple[Projection, Samples, Array] | None = None
+        self._shown: tuple[Projection, Array] | None = None
         self._names: tuple[str, ...] = ()
         self.across, self.up = (
             Choice(f"The {axis} axis", lambda _: self.refresh()) for axis in ("horizontal", "vertical")
@@ -33,15 +33,19 @@ class FeatureSpaceView(View):
         self.backdrop = Choice(
             "What is drawn behind the samples", lambda _: self.refresh(), {"": "Decisions", "blend": "Posteriors"}
         )
-        self.place = button("Place means", "Click the plot to place the current class's starting means for EM")
-        self.place.setCheckable(True)
-        self.clear = button("Clear", "Remove all placed means", lambda: workspace.change_settings(start_means={}))
+        points = {"training": "Training", "test": "Test", "both": "Both"}
+        self.points = Choice("Which samples are drawn", lambda _: self.refresh(), points)
+        self.start = Start(workspace)
+        for part in (self.points, self.start):
+            part.hide()
         self.plot.clicked.connect(self._clicked)
-        controls = row(self.across, self.up, self.backdrop, self.place, self.clear, None, self.plot.save_button)
+        choices = self.across, self.up, self.backdrop, self.points
+        controls = row(*choices, self.start, None, self.plot.enlarge_button, self.plot.save_button)
         self.setLayout(column(controls, self.plot, margin=4))
 
     def also_depends_on(self) -> object:
-        return self.across.value, self.up.value, self.backdrop.value
+        choices = self.across, self.up, self.backdrop, self.points
+        return *(choice.value for choice in choices), self.workspace.project.test, self.focus
 
     def show_fitted(self, fitted: Fitted) -> None:
         project, names = self.workspace.project, fitted.model.space.names
@@ -50,16 +54,19 @@ class FeatureSpaceView(View):
             self.across.offer(({_PRINCIPAL: "Principal"} if len(names) > 2 else {}) | choices, _PRINCIPAL)
             self.up.offer(choices | {_DENSITY: "Histogram"}, "1" if len(names) > 1 else _DENSITY)
         self.up.setVisible(self.across.value != _PRINCIPAL)
-        self.place.setVisible(project.settings.model == "mixture")
-        self.clear.setVisible(project.settings.model == "mixture" and bool(project.settings.start_means))
-        chosen, blend = (self.across.value, self.up.value), bool(self.backdrop.value)
+        self.points.setVisible(project.test is not None)
+        self.start.setVisible(project.settings.uses("start_means"))
+        chosen, points = (self.across.value, self.up.value), self.points.value if project.test else "training"
+        layers = Layers(
+            bool(self.backdrop.value), training=points != "test", test=points != "training", focus=self.focus
+        )
         axes = None if chosen[0] == _PRINCIPAL else tuple(int(axis) for axis in chosen if axis != _DENSITY)
 
         def make() -> Drawing:
             training = fitted.analysis.training_set()
             projection = project_model(fitted.model, training, axes)
-            publish(self._projected, (projection, training.samples, training.features))
-            return feature_space(project, projection, training.samples, blend)
+            publish(self._projected, (projection, training.own_features))
+            return feature_space(project, projection, layers=layers)
 
         self.plot.draw(make)
 
@@ -67,27 +74,25 @@ class FeatureSpaceView(View):
         """Show the hovered pixel."""
         self.plot.marker = None
         if values is not None and self._shown and self.plot.picture and self.isVisible():
-            projection, samples, _ = self._shown
-            if len(values) == samples.values.shape[1]:
-                point = projection(projection.model.space.of_values(values[:, None]).T)[0]
+            projection = self._shown[0]
+            if len(values) == projection.samples.values.shape[1]:
+                point = projection.of_values(values[None])[0]
                 self.plot.marker = point[0], point[1] if len(point) > 1 else self.plot.picture.limits[3] / 2
         self.plot.update()
 
-    def _projected(self, shown: tuple[Projection, Samples, Array]) -> None:
+    def _projected(self, shown: tuple[Projection, Array]) -> None:
         self._shown = shown
 
     def _clicked(self, x: float, y: float) -> None:
-        if self._shown is None:
+        if self._shown is None or self.plot.picture is None:
             return
-        projection, samples, features = self._shown
-        if self.place.isVisible() and self.place.isChecked():
+        projection, features = self._shown
+        samples, shown = projection.samples, slice(len(projection.names))
+        if self.start.placing:
             self._place_mean(projection, features[samples.class_ids == self.workspace.class_id], np.array([x, y]))
             return
-        rows, origin = shown_rows(samples), self.plot.to_screen(0, 0)
-        unit = self.plot.to_screen(1, 1) - origin
-        offsets = (projection.points[rows] - [x, y][: len(projection.names)]) * [unit.x(), unit.y()][
-            : len(projection.names)
-        ]
+        rows, unit = shown_rows(samples), self.plot.to_screen(1, 1) - self.plot.to_screen(0, 0)
+        offsets = (projection.points[rows] - [x, y][shown]) * [unit.x(), unit.y()][shown]  # in screen pixels
         distances = np.linalg.norm(offsets, axis=1)
         nearest = samples[rows[[distances.argmin()]]]
         if distances.min() < _NEAR and nearest.positioned[0]:

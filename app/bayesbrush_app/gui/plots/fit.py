@@ -1,4 +1,4 @@
-"""The fitted numbers, how EM reached them, and how well the classes separate."""
+"""The fitted numbers, how EM reached them, and how the classes differ."""
 
 import html
 
@@ -6,8 +6,9 @@ import numpy as np
 from PySide6.QtWidgets import QTextBrowser
 
 from bayesbrush._util.arrays import Array
-from bayesbrush.evaluation.projection import project_model
-from bayesbrush.evaluation.separability import HARD_TO_TELL_APART, separability
+from bayesbrush.evaluation.projection import project_model, usual_axes
+from bayesbrush.evaluation.separability import HARD_TO_TELL_APART, mistaken_pairs, separability
+from bayesbrush.evaluation.validation import Tested
 from bayesbrush.model.densities.components import Mixtures
 from bayesbrush.model.fitted import Model
 from bayesbrush.project.document import Project
@@ -16,86 +17,111 @@ from bayesbrush_app.gui.state.results import Fitted, Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Choice, Note, column, row
-from bayesbrush_app.plots.fit import em_fit
+from bayesbrush_app.plots.classes import separability_bars, spectra
+from bayesbrush_app.plots.fit import em_fit, em_progress
 
 _MOST_FEATURES_LISTED = 6
 _MOST_PAIRS_LISTED = 28
+_MOST_PAIRS_NAMED = 3
+_EM_VIEWS = {"em": "EM before and after", "progress": "EM's log-likelihood"}
+_VIEWS = {"separability": "Separability", "spectra": "Spectra", "numbers": "Numbers"}
 
 
 class FitView(View):
     def __init__(self, workspace: Workspace, results: Results, tasks: Tasks) -> None:
         super().__init__(workspace, results, tasks, "Fit")
         self._lane = workspace.workers.lane()
+        self._chosen = "em"  # kept while another model has no such view
         self.numbers, self.warning = QTextBrowser(), Note(warning=True)
         self.numbers.setTabChangesFocus(True)
-        self.shown = Choice("What to show", lambda _: self.refresh(), {"plots": "How EM went", "numbers": "Numbers"})
-        self.shown.setMinimumContentsLength(12)
-        controls = row(self.shown, self.warning, None, self.plot.save_button)
+        self.numbers.hide()
+        self.shown = Choice("What to show", self._choose, _VIEWS)
+        self.shown.setMinimumContentsLength(17)
+        controls = row(self.shown, self.warning, None, self.plot.enlarge_button, self.plot.save_button)
         controls.setStretch(1, 100)
         self.setLayout(column(controls, self.plot, self.numbers, margin=4))
 
     def also_depends_on(self) -> object:
-        return self.shown.value
+        return self._chosen, self.results.assessment, self.focus
 
     def show_fitted(self, fitted: Fitted) -> None:
-        project, model = self.workspace.project, fitted.model
-        plotted = bool(model.fits) and self.shown.value == "plots"
-        self._arrange(plotted, bool(model.fits))
-        if plotted:
-            axes = (0, 1) if len(model.space.names) == 2 else None
-            self.plot.draw(lambda: em_fit(project, model, project_model(model, fitted.analysis.training_set(), axes)))
+        project, model, focus = self.workspace.project, fitted.model, self.focus
+        tested, training = self.results.assessment and self.results.assessment.tested, fitted.analysis.training_set
+        self.shown.offer(_EM_VIEWS | _VIEWS if model.fits else _VIEWS, self._chosen)
+        view = self.shown.value
+        self._arrange(plotted=view != "numbers")
+        if view == "em":
+            self.plot.draw(lambda: em_fit(project, model, project_model(model, training(), usual_axes(model)), focus))
+        elif view == "progress":
+            self.plot.draw(lambda: em_progress(project, model))
+        elif view == "spectra":
+            self.plot.draw(lambda: spectra(project, training(), focus))
+        elif view == "separability" and tested:
+            self.plot.draw(lambda: separability_bars(project, tested))
+        else:
+            self.plot.say("Testing the model…" if view == "separability" else "")
 
         def work() -> tuple[str, str]:
-            pairs = sorted(separability(fitted.analysis.training_set()).items(), key=lambda item: item[1])
-            close = [" and ".join(project.names(pair)) for pair, distance in pairs if distance < HARD_TO_TELL_APART]
-            more = f"; and {len(close) - 3} more" if len(close) > 3 else ""
-            warning = f"Hard to tell apart: {'; '.join(close[:3])}{more}. Their samples overlap." if close else ""
-            return warning, _separability_text(project, pairs) + _parameters_text(project, model)
+            warning = _warning(project, tested) if tested else ""
+            if view != "numbers":
+                return warning, ""
+            return warning, _parameters_text(project, model) + _distances_text(project, separability(training()))
 
         self._lane.submit(work, self._arrived)
 
     def show_nothing(self) -> None:
         super().show_nothing()
         self._lane.cancel()
-        self._arrange(True, False)
+        self._arrange(plotted=True)
         self._arrived(("", ""))
 
-    def _arrange(self, plotted: bool, has_both: bool) -> None:
-        self.plot.setVisible(plotted)
-        self.plot.save_button.setVisible(plotted)
+    def _choose(self, view: str) -> None:
+        self._chosen = view
+        self.refresh()
+
+    def _arrange(self, plotted: bool) -> None:
+        for part in (self.plot, self.plot.enlarge_button, self.plot.save_button):
+            part.setVisible(plotted)
         self.numbers.setVisible(not plotted)
-        self.shown.setVisible(has_both)
 
     def _arrived(self, texts: tuple[str, str]) -> None:
         self.warning.say(texts[0])
         self.numbers.setHtml(texts[1])
 
 
-def _separability_text(project: Project, pairs: list[tuple[tuple[int, int], float]]) -> str:
-    lines = (
-        f"{distance:.2f} &nbsp; {html.escape(' – '.join(project.names(pair)))}"
-        for pair, distance in pairs[:_MOST_PAIRS_LISTED]
+def _warning(project: Project, tested: Tested) -> str:
+    close = [(pair.class_id, pair.taken_for) for pair in mistaken_pairs(tested) if pair.share >= HARD_TO_TELL_APART]
+    named = [" and ".join(project.names(tuple(sorted(pair)))) for pair in close[:_MOST_PAIRS_NAMED]]
+    if len(close) > len(named):
+        named.append(f"and {len(close) - len(named)} more")
+    return f"Hard to tell apart: {'; '.join(named)}." if named else ""
+
+
+def _distances_text(project: Project, distances: dict[tuple[int, int], float]) -> str:
+    closest = sorted(distances, key=distances.__getitem__)[:_MOST_PAIRS_LISTED]
+    lines = (f"{distances[pair]:.2f} &nbsp; {html.escape(' – '.join(project.names(pair)))}" for pair in closest)
+    return (
+        "<p><b>Jeffries–Matusita distances</b>, from 0 to 2, between Gaussians fitted to the samples' own values. "
+        f"With many bands or few strokes they flatter, and Separability does not.<br>{'<br>'.join(lines)}</p>"
     )
-    return f"<p><b>Separability</b> (Jeffries–Matusita, 0 to 2)<br>{'<br>'.join(lines)}</p>"
 
 
 def _parameters_text(project: Project, model: Model) -> str:
     densities, space = model.experts[0].densities, model.space
-    text = "" if model.fits else "<p>The mixture model also shows EM's progress here.</p>"
     if not isinstance(densities, Mixtures):
-        return text
+        return ""
     shown = slice(_MOST_FEATURES_LISTED)
-    over = html.escape(", ".join(space.names[shown])) + ", …" * (len(space.names) > shown.stop)
-    text += f"<p><b>Components</b> over {over}</p>"
+    over = html.escape(", ".join(space.names[shown]))
+    if len(space.names) > shown.stop:
+        over += f" and {len(space.names) - shown.stop} more"
+    text = f"<p><b>Components</b> over {over}</p>"
     for name, mixture in zip(project.names(model.class_ids), densities.classes, strict=True):
         if space.standardised and space.basis.axes is None:
             mixture = mixture.marginal(np.diag(space.basis.scale), space.basis.offset)
         for weight, mean, covariance in zip(mixture.weights, mixture.means, mixture.covariances, strict=True):
-            lines = [_table_row("mean", mean[shown])]
-            lines += [
-                _table_row("" if place else "scale" if mixture.dof else "cov.", line[shown])
-                for place, line in enumerate(covariance[shown])
-            ]
+            first, *others = covariance[shown, shown]
+            lines = [_table_row("mean", mean[shown]), _table_row("scale" if mixture.dof else "covariance", first)]
+            lines += [_table_row("", line) for line in others]
             text += (
                 f"<p><b>{html.escape(name)}</b>, weight {weight:.3f}</p><table cellspacing=3>{''.join(lines)}</table>"
             )

@@ -4,17 +4,19 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QDialog, QSizePolicy, QWidget
 
 from bayesbrush_app.gui.canvas.marks import ring
 from bayesbrush_app.gui.state.results import Fitted, Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
-from bayesbrush_app.gui.widgets.basic import button
-from bayesbrush_app.plots.figure import Drawing, Picture, render, save
+from bayesbrush_app.gui.widgets.basic import button, column
+from bayesbrush_app.plots.figure import KINDS, Drawing, Page, Picture, render, save
+from bayesbrush_app.plots.marks import is_crowded
 
 NO_MODEL = "Mark examples of each class, and the model appears here."
+_ENLARGED = 0.8  # of the main window
 
 
 class Plot(QWidget):
@@ -29,7 +31,9 @@ class Plot(QWidget):
         self._image = QImage()
         self.message = ""
         self.marker: tuple[float, float] | None = None
-        self.save_button = button("Save…", "Save this plot as PNG or SVG", self._save, "download")
+        self.save_button = button("Save…", "Save this plot as PNG, SVG or PDF", self._save, "download")
+        self.enlarge_button = button("", "Show this plot in a large window of its own", self._enlarge, "fullscreen")
+        self.enlarged: Plot | None = None
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(200, 110)
         self.setAccessibleName(name)
@@ -39,12 +43,24 @@ class Plot(QWidget):
         self._make, size, scale = make, (self.width(), self.height()), self.devicePixelRatioF()
         dark = self.palette().window().color().lightness() < 128
         self.lane.submit(lambda: render(make(), size, scale, dark), self._arrived, self.say, patient=True)
+        if self.is_enlarged and self.enlarged:
+            self.enlarged.draw(make)
 
     def say(self, message: str) -> None:
         self.lane.cancel()
         self._make, self.picture, self.message = None, None, message
-        self.save_button.setEnabled(False)
+        self._enable_buttons(False)
         self.update()
+        if self.enlarged:
+            self.enlarged.say(message)
+
+    @property
+    def is_enlarged(self) -> bool:
+        return self.enlarged is not None and self.enlarged.isVisible()
+
+    @property
+    def busy(self) -> bool:
+        return self.lane.busy or (self.enlarged is not None and self.enlarged.busy)
 
     def to_screen(self, x: float, y: float) -> QPointF:
         assert self.picture is not None
@@ -85,14 +101,33 @@ class Plot(QWidget):
             picture,
             QImage(picture.rgba.data, width, height, QImage.Format.Format_RGBA8888).copy(),
         )
-        self.save_button.setEnabled(True)
+        self._enable_buttons(True)
         self.update()
         self.drawn.emit()
 
+    def _enable_buttons(self, enabled: bool) -> None:
+        self.save_button.setEnabled(enabled)
+        self.enlarge_button.setEnabled(enabled)
+
+    def _enlarge(self) -> None:
+        """The large plot follows this one, and is clicked like it."""
+        if self.enlarged is None:
+            self.enlarged, dialog = Plot(self._workspace, self._tasks, self._name), QDialog(self)
+            self.enlarged.clicked.connect(self.clicked)
+            dialog.setWindowTitle(self._name)
+            dialog.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
+            dialog.setLayout(column(self.enlarged, margin=0))
+            dialog.resize(self.window().size() * _ENLARGED)
+        self.enlarged.window().show()
+        self.enlarged.window().raise_()
+        if self._make:
+            self.enlarged.draw(self._make)
+
     def _save(self) -> None:
         stem = f"{self._workspace.title}_{self._name.lower().replace(' ', '_')}"
-        if (make := self._make) and (path := dialogs.ask_where(self, "Save the plot", stem, ".png", ".svg")):
-            self._tasks.write(path.name, lambda: save(make(), path))
+        suffixes = (f".{kind}" for kind in KINDS)
+        if (make := self._make) and (path := dialogs.ask_where(self, "Save the plot", stem, *suffixes)):
+            self._tasks.write(path.name, lambda: save(Page(make()), path))
 
 
 class View(QWidget):
@@ -112,12 +147,17 @@ class View(QWidget):
     def refresh(self) -> None:
         project, fitted = self.workspace.project, self.results.fitted
         key = fitted, project.loss, project.classes, project.added_actions, self.also_depends_on()
-        if self.isVisible() and key != self._key:
+        if (self.isVisible() or self.plot.is_enlarged) and key != self._key:
             self._key = key
             if fitted:
                 self.show_fitted(fitted)
             else:
                 self.show_nothing()
+
+    @property
+    def focus(self) -> int | None:
+        """Among many classes, the current one is drawn in detail."""
+        return self.workspace.class_id if is_crowded(self.workspace.project) else None
 
     def also_depends_on(self) -> object:
         return None

@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QCheckBox
 
 from bayesbrush.data.image import Image
 from bayesbrush.evaluation.replay import Replay
@@ -23,16 +24,24 @@ class ReplayView(View):
         self.slider.valueChanged.connect(self._show_frame)
         self.play = button("Play", "Play the samples arriving", self._played, "play")
         self.play.setCheckable(True)
+        self.every_sample = QCheckBox("Every sample")
+        self.every_sample.setToolTip("Give each sample a frame. Otherwise the later ones arrive in batches")
+        self.every_sample.toggled.connect(lambda: self.refresh())
         self.gif = button("GIF…", "Save the replay as an animation", self._save_gif, "download")
         self._timer = QTimer(self, interval=FRAME_MILLISECONDS)
         self._timer.timeout.connect(self._advance)
-        self.setLayout(column(row(self.play, self.slider, self.gif, self.plot.save_button), self.plot, margin=4))
+        saving = self.plot.enlarge_button, self.gif, self.plot.save_button
+        self.setLayout(column(row(self.play, self.slider, self.every_sample, *saving), self.plot, margin=4))
+
+    def also_depends_on(self) -> object:
+        return self.every_sample.isChecked()
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._stop()
 
     def show_fitted(self, fitted: Fitted) -> None:
-        self._lane.submit(lambda: Replay(fitted.analysis.training_set(), fitted.analysis.project.settings), self._adopt)
+        analysis, every_sample = fitted.analysis, self.every_sample.isChecked()
+        self._lane.submit(lambda: Replay(analysis.training_set(), analysis.project.settings, every_sample), self._adopt)
 
     def show_nothing(self) -> None:
         super().show_nothing()
@@ -51,14 +60,9 @@ class ReplayView(View):
         return (entry.id, image) if entry and image else None
 
     def _show_frame(self) -> None:
-        project, frame, shown, store = (
-            self.workspace.project,
-            self.slider.value(),
-            self._shown_image(),
-            self.workspace.analysis.features,
-        )
+        analysis, frame, shown = self.workspace.analysis, self.slider.value(), self._shown_image()
         if replay := self._replay:
-            self.plot.draw(lambda: replay_frame(project, replay, frame, shown, store))
+            self.plot.draw(lambda: replay_frame(analysis.project, replay, frame, shown, analysis.features))
 
     def _played(self) -> None:
         if not self.play.isChecked():
@@ -71,7 +75,7 @@ class ReplayView(View):
     def _advance(self) -> None:
         if self.slider.value() == self.slider.maximum():
             self._stop()
-        elif not self.plot.lane.busy:
+        elif not self.plot.busy:
             self.slider.setValue(self.slider.value() + 1)
 
     def _stop(self) -> None:

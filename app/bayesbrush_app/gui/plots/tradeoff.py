@@ -19,9 +19,8 @@ class TradeOffView(View):
         super().__init__(workspace, results, tasks, "Trade-off")
         self._lane = workspace.workers.lane()
         self.plot.clicked.connect(self._clicked)
-        self.setLayout(
-            column(row(Note("Click the curve to set the reject cost."), self.plot.save_button), self.plot, margin=4)
-        )
+        note = Note("Click the curve to set the reject cost.")
+        self.setLayout(column(row(note, self.plot.enlarge_button, self.plot.save_button), self.plot, margin=4))
 
     def also_depends_on(self) -> object:
         return self.results.assessment
