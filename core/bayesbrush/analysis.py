@@ -215,8 +215,8 @@ class Analysis:
     def test_on(self, table: Path) -> Tested:
         return validation.on_table(self.model(), read_test_table(self.project, table))
 
-    def compare(self) -> Iterator[compare.Candidate]:
-        return compare.compare_models(self._trainer, self.project, self.images)
+    def compare(self, candidates: Sequence[compare.Candidate] | None = None) -> Iterator[compare.Candidate]:
+        return compare.compare_models(self._trainer, self.project, self.images, candidates)
 
     def draw_points(self, entry: ProjectImage, per_stratum: int) -> MapCheck:
         mapper, seed = self.mapper(), self.project.settings.seed

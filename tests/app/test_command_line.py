@@ -146,7 +146,7 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(cli, tmp_path):
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
-    assert page.count("src=") == page.count('src="data:image/') == 3
+    assert page.count("src=") == page.count('src="data:image/') == 5
     assert "Gaussian mixture with full covariances" in page
 
 

@@ -15,7 +15,6 @@ from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.threads import parallel_map, part_of_progress, with_progress
 from bayesbrush.analysis import Analysis
 from bayesbrush.evaluation.map_check import Truth, estimate, map_signature
-from bayesbrush.evaluation.projection import project_model
 from bayesbrush.io.export.render import Stretch, palette
 from bayesbrush.io.files import write_text
 from bayesbrush.measure.areas import areas
@@ -26,10 +25,8 @@ from bayesbrush.predict.class_map import count_actions
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project, ProjectImage
 from bayesbrush_app import wording
-from bayesbrush_app.plots.feature_space import feature_space
 from bayesbrush_app.plots.figure import encoded
-from bayesbrush_app.plots.fit import em_fit
-from bayesbrush_app.plots.tradeoff import trade_off
+from bayesbrush_app.plots.gallery import model_figures
 from bayesbrush_app.report.methods import check_sentence, methods_paragraph
 
 _PICTURE_SIDE = 900
@@ -49,11 +46,7 @@ def write_report(path: Path, title: str, analysis: Analysis, truths: Mapping[int
         truth = (truths or {}).get(image.token)
         current = truth and truth.map_signature == map_signature(project)
         sections.append(section | {"truth": truth.confusion if truth and current else None})
-    projection = project_model(model, training, (0, 1) if len(model.space.names) == 2 else None)
-    drawings = {
-        "Feature space": feature_space(project, projection, training.samples),
-        "Rejecting, and reliability": trade_off(tested, project.loss),
-    } | ({"The fit": em_fit(project, model, projection)} if model.fits else {})
+    drawings = model_figures(analysis, tested)
     by_class = {key: samples.values[samples.class_ids == key, :_MOST_CHANNELS_LISTED] for key in samples.classes}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined

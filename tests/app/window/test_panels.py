@@ -1,12 +1,10 @@
 import numpy as np
-import PIL.Image
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from pictures import save, stripes
-from user import LEFT
 
 
 def preset(user, text, *answers):

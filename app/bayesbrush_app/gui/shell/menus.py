@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMenu
 from bayesbrush import __version__
 from bayesbrush_app.examples import TITLES
 from bayesbrush_app.gui.commands.files import recent_files
+from bayesbrush_app.gui.plots.paper import export_figure
 from bayesbrush_app.gui.widgets import dialogs
 from bayesbrush_app.gui.widgets.basic import Listing, icon, without_mnemonics
 from bayesbrush_assets import FOLDER
@@ -69,6 +70,10 @@ class Menus:
         action.setCheckable(True)
         return action
 
+    def _export_figure(self) -> None:
+        window = self._window
+        export_figure(window, window.workspace, window.results, window.tasks, window.canvas.view.visible)
+
     def _file(self, menu: QMenu) -> None:
         window, add = self._window, self._add
         files, importing, exporting = window.files, window.importing, window.exporting
@@ -103,6 +108,7 @@ class Menus:
         add(exports, "Loss matrix…", exporting.loss, needs="project")
         add(exports, "Samples…", exporting.samples, needs="samples")
         add(exports, "Strokes as a label image…", exporting.labels, needs="image")
+        add(exports, "Figure for a paper…", self._export_figure, needs="image")
         add(menu, "Report…", exporting.report, "Ctrl+R", "samples")
         add(menu, "Classify many images…", exporting.batch, "Ctrl+B", "samples")
         menu.addSeparator()
