@@ -4,6 +4,7 @@ Points are (x, y) in pixels from the image's top left corner.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -88,6 +89,22 @@ class Region:
         rings[ring] = (*rings[ring][:corner], point, *rings[ring][corner + 1 :])
         return self._with_rings(rings)
 
+    def with_new_corner(self, point: tuple[float, float]) -> "Region":
+        """A polygon with one more corner, on the edge that is nearest to it."""
+        rings = self.rings
+        distances = [_distances_to_edges(np.array(ring), np.array(point)) for ring in rings]
+        ring = int(np.argmin([each.min() for each in distances]))
+        after = int(distances[ring].argmin()) + 1
+        rings[ring] = (*rings[ring][:after], point, *rings[ring][after:])
+        return self._with_rings(rings)
+
+    def without_corner(self, ring: int, corner: int) -> "Region":
+        """A polygon with one corner fewer, unless that ring is a triangle."""
+        rings = self.rings
+        if len(rings[ring]) > 3:
+            rings[ring] = rings[ring][:corner] + rings[ring][corner + 1 :]
+        return self._with_rings(rings)
+
     def _with_rings(self, rings: Iterable[Ring]) -> "Region":
         remaining = iter(rings)
         return replace(self, polygons=tuple(tuple(next(remaining) for _ in polygon) for polygon in self.polygons))
@@ -104,9 +121,31 @@ class MapRegions:
             raise BayesBrushError("The smallest region must have at least 1 pixel.")
 
 
-def free_region_name(regions: Iterable[Region], stem: str = "Region") -> str:
+def free_region_name(regions: Iterable[Region]) -> str:
     taken = {region.name for region in regions}
-    return next(name for number in range(1, len(taken) + 2) if (name := f"{stem} {number}") not in taken)
+    return next(name for number in range(1, len(taken) + 2) if (name := f"Region {number}") not in taken)
+
+
+def unique_names(given: Sequence[str]) -> list[str]:
+    """A name that is used again gets a number, as in “leaf (2)”. One that is too long is cut."""
+    given = [name[:LONGEST_REGION_NAME] for name in given]
+    names, taken, uses = [], set(given), Counter[str]()
+    for stem in given:
+        uses[stem] += 1
+        name = stem
+        if uses[stem] > 1:
+            while (name := f"{stem[: LONGEST_REGION_NAME - 12]} ({uses[stem]})") in taken:
+                uses[stem] += 1
+            taken.add(name)
+        names.append(name)
+    return names
+
+
+def with_unique_names(old: Sequence[Region], new: Sequence[Region]) -> tuple[Region, ...]:
+    """Both together. Only new regions are renamed."""
+    both = (*old, *new)
+    names = unique_names([region.name for region in both])
+    return tuple(r if r.name == name else replace(r, name=name) for r, name in zip(both, names, strict=True))
 
 
 def ellipse_corners(left: float, top: float, right: float, bottom: float) -> Array:
@@ -116,6 +155,13 @@ def ellipse_corners(left: float, top: float, right: float, bottom: float) -> Arr
     count = min(math.pi * math.sqrt(radii.max() / (2 * _ELLIPSE_TOLERANCE)), _MOST_ELLIPSE_CORNERS)
     angles = np.linspace(0, 2 * np.pi, 4 * max(math.ceil(count / 4), 4), endpoint=False)
     return np.asarray([left, top] + radii * (1 + np.column_stack([np.cos(angles), np.sin(angles)])))
+
+
+def _distances_to_edges(corners: Array, point: Array) -> Array:
+    """(n,) from a point to the edge that follows each of (n, 2) corners."""
+    edges, offsets = np.roll(corners, -1, axis=0) - corners, point - corners
+    along = np.clip((offsets * edges).sum(axis=1) / np.maximum((edges**2).sum(axis=1), 1e-12), 0, 1)
+    return np.asarray(np.linalg.norm(offsets - along[:, None] * edges, axis=1))
 
 
 def _rectangle(left: float, top: float, right: float, bottom: float) -> Ring:

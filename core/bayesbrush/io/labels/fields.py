@@ -10,8 +10,7 @@ from bayesbrush.io.labels.outlines import Outline, field_text
 
 # Each group of names is likelier than the next. They are compared in lower case, without spaces or underscores.
 _USUAL_NAMES = (
-    r"classification",
-    r"(class|label|category|landcover|landuse|lulc|lc|cover|klasse|classe|clase)(name|type)?",
+    r"(class|classification|label|category|landcover|landuse|lulc|lc|cover|klasse|classe|clase)(name|type)?",
     r"(class|label|category|landcover|landuse|lulc|lc|cover)(id|code|value|num|no)",
 )
 _NUMBER_NAMES = r"(class|label|category|lc|c|mc)?(id|code|value|num|no)"
@@ -41,7 +40,7 @@ def candidate_fields(outlines: list[Outline]) -> dict[str, list[str]]:
 def _rank(name: str, values: list[str]) -> tuple[int, bool]:
     group = next((n for n, usual in enumerate(_USUAL_NAMES) if re.fullmatch(usual, _plain(name))), len(_USUAL_NAMES))
     if len(values) == 1:
-        group = max(group, len(_USUAL_NAMES) - 1) if name != "classification" else group
+        group = max(group, len(_USUAL_NAMES) - 1)  # a field that never varies is seldom the one
     return group, all(is_whole_number(value) for value in values)
 
 

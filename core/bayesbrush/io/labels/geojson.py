@@ -37,6 +37,8 @@ def read_geojson(path: Path, content: Any, image: Image) -> OutlineFile:
         file = OutlineFile(moved(outlines, lambda points: points))
     else:
         file = in_pixels(path, outlines, crs, image)
+    if any(outline.fields.get("classification") for outline in outlines):
+        file = replace(file, class_field="classification")
     if image.metadata.orientation != 1 and image.metadata.georeference is None:
         return replace(file, notes=(*file.notes, upright_note(path)))
     return file

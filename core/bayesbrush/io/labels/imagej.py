@@ -53,7 +53,9 @@ def read_rois(path: Path, image: Image) -> OutlineFile:
     notes = left_out_note(path, drawings, "of text, arrows or pictures")
     if image.metadata.orientation != 1:
         notes.append(turned_note(path))
-    return OutlineFile(moved(outlines, lambda points: stored_to_upright(points, image)), tuple(notes))
+    return OutlineFile(
+        moved(outlines, lambda points: stored_to_upright(points, image)), tuple(notes), class_field="class"
+    )
 
 
 def _rois(path: Path) -> Iterator[Any]:

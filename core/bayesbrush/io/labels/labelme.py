@@ -45,11 +45,11 @@ def read_labelme(path: Path, content: Any, image: Image) -> OutlineFile:
     ]
     size = file.image_height, file.image_width
     if None in size or size == image.shape[:2]:
-        return OutlineFile(moved(outlines, lambda points: points), later_wins=True)
+        return OutlineFile(moved(outlines, lambda points: points), class_field="label", later_wins=True)
     # labelme turns a photo upright, but its early versions did not.
     if size == stored_size(image):
         turned = moved(outlines, lambda points: stored_to_upright(points, image))
-        return OutlineFile(turned, (turned_note(path),), later_wins=True)
+        return OutlineFile(turned, (turned_note(path),), class_field="label", later_wins=True)
     raise BayesBrushError(
         f"{path.name} was drawn on an image of {size[1]} × {size[0]} pixels, but this image's size is "
         f"{image.shape[1]} × {image.shape[0]}."

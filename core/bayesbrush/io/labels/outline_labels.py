@@ -45,7 +45,7 @@ class _Patch(NamedTuple):
 def outline_labels(path: Path, file: OutlineFile, image: Image, options: LabelOptions) -> FoundLabels:
     if not file.outlines:
         raise BayesBrushError(f"{path.name} holds no outlines.")
-    field = class_field(path, file.outlines, options.class_field)
+    field = class_field(path, file.outlines, options.class_field or file.class_field)
     values = [field_text(outline.fields.get(field)) if field else path.stem for outline in file.outlines]
     classes, members = _classes(path, file.outlines, field, values, options)
 
@@ -80,11 +80,7 @@ def outline_labels(path: Path, file: OutlineFile, image: Image, options: LabelOp
     notes += left_out_note(path, outside, "outside the image, or too small to hold a pixel's centre")
     if field is None:
         notes.append(f"The outlines in {path.name} have no classes, so they are all “{path.stem}”.")
-    elif (
-        not options.class_field
-        and field not in ("classification", "label")
-        and candidate_fields(file.outlines).keys() - {field}
-    ):
+    elif not (options.class_field or file.class_field) and len(candidate_fields(file.outlines)) > 1:
         notes.append(f"The classes in {path.name} are taken from its field “{field}”.")
     if disputed and not file.later_wins:
         notes.append(f"In {path.name} classes overlap on {counted(disputed, 'pixel')}, where the smaller outline wins.")

@@ -39,6 +39,7 @@ class Outline:
 class OutlineFile:
     outlines: list[Outline]
     notes: tuple[str, ...] = ()
+    class_field: str | None = None  # where the format itself says which field gives the classes
     later_wins: bool = False  # whether the format says that a later outline covers an earlier one
 
 

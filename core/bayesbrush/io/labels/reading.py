@@ -41,10 +41,15 @@ def read_labels(path: Path, image: Image, options: LabelOptions | None = None, i
 
 
 def class_fields(path: Path, image: Image) -> dict[str, list[str]]:
-    """The fields that could give the classes of a file's outlines, each with its values, the likeliest first."""
+    """The fields that could give the classes of a file's outlines, each with its values, the likeliest first.
+
+    Where the format itself says which it is, there is only that one.
+    """
     if (kind := format_of(path)) not in OUTLINE_FORMATS:
         return {}
     from bayesbrush.io.labels.fields import candidate_fields
 
     with reading(path, kind.value):
-        return candidate_fields(read_outlines(path, kind, image).outlines)
+        file = read_outlines(path, kind, image)
+    fields = candidate_fields(file.outlines)
+    return {file.class_field: fields[file.class_field]} if file.class_field and file.class_field in fields else fields

@@ -1,6 +1,5 @@
 """Regions to and from other programs' files."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +17,9 @@ from bayesbrush.io.labels.geojson import Feature, write_geojson
 from bayesbrush.io.labels.gis import write_gis
 from bayesbrush.io.labels.imagej_writing import write_rois
 from bayesbrush.io.labels.outlines import Outline, field_text, left_out_note, polygons_of, repair_note, valid_area
-from bayesbrush.project.regions import LONGEST_REGION_NAME, Region
+from bayesbrush.project.regions import Region, unique_names
 
-REGION_FORMATS = {".geojson": "GeoJSON", ".zip": "ImageJ ROI set", ".gpkg": "GeoPackage", ".shp": "Shapefile"}
+REGION_SUFFIXES = (".geojson", ".zip", ".gpkg", ".shp")  # that can be written; a zip is an ImageJ ROI set
 
 
 class FoundRegions(NamedTuple):
@@ -70,17 +69,8 @@ def _names(outlines: list[Outline]) -> list[str]:
     for place, outline in enumerate(outlines):
         named = sorted((field for field in outline.fields if field.casefold() == "name"), reverse=True)
         texts = (field_text(outline.fields.get(field)) for field in (*named, *fields))
-        given.append(next(filter(None, texts), f"Region {place + 1}")[: LONGEST_REGION_NAME - 12])
-    names, taken, uses = [], set(given), Counter[str]()
-    for stem in given:
-        uses[stem] += 1
-        name = stem
-        if uses[stem] > 1:
-            while (name := f"{stem} ({uses[stem]})") in taken:
-                uses[stem] += 1
-            taken.add(name)
-        names.append(name)
-    return names
+        given.append(next(filter(None, texts), f"Region {place + 1}"))
+    return unique_names(given)
 
 
 def _region(outline: Outline, name: str) -> Region | None:
@@ -124,7 +114,7 @@ def write_regions(path: Path, regions: Sequence[Region], image: Image) -> None:
         outlines = [Outline(valid_area(r.outline()), {"name": r.name, "excluded": int(r.excluded)}) for r in regions]
         write_gis(path, outlines, place)
     else:
-        raise BayesBrushError(f"The name {path.name} must end in one of {', '.join(REGION_FORMATS)}.")
+        raise BayesBrushError(f"The name {path.name} must end in one of {', '.join(REGION_SUFFIXES)}.")
 
 
 def _feature(region: Region) -> Feature:
