@@ -99,6 +99,39 @@ def parse_pixel_size(text: str) -> PixelSize:
     return PixelSize(sides[0], sides[1] if len(sides) > 1 else sides[0], unit, sides[2] if len(sides) > 2 else None)
 
 
+def typed_size(width: str, height: str, depth: str, unit: str) -> PixelSize | None:
+    """From the fields of a form. An empty height is the width, and a form with no number gives None."""
+    if not (width + height + depth).strip():
+        return None
+    if not width.strip():
+        raise BayesBrushError("Give the pixel's width too.")
+    unit = _typed_unit(unit)
+    across, down = _typed_length(width, unit), _typed_length(height.strip() or width, unit)
+    return PixelSize(across, down, unit, _typed_length(depth, unit) if depth.strip() else None)
+
+
+def size_from_line(pixels: float, length: str, unit: str, earlier: PixelSize | None) -> PixelSize:
+    """Square pixels, from a line of this many that has the typed length. An earlier Z spacing is kept."""
+    unit = _typed_unit(unit)
+    side = _typed_length(length, unit) / pixels
+    comparable = earlier and (earlier.unit == unit or (earlier.unit in METRES and unit in METRES))
+    return PixelSize(side, side, unit, earlier.to(unit).depth if earlier and comparable else None)
+
+
+def _typed_unit(unit: str) -> str:
+    """A form takes any unit, such as arcsec, though only lengths can be converted."""
+    if not unit.strip():
+        raise BayesBrushError("A pixel's size must have a unit.")
+    return length_unit(unit) or unit.strip()
+
+
+def _typed_length(text: str, unit: str) -> float:
+    """In `unit`, though the text may name another."""
+    if (found := _LENGTH.fullmatch(text.strip())) is None:
+        raise BayesBrushError(f'A length must be a number above zero, and "{text.strip()}" is not.')
+    return convert_length(_positive(found[1]), _known_length_unit(found[2]) if found[2] else unit, unit)
+
+
 def parse_area_unit(name: str) -> str:
     """The symbol for "hectares", "km2", "sq ft" and the like."""
     spelling = name.strip().casefold()

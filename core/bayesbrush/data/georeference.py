@@ -1,5 +1,6 @@
 """Where an image's pixels lie on a map, and how much ground each covers."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +41,15 @@ class Georeference:
         matrix = self.matrix
         return np.asarray((np.asarray(points, float) - matrix[:2, 2]) @ np.linalg.inv(matrix[:2, :2]).T)
 
+    def describe(self, column: int, row: int) -> str:
+        """A pixel's centre on the map, with the decimals that tell it from its neighbours."""
+        x, y = self.to_map((column + 0.5, row + 0.5)).tolist()
+        side = float(np.linalg.norm(self.matrix[:2, :2], axis=0).min())
+        decimals = max(0, math.ceil(-math.log10(side / 2)))
+        if self.unit == "°":
+            return f"{abs(y):.{decimals}f}° {'S' if y < 0 else 'N'}, {abs(x):.{decimals}f}° {'W' if x < 0 else 'E'}"
+        return f"E {x:.{decimals}f}, N {y:.{decimals}f} {self.unit}".strip()
+
 
 @dataclass(frozen=True, eq=False)
 class GroundAreas:
@@ -49,16 +59,27 @@ class GroundAreas:
     rows: Array  # (m,) rising pixel rows
     columns: Array  # (n,) rising pixel columns
     weights: Array  # (m, n): the areas of those pixels, as multiples of `pixel_size.area`
+    widths: Array | None = None  # (m, n): their widths, as multiples of `pixel_size.width`; None if all are alike
 
     def within(self, box: Box) -> Array:
         """(h, w): the weights of a window's pixels."""
         return self.at(np.arange(box.top, box.bottom), np.arange(box.left, box.right))
 
     def at(self, rows: Array, columns: Array) -> Array:
-        """(h, w): the weights where (h,) rows cross (w,) columns, interpolated linearly."""
+        """(h, w): the weights where (h,) rows cross (w,) columns."""
+        return self._interpolated(self.weights, rows, columns)
+
+    def size_at(self, row: int, column: int) -> PixelSize:
+        where = np.array([row]), np.array([column])
+        area = self.at(*where).item()
+        width = 1.0 if self.widths is None else self._interpolated(self.widths, *where).item()
+        size = self.pixel_size
+        return PixelSize(size.width * width, size.height * area / width, size.unit) if width > 0 else size
+
+    def _interpolated(self, grid: Array, rows: Array, columns: Array) -> Array:
         above, below, down = _neighbours(self.rows, rows)
         left, right, across = _neighbours(self.columns, columns)
-        by_row = self.weights[above] * (1 - down[:, None]) + self.weights[below] * down[:, None]
+        by_row = grid[above] * (1 - down[:, None]) + grid[below] * down[:, None]
         return np.asarray(by_row[:, left] * (1 - across) + by_row[:, right] * across)
 
 

@@ -77,8 +77,11 @@ class Canvas(QWidget):
         if image is not self._image:
             if image and (self._image is None or image.bounds != self.view.bounds):
                 self.view = Viewport(image.bounds, self._pane_size()).fitted()
+            # A stack's last plane stands in until the next is drawn, or scrolling through it would flicker.
+            if not (image and self._image and image.stack and image.stack is self._image.stack):
+                self.picture.tiles = {}
             self._image, self.marks, self._pointer = image, [], None
-            self.picture.tiles, self.strokes.tiles, self.strokes.clicks = {}, {}, {}
+            self.strokes.tiles, self.strokes.clicks = {}, {}
             self.tool.abort()
         view = self.view
         sharp = view_tiles(view.visible, view.bounds, view.zoom * self.devicePixelRatioF()) if image else []

@@ -9,7 +9,7 @@ from bayesbrush_app.gui.canvas.overlay import OverlayLayer, worst_risk
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Workspace
 
-_PLATE = QColor(0, 0, 0, 185)
+PLATE = QColor(0, 0, 0, 185)
 _SCALE_WIDTH = 110
 
 
@@ -36,7 +36,7 @@ def draw_caption(painter: QPainter, area: QRect, text: str) -> None:
     if text:
         flags = Qt.AlignmentFlag.AlignHCenter | Qt.TextFlag.TextWordWrap
         box = painter.boundingRect(area.adjusted(24, 14, -24, 0), flags, text)
-        painter.fillRect(box.adjusted(-10, -5, 10, 5), _PLATE)
+        painter.fillRect(box.adjusted(-10, -5, 10, 5), PLATE)
         painter.setPen(QColor("white"))
         painter.drawText(box, flags, text)
 
@@ -54,7 +54,7 @@ def draw_scale(painter: QPainter, area: QRect, workspace: Workspace, results: Re
         lead + _SCALE_WIDTH + metrics.horizontalAdvance(end) + 6,
         metrics.height(),
     )
-    painter.fillRect(box.adjusted(-6, -4, 6, 4), _PLATE)
+    painter.fillRect(box.adjusted(-6, -4, 6, 4), PLATE)
     painter.drawImage(QRect(box.left() + lead, box.top(), _SCALE_WIDTH, box.height()), to_qimage(packed(HEAT)[None]))
     painter.setPen(QColor("white"))
     painter.drawText(box, Qt.AlignmentFlag.AlignLeft, start)

@@ -23,6 +23,7 @@ class Readout(QLabel):
         super().__init__()
         self._workspace, self._results, self._canvas = workspace, results, canvas
         self._lane = workspace.workers.lane()
+        self._reading = ""
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
@@ -34,13 +35,20 @@ class Readout(QLabel):
         self._lane.cancel()
         self.setText(text)
 
+    def _show(self, reading: str) -> None:
+        self._reading = reading
+        self.setText(reading)
+
     def _read(self, point: tuple[int, int] | None) -> None:
         image, fitted = self._workspace.image, self._results.fitted
         if point is None or image is None:
             self._lane.cancel()
+            if self.text() == self._reading:  # a message stays until the next
+                self.clear()
             self.values_read.emit(None)
             return
-        x, y = point
+        (x, y), place = point, image.metadata.georeference
+        where = f"x {x}, y {y}  ·  " + (f"{place.describe(x, y)}  ·  " if place else "")
         predictor = fitted.predictor if fitted and not self._canvas.blind else None
 
         def work() -> tuple[Block, Array | None]:
@@ -51,14 +59,12 @@ class Readout(QLabel):
         def done(found: tuple[Block, Array | None]) -> None:
             (pixels, valid), posteriors = found
             if valid is not None or image is not self._workspace.image:
-                self.setText(f"x {x}, y {y}  ·  no data")
+                self._show(f"{where}no data")
                 return
             listed = zip(image.channels.names[:_MOST_LISTED], pixels[0, 0].tolist(), strict=False)
-            text = f"x {x}, y {y}  ·  " + "  ".join(f"{name} {number(value)}" for name, value in listed)
+            text = where + "  ".join(f"{name} {number(value)}" for name, value in listed)
             drawn = self._canvas.overlay.at(x, y) if posteriors is None else (posteriors, True)
-            self.setText(
-                text + (self._verdict(*drawn) if drawn and predictor and fitted is self._results.fitted else "")
-            )
+            self._show(text + (self._verdict(*drawn) if drawn and predictor and fitted is self._results.fitted else ""))
             self.values_read.emit(pixels[0, 0])
 
         self._lane.submit(work, done, self.setText, patient=True)

@@ -122,6 +122,8 @@ class Menus:
         add(menu, "Add a class", window.workspace.add_class, "Ctrl+N", "project")
         add(menu, "Suggest where to click", window.suggestions.go_to_next, "N", "map", "lightbulb-on-outline")
         add(menu, "Check the map", window.show_check, "Ctrl+K", "map")
+        add(menu, "Pixel size…", window.calibrating.ask_size, needs="image")
+        add(menu, "Calibrate by a line", window.calibrating.draw_line, needs="image")
         self._toggle(menu, "Live update", window.results.set_live, "L", "project").setChecked(True)
         menu.addSeparator()
         for action in window.toolbar.tools.values():
@@ -147,9 +149,21 @@ class Menus:
         for text, mode, key in overlays:
             add(menu, f"{text} overlay", partial(window.toolbar.toggle_overlay, mode), key, "image")
         self._toggle(menu, "Side by side", canvas.set_side_by_side, "V", "image", "view-split-vertical")
+        self._toggle(menu, "Scale bar", window.scale_bar.set_wanted, "", "image").setChecked(True)
+        self._stack(menu.addMenu("Stack"))
         menu.addSeparator()
         self._toggle(menu, "Plots", window.panes.show_plots, "Ctrl+P", "images listed", "chart-scatter-plot")
         add(menu, "Reset the layout", window.reset_layout)
+
+    def _stack(self, menu: QMenu) -> None:
+        add, stage = self._add, self._window.stage
+        add(menu, "Next plane", partial(stage.sliders.step, 1), "Ctrl+Up", "stack")
+        add(menu, "Previous plane", partial(stage.sliders.step, -1), "Ctrl+Down", "stack")
+        add(menu, "Next time point", partial(stage.sliders.step, 1, in_time=True), "PgDown", "stack")
+        add(menu, "Previous time point", partial(stage.sliders.step, -1, in_time=True), "PgUp", "stack")
+        add(menu, "Next plane with strokes", partial(stage.sliders.go_to_strokes, forward=True), "]", "stack")
+        add(menu, "Previous plane with strokes", partial(stage.sliders.go_to_strokes, forward=False), "[", "stack")
+        self._toggle(menu, "XZ and YZ sections", stage.sections.set_wanted, "X", "depth").setChecked(True)
 
     def _help(self, menu: QMenu) -> None:
         about = f"BayesBrush {__version__}\nInteractive Bayesian pixel classification, under the MIT licence."
@@ -178,6 +192,8 @@ class Menus:
             "project": project.channels,
             "images listed": project.images,
             "image": workspace.image,
+            "stack": self._window.stage.sliders.rows,
+            "depth": self._window.stage.sections.axis,
             "samples": sampled,
             "map": sampled and workspace.image,
             "undo": history.undo_name,

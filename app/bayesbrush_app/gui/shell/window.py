@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.canvas.readout import Readout
+from bayesbrush_app.gui.canvas.scale_bar import ScaleBar
 from bayesbrush_app.gui.canvas.suggestions import Suggestions
+from bayesbrush_app.gui.commands.calibrating import Calibrating
 from bayesbrush_app.gui.commands.exporting import Exporting
 from bayesbrush_app.gui.commands.files import Files, is_project, is_table
 from bayesbrush_app.gui.commands.importing import Importing
@@ -26,12 +28,14 @@ from bayesbrush_app.gui.panels.samples import SamplesPanel
 from bayesbrush_app.gui.plots.compare import CompareView
 from bayesbrush_app.gui.plots.feature_space import FeatureSpaceView
 from bayesbrush_app.gui.plots.fit import FitView
+from bayesbrush_app.gui.plots.profile import ProfileView
 from bayesbrush_app.gui.plots.replay import ReplayView
 from bayesbrush_app.gui.plots.tradeoff import TradeOffView
 from bayesbrush_app.gui.shell.menus import Menus
 from bayesbrush_app.gui.shell.panes import Panes, stacked
 from bayesbrush_app.gui.shell.toolbar import ToolBar
 from bayesbrush_app.gui.shell.welcome import Welcome
+from bayesbrush_app.gui.stack.stage import Stage
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -55,8 +59,12 @@ class MainWindow(QMainWindow):
         self.importing, self.exporting = Importing(self, workspace, tasks), Exporting(self, workspace, results, tasks)
         self.suggestions = Suggestions(workspace, canvas, tasks)
         self.readout = Readout(workspace, results, canvas)
+        self.calibrating, self.scale_bar = Calibrating(workspace, canvas), ScaleBar(workspace, canvas)
+        self.stage = Stage(workspace, results, canvas, self.calibrating)
+        self.profile = ProfileView(workspace, results, tasks)
         self.welcome, self.toolbar = Welcome(self.files), ToolBar(canvas)
         self.panes = self._make_panes()
+        self.panes.plots.addTab(self.profile, "Profile")
         self.menus = Menus(self)
         self._may_close = False
 
@@ -83,7 +91,7 @@ class MainWindow(QMainWindow):
 
     def _make_panes(self) -> Panes:
         workspace, results, canvas, tasks = self.workspace, self.results, self.canvas, self.tasks
-        self.classes, self.areas = ClassesPanel(workspace), AreasPanel(workspace, results)
+        self.classes, self.areas = ClassesPanel(workspace), AreasPanel(workspace, self.calibrating, results)
         self.samples, self.images = SamplesPanel(workspace, canvas), ImagesPanel(workspace, self.importing, self.files)
         self.channels = ChannelsPanel(workspace)
         self.loss, self.model = (
@@ -104,7 +112,7 @@ class MainWindow(QMainWindow):
                 "Samples": self.samples,
                 "Images": stacked(self.images, self.channels),
             },
-            canvas,
+            self.stage,
             dict(zip(("Feature space", "Fit", "Trade-off", "Compare", "Replay"), plots, strict=True)),
             {"What mistakes cost": self.loss, "Model": self.model},
             {"Confusion": self.confusion, "Check the map": self.check},
@@ -178,6 +186,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{workspace.title}{' •' * workspace.modified} – BayesBrush" if is_open else "BayesBrush")
         self.toolbar.setVisible(is_open)
         self.toolbar.allow_image_controls(workspace.image is not None)
+        self.panes.plots.setTabVisible(self.panes.plots.indexOf(self.profile), bool(self.stage.sliders.rows))
         self.panes.set_has_images(bool(workspace.project.images))
         if is_open != (self._pages.currentWidget() is self.panes):
             self._pages.setCurrentIndex(is_open)

@@ -14,6 +14,7 @@ from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import parallel_map
 from bayesbrush._util.version import __version__
+from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.image import Image, Plane
 from bayesbrush.io.export import tiff_tags
 from bayesbrush.io.export.tile_store import TileStore, pack
@@ -129,8 +130,8 @@ class TiffCollector:
         self._samples = (3,) if raster.colour else ()
         self._bands = max(raster.planes, 1)
         stated = image.metadata.plane_axes if raster.stack else {}
-        # A hyperstack has only Z and time, so a stack's unnamed pages count as whichever it lacks.
-        depth = next((axis for axis in ("Z", "P") if axis in stated), "Z")
+        # A hyperstack has only depth and time, so any further axis runs on in time.
+        depth = depth_axis(stated) or "Z"
         self._axes = dict(sorted(stated.items(), key=lambda item: (item[0] == depth, item[0] == "T")))
         self._slices = stated.get(depth, 1)
         self._frames = math.prod(stated.values()) // self._slices

@@ -78,7 +78,7 @@ def _measured(place: Georeference, shape: tuple[int, int]) -> Ground:
             return Ground(on_map)
         middle = _nearest_to_centre(areas > 0)
         size = PixelSize(float(widths[middle]), float(areas[middle] / widths[middle]), unit)
-        varying = GroundAreas(size, rows, columns, areas / size.area)
+        varying = GroundAreas(size, rows, columns, areas / size.area, _filled(widths / size.width))
         error = 0.0 if side >= max(shape) else _interpolation_error(varying)
         if error < _NEGLIGIBLE:
             break
@@ -153,8 +153,8 @@ def _nearest_to_centre(usable: Array) -> tuple[int, int]:
 def _interpolation_error(areas: GroundAreas) -> float:
     """The worst error as a share of the mean area, judged from every other node: halving a step quarters it."""
     rows, columns = (np.union1d(np.arange(0, length, 2), [length - 1]) for length in areas.weights.shape)
-    coarse = GroundAreas(
-        areas.pixel_size, areas.rows[rows], areas.columns[columns], areas.weights[np.ix_(rows, columns)]
+    coarse = replace(
+        areas, rows=areas.rows[rows], columns=areas.columns[columns], weights=areas.weights[np.ix_(rows, columns)]
     )
     errors = np.abs(coarse.at(areas.rows, areas.columns) - areas.weights)
     return float(np.nanmax(errors) / np.nanmean(areas.weights) / 4) if np.isfinite(errors).any() else math.inf

@@ -1,0 +1,1 @@
+"""Working in a stack: its sliders and its sections."""

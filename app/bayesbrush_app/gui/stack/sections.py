@@ -1,0 +1,205 @@
+"""The XZ section under the image and the YZ section beside it, through the pointer."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QTransform
+from PySide6.QtWidgets import QApplication, QWidget
+
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import CELL, Box
+from bayesbrush._util.threads import give_way
+from bayesbrush.data.axes import depth_axis
+from bayesbrush.data.image import Block
+from bayesbrush.io.export.render import Stretch, palette
+from bayesbrush.predict.sections import StackMap, cut, depths_shown, lines_through
+from bayesbrush_app.gui.canvas.canvas import Canvas
+from bayesbrush_app.gui.canvas.captions import PLATE
+from bayesbrush_app.gui.canvas.layer import packed, to_qimage
+from bayesbrush_app.gui.stack.planes import predictors_for_planes
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.worker import Priority
+from bayesbrush_app.gui.state.workspace import Workspace
+
+_THICKNESS = 96
+_BACKDROP, _LINE = QColor("#3a3d41"), QColor(255, 255, 0, 200)
+_BREATHER = 0.3  # seconds
+
+
+class Drawn(NamedTuple):
+    """A row for each plane shown."""
+
+    picture: QImage
+    overlay: QImage | None
+    actions: Array | None
+    preview: bool
+
+
+class SectionView(QWidget):
+    """It lines up with the image along one side, and the stack's whole depth fills the other."""
+
+    def __init__(self, canvas: Canvas, beside: bool, go_to: Callable[[float], None]) -> None:
+        super().__init__()
+        self._canvas, self._beside, self._go_to = canvas, beside, go_to
+        self.drawn: Drawn | None = None
+        self.title = ""
+        self.level = 0.0  # of the current plane, as a share of the stack
+        (self.setFixedWidth if beside else self.setFixedHeight)(_THICKNESS)
+        self.setAccessibleName("YZ section" if beside else "XZ section")
+        self.setToolTip("Click to go to a plane. Hold Shift over the image to keep the sections where they are.")
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), _BACKDROP)
+            if self.drawn is None:
+                return
+            self._draw_section(painter, self.drawn)
+            text = self.title + ("\nPreview" if self.drawn.preview and not self._canvas.blind else "")
+            box = painter.boundingRect(self.rect().adjusted(4, 2, 0, 0), Qt.AlignmentFlag.AlignLeft, text)
+            painter.fillRect(box.adjusted(-4, -2, 4, 2), PLATE)
+            painter.setPen(QColor("white"))
+            painter.drawText(box, Qt.AlignmentFlag.AlignLeft, text)
+
+    def _draw_section(self, painter: QPainter, drawn: Drawn) -> None:
+        canvas, visible = self._canvas, self._canvas.view.visible
+        on_screen = canvas.view.rectangle(visible)
+        painter.save()
+        if self._beside:
+            painter.setTransform(QTransform(0, 1, 1, 0, 0, 0), combine=True)
+            first, count, start, length = visible.top, visible.shape[0], on_screen.top(), on_screen.height()
+        else:
+            first, count, start, length = visible.left, visible.shape[1], on_screen.left(), on_screen.width()
+        source, target = QRectF(first, 0, count, drawn.picture.height()), QRectF(start, 0, length, _THICKNESS)
+        painter.drawImage(target, drawn.picture, source)
+        if drawn.overlay and not canvas.blind and canvas.overlay.mode != "none":
+            painter.setOpacity(canvas.opacity)
+            painter.drawImage(target, drawn.overlay, source)
+            painter.setOpacity(1)
+        painter.setPen(QPen(_LINE, 1, Qt.PenStyle.DashLine))
+        painter.drawLine(QLineF(start, self.level * _THICKNESS, start + length, self.level * _THICKNESS))
+        painter.restore()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        place: QPointF = event.position()
+        self._go_to((place.x() if self._beside else place.y()) / _THICKNESS)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+
+class Sections(QObject):
+    """The picture and a preview come at once. The true map follows, and is kept while the model stands."""
+
+    def __init__(self, workspace: Workspace, results: Results, canvas: Canvas) -> None:
+        super().__init__(canvas)
+        self._workspace, self._results = workspace, results
+        self.xz, self.yz = (SectionView(canvas, beside, self._go_to) for beside in (False, True))
+        self._cutting, self._classifying = (
+            workspace.workers.lane(),
+            workspace.workers.lane(priority=Priority.BACKGROUND),
+        )
+        self.wanted = True
+        self._point: tuple[int, int] | None = None
+        self._map: StackMap | None = None
+        self._map_key: object = None
+        self._cells_key: object = None
+        canvas.installEventFilter(self)
+        canvas.hovered.connect(self._hovered)
+        workspace.changed.connect(self._refresh)
+        results.refitted.connect(self._refresh)
+
+    @property
+    def axis(self) -> str | None:
+        image = self._workspace.image
+        return depth_axis(image.metadata.plane_axes) if image else None
+
+    def set_wanted(self, wanted: bool) -> None:
+        self.wanted = wanted
+        self._refresh()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Paint:  # the image has moved, or its overlay has changed
+            self.xz.update()
+            self.yz.update()
+        return False
+
+    def _hovered(self, point: tuple[int, int] | None) -> None:
+        held = QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
+        if point and point != self._point and not held:
+            self._point = point
+            self._refresh()
+
+    def _go_to(self, share: float) -> None:
+        entry, image = self._workspace.entry, self._workspace.image
+        if entry and image and (axis := self.axis):
+            count = image.metadata.plane_axes[axis]
+            self._workspace.show_plane(entry.plane | {axis: min(max(int(share * count), 0), count - 1)})
+
+    def _refresh(self) -> None:
+        workspace, axis, views = self._workspace, self.axis, (self.xz, self.yz)
+        analysis, entry, image, fitted = workspace.analysis, workspace.entry, workspace.image, self._results.fitted
+        for view in views:
+            view.setVisible(self.wanted and axis is not None)
+        if not (self.wanted and axis and entry and image):
+            self._cutting.cancel()
+            self._classifying.cancel()
+            self.xz.drawn = self.yz.drawn = self._map = self._map_key = self._cells_key = None
+            return
+        bounds, count, project = image.bounds, image.metadata.plane_axes[axis], analysis.project
+        x, y = (
+            self._point if self._point and bounds.holds(*self._point[::-1]) else (bounds.right // 2, bounds.bottom // 2)
+        )
+        lines, depths = lines_through(x, y, bounds), depths_shown(count, bounds)
+        self.xz.level = self.yz.level = (entry.plane.get(axis, 0) + 0.5) / count
+        self._follow_model(axis)
+        self._classify(depths, sorted({cell for line in lines for cell in line.tiles(CELL, bounds)}))
+        stack_map, predictor = self._map, fitted.predictor if fitted else None
+
+        def draw(block: Block, line: Box) -> Drawn:
+            picture = to_qimage(packed(Stretch.of(image, project.display)(block)))
+            actions = stack_map.along(line, depths, bounds) if stack_map else None
+            preview = actions is None and predictor is not None
+            if actions is None and predictor and stack_map:
+                actions = predictor.pixel_posteriors(block).actions(stack_map.loss)
+            colours = packed(palette(project))
+            colours[[0, *(category.id for category in project.categories.values() if not category.visible)]] = 0
+            return Drawn(picture, None if actions is None else to_qimage(colours.take(actions)), actions, preview)
+
+        def work() -> list[Drawn]:
+            planes = [image.at_plane(entry.plane | {axis: depth}) for depth in depths]
+            return [draw(cut(planes, line), line) for line in lines]
+
+        def done(found: list[Drawn]) -> None:
+            for view, drawn, title in zip(views, found, (f"XZ, y {y}", f"YZ, x {x}"), strict=True):
+                view.drawn, view.title = drawn, title
+                view.update()
+
+        self._cutting.submit(work, done, workspace.said.emit, patient=True)
+
+    def _follow_model(self, axis: str) -> None:
+        entry, fitted, project = self._workspace.entry, self._results.fitted, self._workspace.project
+        if entry is None or fitted is None:
+            self._map = self._map_key = None
+            return
+        key = fitted.model, project.loss, entry.at_plane(entry.plane | {axis: 0}).content, project.pixel_size_of(entry)
+        if key != self._map_key:
+            predictor_of = predictors_for_planes(self._workspace.analysis, fitted.model, entry)
+            self._map = StackMap(lambda depth: predictor_of(entry.plane | {axis: depth}), fitted.loss_in(project))
+            self._map_key = key
+
+    def _classify(self, depths: list[int], cells: list[Box]) -> None:
+        stack_map = self._map
+        if (key := (stack_map, cells)) == self._cells_key:
+            return
+        self._cells_key = key
+        self._classifying.cancel()
+        if stack_map is None:
+            return
+
+        def work() -> None:
+            give_way(_BREATHER)
+            stack_map.classify(depths, cells)
+
+        self._classifying.submit(work, lambda _: self._refresh(), self._workspace.said.emit)
