@@ -13,6 +13,7 @@ _SPARE = (GREEN, MAGENTA, BLUE, RED, CYAN, YELLOW, ORANGE, GREY)
 _MOST_MIXED = 7  # more colours than this add up to white
 _MOST_UNNAMED_AS_RGB = 4
 _MOST_DYES = 64
+_MOST_COMPARED = 24_000  # pixels
 _TRUE_COLOUR, _FURTHEST_FROM_TRUE = np.array([650, 555, 470]), 40  # nm
 _DYES = {
     BLUE: r"dapi|hoechst|h33\d+|bfp|pacific ?blue|\bblue\b",
@@ -101,7 +102,8 @@ def _true_colour(image: Image) -> tuple[int, ...] | None:
     if gaps.min(axis=1).max() > _FURTHEST_FROM_TRUE or not image.stack_probe.size:
         return None
     bands = gaps.argmin(axis=1)
-    is_clear = (_signal_shares(_standardised(image.stack_probe))[bands] > 0.5).all()
+    neighbours = [image.stack_probe[max(band - 1, 0) : band + 2] for band in bands]
+    is_clear = all(np.median(_signal_shares(_standardised(values))) > 0.5 for values in neighbours)
     return tuple(bands.tolist()) if is_clear else None
 
 
@@ -127,6 +129,8 @@ def informative_bands(image: Image) -> tuple[int, ...]:
 
 def _standardised(values: Array) -> Array:
     """(C, n) with mean 0 and variance 1 in each row, or all 0 in a flat one."""
+    start = max(0, values.shape[1] - _MOST_COMPARED) // 2
+    values = values[:, start : start + _MOST_COMPARED]  # of a stack, a plane or two from its middle
     centred = values - values.mean(axis=1, keepdims=True, dtype=np.float64)
     spread = centred.std(axis=1, keepdims=True)
     return np.asarray(centred / np.where(spread > 0, spread, np.inf))

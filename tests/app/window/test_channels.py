@@ -159,3 +159,18 @@ def test_a_zarr_folder_is_opened_by_the_file_that_describes_it(user, tmp_path):
     zarr.create_array(tmp_path / "a.zarr", data=THIRDS[0])
     user.open(tmp_path / "a.zarr/zarr.json")
     assert (user.workspace.entry.name, user.workspace.image.shape) == ("a.zarr", (60, 90, 1))
+
+
+def test_one_of_a_cubes_three_bands_is_found_and_swapped_for_another(user, tmp_path):
+    np.save(tmp_path / "cube.npy", np.moveaxis(THIRDS, 0, 2).repeat(10, axis=2))
+    user.open(tmp_path / "cube.npy")
+    panel = user.window.channels
+    user.show(panel)
+    user.settle()
+    red = user.project.display.bands[0]
+    assert colours(user) == ["#0000ff", "#00ff00", "#ff0000"]
+    user.choose(panel.shown, str(red))
+    click_row(user, red, x=10)
+    panel.list.scrollToTop()
+    click_row(user, 1, x=10)
+    assert colours(user) == ["#ff00ff", "#00ff00", "#000000"]

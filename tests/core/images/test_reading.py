@@ -210,3 +210,9 @@ def test_a_foreign_file_is_named_and_not_called_damaged(tmp_path, name, content,
     with pytest.raises(BayesBrushError, match=said) as refusal:
         read(tmp_path / name)
     assert "damaged" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("axes", "shape"), [("ZYX", (24, 36, 1)), ("CYX", (24, 36, 4))])
+def test_four_planes_or_channels_that_are_stored_as_rgba_are_what_the_file_calls_them(path, axes, shape):
+    tifffile.imwrite(path, PAGES[:4], photometric="rgb", planarconfig="separate", metadata={"axes": axes})
+    np.testing.assert_array_equal(read(path), CUBE[..., : shape[2]])

@@ -19,6 +19,7 @@ from bayesbrush_app.gui.widgets.histogram import HistogramView
 
 _CLIPS = {"": "Usual", "0": "Darkest to brightest", "0.5": "Clip 0.5%", "2": "Clip 2%", "5": "Clip 5%"}
 _GAMMA_STEPS = 20  # slider steps that double the gamma
+_LONG_LIST = 12  # channels, among which those shown are hard to find
 
 
 class _Seen(NamedTuple):
@@ -47,6 +48,7 @@ class ChannelsPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._lane = workspace, workspace.workers.lane()
+        self._resetting = workspace.workers.lane()
         self._seen: _Seen | None = None
         self._key: object = None
         self.list = QListWidget()
@@ -55,6 +57,7 @@ class ChannelsPanel(QWidget):
         self.list.itemChanged.connect(self._ticked)
         self.list.currentRowChanged.connect(lambda _: self._refresh())
         self.list.itemDoubleClicked.connect(lambda _: self._ask_colour())
+        self.shown = Choice("Go to one of the bands that are shown", lambda band: self.list.setCurrentRow(int(band)))
         self.histogram = HistogramView()
         self.histogram.dragged.connect(lambda low, high, gesture: self._change(gesture, limits=(low, high)))
         self.low, self.high = QLineEdit(), QLineEdit()
@@ -73,7 +76,7 @@ class ChannelsPanel(QWidget):
         form.addRow("Contrast", self.contrast)
         form.addRow("Brightness", self.brightness)
         buttons, limits = row(self.colour, self.alone, None, self.reset), row(self.low, self.high, self.fit)
-        self.setLayout(column(self.list, buttons, self.histogram, limits, form))
+        self.setLayout(column(self.shown, self.list, buttons, self.histogram, limits, form))
         workspace.changed.connect(self._refresh)
         workspace.replaced.connect(self._forget)
 
@@ -82,6 +85,7 @@ class ChannelsPanel(QWidget):
 
     def _forget(self) -> None:
         self._lane.cancel()
+        self._resetting.cancel()
         self._seen = self._key = None
         with QSignalBlocker(self.list):
             self.list.clear()
@@ -112,6 +116,9 @@ class ChannelsPanel(QWidget):
                     item.setToolTip(tip(seen.names[place]))
                     item.setCheckState(Qt.CheckState.Checked if look.visible else Qt.CheckState.Unchecked)
             self.list.setCurrentRow(seen.channel)
+        shown = {str(place): f"Shown: {seen.names[place]}" for place, look in enumerate(seen.looks) if look.visible}
+        self.shown.offer(shown, str(seen.channel))
+        self.shown.setVisible(bool(shown) and len(seen.looks) > _LONG_LIST)
         self.histogram.display(seen.histogram, seen.limits, seen.looks[seen.channel].colour)
         for box, value in zip((self.low, self.high), seen.limits, strict=True):
             box.setText(f"{value:.5g}" if abs(value) < 1000 else f"{value:.0f}")
@@ -156,7 +163,8 @@ class ChannelsPanel(QWidget):
         self._edit(None, clip=float(value) if value else None, channels=fitted)
 
     def _reset(self) -> None:
-        self._workspace.edit("change of display", lambda project: replace(project, display=Display()))
+        if image := self._workspace.image:
+            self._resetting.submit(lambda: Display().settled(image), lambda usual: self._edit(None, **vars(usual)))
 
     def _edit(self, gesture: object, **changes: Any) -> None:
         self._workspace.edit("change of display", lambda p: replace(p, display=replace(p.display, **changes)), gesture)

@@ -30,6 +30,8 @@ def known_axes(letters: str) -> str:
 
 def guessed_axes(shape: tuple[int, ...]) -> str:
     """For an array that names none. A short last axis holds channels, and else the first of three does."""
+    if len(shape) == 3 and shape[1] == 1 < min(shape[0], shape[2]):
+        return "CYX"  # one row
     long = [size for size in shape if size > 1]
     if len(shape) < 2:
         raise ValueError(f"an image needs two axes at least, and its shape is {shape}")
@@ -93,12 +95,15 @@ def telling_axes(axes: str, shape: tuple[int, ...]) -> list[int]:
     return [place for place, axis in enumerate(axes) if axis in "YX" or shape[place] > 1]
 
 
-def plane_axis_places(axes: str, shape: tuple[int, ...]) -> dict[str, int]:
-    """The place of each axis that runs across planes. A letter's second use is primed, as in P′."""
+def plane_axis_places(axes: str, shape: tuple[int, ...], legacy: bool) -> dict[str, int]:
+    """The place of each axis that runs across planes.
+
+    A letter's second use is primed, as in P′. Release 1.0 counted axes of length 1 among the uses.
+    """
     places: dict[str, int] = {}
-    for place in telling_axes(axes, shape):
+    for place in range(len(axes)) if legacy else telling_axes(axes, shape):
         if (name := axes[place]) not in "YX" + CHANNEL_AXES:
             while name in places:
                 name += "′"
             places[name] = place
-    return places
+    return {name: place for name, place in places.items() if shape[place] > 1}

@@ -92,7 +92,9 @@ def _series(path: Path, tiff: Any, series: Any, ome_image: Any, reading: Reading
     has_palette = key.photometric == _PALETTE and key.colormap is not None and not as_labels
     if has_palette and tiff.is_imagej:
         has_palette = not reading.legacy and "C" not in axes and imagej.is_indexed_colour(_palette(key.colormap))
-    first_extra = key.samplesperpixel - len(key.extrasamples)
+    # tifffile saves any four planes or channels as RGBA, and then says in its description what they really are.
+    extras = key.extrasamples if "S" in axes else ()
+    first_extra = key.samplesperpixel - len(extras)
     metadata = describe_tiff(tiff, series, ome_image)
     return Series(
         array,
@@ -102,7 +104,7 @@ def _series(path: Path, tiff: Any, series: Any, ome_image: Any, reading: Reading
         # A compressed strip too large to cache would be decoded again for every window.
         by_window=axes.index("Y") >= len(axes) - len(key.shape)
         and (key.is_final or math.prod(key.chunks) * key.dtype.itemsize <= LARGEST_CACHED_CHUNK),
-        alphas=tuple(first_extra + n for n, kind in enumerate(key.extrasamples) if kind in _ALPHA_KINDS),
+        alphas=tuple(first_extra + n for n, kind in enumerate(extras) if kind in _ALPHA_KINDS),
         no_data=no_data_value(key),
         mask=next((mask for mask in masks if mask.shape == (key.imagelength, key.imagewidth)), None),
         to_colours=partial(_looked_up, _palette(key.colormap)) if has_palette else _conversion(key, as_labels),
