@@ -15,6 +15,7 @@ _WIDEST_PEAK_RATIO = 16
 _WIDEST_PEAK_RATIO_ALIKE = 100  # two float images, say, where a dim frame is the likelier cause
 # Fiji labels each slice with its place and its file, as in "c:1/3 z:2/9 - well1.czi #1". That names no channel.
 _SLICE_LABEL = re.compile(r"[czt]:\d+(/\d+)?(\s|;|$)")
+_FILE_NAME = re.compile(r"\.(tiff?|png|jpe?g|bmp|czi|nd2|lif|lsm|oi[bfr]|vsi|ims|dv|stk)\b")
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Channels:
         if self.names == other.names:
             return tuple(range(len(self.names)))
         mine, theirs = self._given_names(), other._given_names()
-        return _places(mine, theirs) or _places(_distinctive(mine), _distinctive(theirs))
+        return _places(mine, theirs) or _places(_telling(mine, theirs), _telling(theirs, mine))
 
     def _given_names(self) -> list[str]:
         """As they are compared. A channel that the file did not name has an empty one."""
@@ -94,6 +95,13 @@ def _places(wanted: list[str], found: list[str]) -> tuple[int, ...] | None:
             return None
         places[place] = other_place
     return tuple(places[place] for place in range(len(wanted)))
+
+
+def _telling(names: list[str], others: list[str]) -> list[str]:
+    """A label that is the name of a source file tells which channel it is only if the other image has its like."""
+    known = _distinctive(others)
+    pairs = zip(names, _distinctive(names), strict=True)
+    return ["" if _FILE_NAME.search(name) and words not in known else words for name, words in pairs]
 
 
 def _distinctive(names: list[str]) -> list[str]:

@@ -46,6 +46,8 @@ def test_channels_that_cannot_be_paired_for_certain_are_refused(trained, given):
         (("c:1/2 - well1.czi #1", "c:2/2 - well1.czi #1"), ("DAPI", "GFP")),
         (("C1-well1.tif", "C2-well1.tif"), ("C1-plate 2 b.tif", "C2-plate 2 b.tif")),
         (("well1_DAPI.tif\n<MetaData>", "well1_GFP.tif\n<Meta>"), ("well2_DAPI.tif", "well2_GFP.tif")),
+        (("A01_w1F3A9.TIF", "A01_w27C01.TIF"), ("B02_w1D4E2.TIF", "B02_w2990B.TIF")),
+        (("well1.czi", "GFP"), ("well2.czi", "GFP")),
         (("red", "", ""), ("red", "", "")),
         (("red", "green", "blue"), ("red", "", "blue")),
     ],
