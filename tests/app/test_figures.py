@@ -14,7 +14,8 @@ from bayesbrush._util.boxes import Box
 from bayesbrush.analysis import Analysis
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.channels import table_channels
-from bayesbrush.data.image import ArrayImage
+from bayesbrush.data.georeference import GroundAreas
+from bayesbrush.data.image import ArrayImage, Metadata
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.projection import project_model, usual_axes
 from bayesbrush.evaluation.replay import Replay
@@ -226,6 +227,15 @@ def test_the_scale_bar_is_true_to_the_image_even_with_oblong_pixels():
 )
 def test_scale_bars_are_round(most, size, pixels, label):
     assert scale_bar(most, size) == (pytest.approx(pixels), label)
+
+
+def test_the_scale_bar_follows_the_ground_of_the_part_shown():
+    size, widths = PixelSize(10, 10, "m"), np.array([[1, 1], [0.1, 0.1]])
+    ground = GroundAreas(size, np.array([0, 99]), np.array([0, 99]), widths**2, widths)
+    image = ArrayImage(np.zeros((100, 100), np.uint8), metadata=Metadata(pixel_size=size, ground_areas=ground))
+    for box, label in (Box(0, 0, 10, 100), b">200 m<"), (Box(90, 0, 100, 100), b">20 m<"):
+        page = paper_figure(Project(), image, None, size, FigureOptions("image", box=box))
+        assert label in encoded(page.drawing, "svg", page.size)
 
 
 def test_the_legend_holds_every_name_as_text_inside_the_page():

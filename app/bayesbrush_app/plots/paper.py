@@ -64,8 +64,8 @@ def figure_of(
     """Of one of a project's images. Its map is made, unless that is given."""
     if class_map is None and options.content != "image":
         class_map = analysis.mapper().class_map(analysis.predictor(entry))
-    project = analysis.project
-    return paper_figure(project, analysis.image(entry), class_map, project.pixel_size_of(entry), options)
+    image = analysis.image(entry)
+    return paper_figure(analysis.project, image, class_map, image.metadata.pixel_size, options)
 
 
 def paper_figure(
@@ -79,6 +79,8 @@ def paper_figure(
         class_map = None
     elif class_map is None:
         raise BayesBrushError("There is no map to draw yet: label at least one pixel of each class.")
+    if (varying := image.metadata.ground_areas) and varying.pixel_size == pixel_size:
+        pixel_size = varying.size_at((box.top + box.bottom) // 2, (box.left + box.right) // 2)
     panels = ("image", "map") if options.content == "both" else (options.content,)
     width = options.width_mm / MM_AN_INCH
     panel_width = (width - _GAP * (len(panels) - 1)) / len(panels)

@@ -1,5 +1,6 @@
 """Every model, or one model at several sizes, on the same test."""
 
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from bayesbrush._util import typed_values
@@ -41,6 +42,9 @@ class CompareView(QWidget):
         self.table.cellActivated.connect(self._adopt)
         self.setLayout(column(row(self.kind, self.sizes, self.start, None, self.save), self.note, self.table, margin=4))
         workspace.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
 
     def _inputs(self) -> object:
         """What the results hold for: the samples, and every setting that the candidates do not choose themselves."""
@@ -86,6 +90,8 @@ class CompareView(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
+        if not self.isVisible():
+            return
         project = self._workspace.project
         if self._compared != self._inputs():
             self.candidates, self._compared = [], None
