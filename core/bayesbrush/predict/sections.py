@@ -23,6 +23,11 @@ def depths_shown(count: int, bounds: Box) -> list[int]:
     return [(2 * place + 1) * count // (2 * shown) for place in range(shown)]
 
 
+def is_large(depths: Sequence[int], bounds: Box) -> bool:
+    """Whether cutting a section may take too long to follow a moving pointer."""
+    return len(depths) * bounds.area > _MOST_PIXELS_CLASSIFIED
+
+
 def lines_through(x: int, y: int, bounds: Box) -> tuple[Box, Box]:
     """A point's row and its column."""
     return Box(y, 0, y + 1, bounds.right), Box(0, x, bounds.bottom, x + 1)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from bayesbrush.data.axes import depth_axis
@@ -28,7 +29,7 @@ class Calibrating:
         self._canvas.use(self.ruler)
         self._canvas.setFocus()
 
-    def ask_size(self) -> None:
+    def ask_size(self, for_spacing: bool = False) -> None:
         entry, image, area_unit = self._workspace.entry, self._workspace.image, self._workspace.project.area_unit
         if entry is None or image is None:
             return
@@ -66,6 +67,8 @@ class Calibrating:
         text = "The size of one pixel. It also applies to other images that give none. Empty leaves it to the file."
         if image.metadata.ground_areas:
             text = f"On this map a pixel's size varies, and areas follow it. This is the size at the centre.\n\n{text}"
+        if for_spacing and now:
+            QTimer.singleShot(0, depth, depth.setFocus)
         self._ask("Pixel size", text, fields, edit)
 
     def _ask_length(self, pixels: float) -> None:

@@ -19,7 +19,7 @@ from bayesbrush_app.gui.state.results import MOST_PIXELS_COUNTED, Fitted, Result
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.worker import Priority
 from bayesbrush_app.gui.state.workspace import Workspace
-from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, row
+from bayesbrush_app.gui.widgets.basic import Choice, button, column, row
 from bayesbrush_app.plots.profile import places_along, profile
 
 Place = tuple[int, ...]  # a plane's index along each axis
@@ -37,7 +37,8 @@ class ProfileView(View):
         self._counted: dict[Place, Array] = {}
         self._counted_key: object = None
         self.plot.clicked.connect(self._clicked)
-        top = row(self.along, Note("Click to go to a plane."), None, self.count, self.plot.save_button)
+        self.plot.setToolTip("Click to go to a plane")
+        top = row(self.along, None, self.count, self.plot.save_button)
         self.setLayout(column(top, self.plot, margin=4))
 
     def refresh(self) -> None:

@@ -1,92 +1,27 @@
 """The XZ section under the image and the YZ section beside it, through the pointer."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
 
-from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QTransform
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtWidgets import QApplication
 
-from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
+from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.threads import give_way
 from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.image import Block
 from bayesbrush.io.export.render import Stretch, palette
-from bayesbrush.predict.sections import StackMap, cut, depths_shown, lines_through
+from bayesbrush.predict.sections import StackMap, cut, depths_shown, is_large, lines_through
 from bayesbrush_app.gui.canvas.canvas import Canvas
-from bayesbrush_app.gui.canvas.captions import PLATE
 from bayesbrush_app.gui.canvas.layer import packed, to_qimage
 from bayesbrush_app.gui.stack.planes import predictors_for_planes
+from bayesbrush_app.gui.stack.section_view import Drawn, SectionView
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.worker import Priority
 from bayesbrush_app.gui.state.workspace import Workspace
 
-_THICKNESS = 96
-_BACKDROP, _LINE = QColor("#3a3d41"), QColor(255, 255, 0, 200)
+_CUT_BYTES = 32 * 2**20
 _BREATHER = 0.3  # seconds
-
-
-class Drawn(NamedTuple):
-    """A row for each plane shown."""
-
-    picture: QImage
-    overlay: QImage | None
-    actions: Array | None
-    preview: bool
-
-
-class SectionView(QWidget):
-    """It lines up with the image along one side, and the stack's whole depth fills the other."""
-
-    def __init__(self, canvas: Canvas, beside: bool, go_to: Callable[[float], None]) -> None:
-        super().__init__()
-        self._canvas, self._beside, self._go_to = canvas, beside, go_to
-        self.drawn: Drawn | None = None
-        self.title = ""
-        self.level = 0.0  # of the current plane, as a share of the stack
-        (self.setFixedWidth if beside else self.setFixedHeight)(_THICKNESS)
-        self.setAccessibleName("YZ section" if beside else "XZ section")
-        self.setToolTip("Click to go to a plane. Hold Shift over the image to keep the sections where they are.")
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), _BACKDROP)
-            if self.drawn is None:
-                return
-            self._draw_section(painter, self.drawn)
-            text = self.title + ("\nPreview" if self.drawn.preview and not self._canvas.blind else "")
-            box = painter.boundingRect(self.rect().adjusted(4, 2, 0, 0), Qt.AlignmentFlag.AlignLeft, text)
-            painter.fillRect(box.adjusted(-4, -2, 4, 2), PLATE)
-            painter.setPen(QColor("white"))
-            painter.drawText(box, Qt.AlignmentFlag.AlignLeft, text)
-
-    def _draw_section(self, painter: QPainter, drawn: Drawn) -> None:
-        canvas, visible = self._canvas, self._canvas.view.visible
-        on_screen = canvas.view.rectangle(visible)
-        painter.save()
-        if self._beside:
-            painter.setTransform(QTransform(0, 1, 1, 0, 0, 0), combine=True)
-            first, count, start, length = visible.top, visible.shape[0], on_screen.top(), on_screen.height()
-        else:
-            first, count, start, length = visible.left, visible.shape[1], on_screen.left(), on_screen.width()
-        source, target = QRectF(first, 0, count, drawn.picture.height()), QRectF(start, 0, length, _THICKNESS)
-        painter.drawImage(target, drawn.picture, source)
-        if drawn.overlay and not canvas.blind and canvas.overlay.mode != "none":
-            painter.setOpacity(canvas.opacity)
-            painter.drawImage(target, drawn.overlay, source)
-            painter.setOpacity(1)
-        painter.setPen(QPen(_LINE, 1, Qt.PenStyle.DashLine))
-        painter.drawLine(QLineF(start, self.level * _THICKNESS, start + length, self.level * _THICKNESS))
-        painter.restore()
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        place: QPointF = event.position()
-        self._go_to((place.x() if self._beside else place.y()) / _THICKNESS)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
 
 
 class Sections(QObject):
@@ -100,6 +35,7 @@ class Sections(QObject):
             workspace.workers.lane(),
             workspace.workers.lane(priority=Priority.BACKGROUND),
         )
+        self._cuts = ByteCache(_CUT_BYTES)
         self.wanted = True
         self._point: tuple[int, int] | None = None
         self._map: StackMap | None = None
@@ -167,16 +103,21 @@ class Sections(QObject):
             colours[[0, *(category.id for category in project.categories.values() if not category.visible)]] = 0
             return Drawn(picture, None if actions is None else to_qimage(colours.take(actions)), actions, preview)
 
+        volume = entry.at_plane(entry.plane | {axis: 0}).content
+        slow = is_large(depths, bounds) and not all((volume, line) in self._cuts for line in lines)
+
         def work() -> list[Drawn]:
+            if slow:
+                give_way(_BREATHER)  # until the pointer rests
             planes = [image.at_plane(entry.plane | {axis: depth}) for depth in depths]
-            return [draw(cut(planes, line), line) for line in lines]
+            return [draw(self._cuts.get((volume, line), partial(cut, planes, line)), line) for line in lines]
 
         def done(found: list[Drawn]) -> None:
-            for view, drawn, title in zip(views, found, (f"XZ, y {y}", f"YZ, x {x}"), strict=True):
+            for view, drawn, title in zip(views, found, (f"XZ  y {y}", f"YZ\nx {x}"), strict=True):
                 view.drawn, view.title = drawn, title
                 view.update()
 
-        self._cutting.submit(work, done, workspace.said.emit, patient=True)
+        self._cutting.submit(work, done, workspace.said.emit, patient=not slow)
 
     def _follow_model(self, axis: str) -> None:
         entry, fitted, project = self._workspace.entry, self._results.fitted, self._workspace.project

@@ -1,5 +1,8 @@
 """The image, with what a stack adds around it."""
 
+from functools import partial
+
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from bayesbrush.data.axes import depth_axis
@@ -17,9 +20,11 @@ class Stage(QWidget):
         super().__init__()
         self._workspace = workspace
         self.sections, self.sliders = Sections(workspace, results, canvas), PlaneSliders(workspace)
-        self.give_spacing = button("Give the spacing…", "Type the distance between planes", calibrating.ask_size)
+        self.give_spacing = button(
+            "Give the spacing…", "Type the distance between planes", partial(calibrating.ask_size, for_spacing=True)
+        )
         self.question = QWidget()
-        note = Note("How far apart are the planes? The file does not say, and volumes depend on it.", warning=True)
+        note = Note("How far apart are the planes? Volumes depend on it.", warning=True)
         self.question.setLayout(line := row(note, self.give_spacing))
         line.setStretch(0, 1)
         grid = QGridLayout()
@@ -30,6 +35,10 @@ class Stage(QWidget):
         self.setLayout(layout := column(grid, self.sliders, self.question, margin=0))
         layout.setStretch(0, 1)
         workspace.changed.connect(self._refresh)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        for view in (self.sections.xz, self.sections.yz):
+            view.set_thickness(min(self.width(), self.height()) // 6)
 
     def _refresh(self) -> None:
         image = self._workspace.image
