@@ -14,22 +14,26 @@ from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation import advice, compare, map_check, validation
 from bayesbrush.evaluation.map_check import Truth, map_signature
 from bayesbrush.evaluation.validation import Tested
+from bayesbrush.io.export.maps import Product
 from bayesbrush.io.geo.recognition import recognise_bands
 from bayesbrush.io.images.formats import image_path
 from bayesbrush.io.images.listing import list_images
-from bayesbrush.io.labels.label_files import read_labels
+from bayesbrush.io.labels.reading import read_labels
 from bayesbrush.io.project import project_images
 from bayesbrush.io.project.image_pool import ImagePool, ProjectImages
 from bayesbrush.io.project.project_file import read_project, write_project
 from bayesbrush.io.tables.samples import read_sample_table
-from bayesbrush.io.truth import read_test_table
+from bayesbrush.io.truth import against_labels, read_test_table
 from bayesbrush.mapper import Mapper
+from bayesbrush.measure.survey import Survey, Volume
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitted import Model
 from bayesbrush.model.fitting import TrainingSet
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits, imports
 from bayesbrush.project.document import MapCheck, Project, ProjectImage
+from bayesbrush.project.imports import LabelOptions
+from bayesbrush.project.marks import Marks
 from bayesbrush.project.training import FEATURE_BYTES, Images, SavedFit, Trainer
 
 # Images that are read by window come with a promise about memory. The rest can afford a whole screen's features.
@@ -140,10 +144,18 @@ class Analysis:
             )
         return self.of(project)
 
-    def with_labels(self, entry: ProjectImage, path: Path, zero_is_class: bool = False) -> "Analysis":
-        image = self.image(entry)
-        found = read_labels(path, image.shape[:2], zero_is_class)
-        return self.of(imports.import_labels(*edits.ensure_image(self.project, entry), image, found))
+    def with_labels(
+        self, entry: ProjectImage, path: Path, options: LabelOptions | None = None
+    ) -> tuple["Analysis", tuple[str, ...]]:
+        """With a file's labels on this image, or on the planes of its stack, and the notes on how it was read."""
+        image, project = self.image(entry), self.project
+        found = read_labels(path, image, options or LabelOptions(), image_name=entry.path.name)
+        project = imports.match_classes(project, found.classes)[0]
+        for labels in found.planes:
+            plane = image.at_plane(labels.plane)
+            place = entry if plane.plane == image.plane else entry.at_plane(plane.plane)
+            project = imports.import_labels(*edits.ensure_image(project, place), plane, labels)
+        return self.of(project), found.notes
 
     def with_table(self, path: Path, as_test: bool = False) -> "Analysis":
         """With a table's rows added to the samples, or to the test samples."""
@@ -222,11 +234,21 @@ class Analysis:
         mapper, seed = self.mapper(), self.project.settings.seed
         return map_check.draw_points(self.predictor(entry), mapper.loss, per_stratum, seed, map_signature(self.project))
 
-    def against_truth(self, image: Image, name: str, truth: Path, zero_is_class: bool = False) -> Truth:
-        mapper = self.mapper()
-        return Truth(
-            mapper.against_truth(mapper.predictor(image, name), truth, zero_is_class), map_signature(self.project)
+    def against_truth(self, image: Image, name: str, truth: Path, options: LabelOptions | None = None) -> Truth:
+        mapper, found = self.mapper(), read_labels(truth, image, options or LabelOptions(), image_name=name)
+        confusion = against_labels(
+            self.project, found, truth.name, lambda at: mapper.predictor(image.at_plane(at), name)
         )
+        return Truth(confusion, map_signature(self.project))
+
+    def survey(self, entry: ProjectImage, products: Sequence[Product] = ()) -> Survey:
+        """Map one image or plane, write these files, and count its areas."""
+        mapper = self.mapper()
+        return mapper.survey(mapper.predictor(self.image(entry), entry.name), Marks.of(self.project, entry), products)
+
+    def survey_stack(self, entry: ProjectImage, products: Sequence[Product] = ()) -> list[Volume]:
+        """The same for every plane of its stack, with volumes and objects in 3D."""
+        return self.mapper().survey_stack(self.image(entry), Marks.of(self.project, entry), products)
 
     def suggest(self, entry: ProjectImage, visited: Sequence[tuple[int, int]] = ()) -> tuple[int, int]:
         """The (x, y) where a label should help most."""

@@ -1,22 +1,35 @@
 """A fitted model with its project's decisions: all that it takes to map and measure an image."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.spool import Spool
+from bayesbrush._util.threads import part_of_progress
 from bayesbrush.data.conforming import conformed
 from bayesbrush.data.image import Image
-from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.io.export.maps import Export, Product
-from bayesbrush.io.truth import against_truth_file
+from bayesbrush.data.reading import Reading
+from bayesbrush.data.stacks import planes_of
+from bayesbrush.evaluation.review import Review, review
+from bayesbrush.io.export.maps import Export, Product, Renderer
+from bayesbrush.io.files import file_digest
+from bayesbrush.io.images.opening import open_image
+from bayesbrush.measure.survey import Survey, Volume, survey, volumes_of
 from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitted import Model
+from bayesbrush.options import reading_from
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.predict.colour_table import ColourTable
 from bayesbrush.predict.predictor import Predictor
-from bayesbrush.project.document import Project
+from bayesbrush.project.document import Project, ProjectImage
+from bayesbrush.project.marks import Marks
+from bayesbrush.project.training import FEATURE_BYTES
+
+_SHARE_FOR_OBJECTS = 0.3  # of the progress bar
 
 
 class Mapper:
@@ -31,6 +44,43 @@ class Mapper:
         images = tuple(replace(e, labels=e.labels.emptied, check=None) for e in self.project.images if not e.embedded)
         return Mapper, (replace(self.project, images=images, loose=None, test=None, study_check=None), self.model)
 
+    def own_entry(self, path: Path, series: int | None = None) -> ProjectImage | None:
+        """The project's entry for this file, or for the file of which it is a copy."""
+        namesakes = [e for e in self._entries.get(path.name, []) if series in (None, e.reading.series or 1)]
+        here = [entry for entry in namesakes if entry.path.resolve() == path.resolve()]
+        if here or not namesakes or not path.exists():
+            return next(iter(here), None)
+        digest = file_digest(path)
+        return next((entry for entry in namesakes if entry.digest == digest), None)
+
+    def marks(self, path: Path, series: int | None = None) -> Marks:
+        entry = self.own_entry(path, series)
+        return Marks.of(self.project, entry) if entry else Marks()
+
+    def reading(self, path: Path, options: Mapping[str, Any], series: int | None = None) -> Reading:
+        """As the project reads this file or its others, unless the reading `options` say otherwise."""
+        entry = self.own_entry(path, series)
+        reading = reading_from(options, replace(entry.reading, legacy=False) if entry else self.project.reading)
+        return replace(reading, series=series or reading.series)
+
+    def open(self, path: Path, reading: Reading) -> Image:
+        """A file's image in the model's channels, with the project's pixel size if it states none."""
+        channels, entry = self.model.space.pixel.channels, self.own_entry(path, reading.series)
+        image = open_image(path, reading=reading)
+        fallback = self.project.pixel_size_of(entry) if entry else self.project.usual_pixel_size
+        if image.metadata.pixel_size is None and fallback:
+            if image.stack:
+                image = open_image(path, reading=replace(reading, pixel_size=fallback))
+            else:
+                image.metadata = replace(image.metadata, pixel_size=fallback)
+        try:
+            return conformed(image, channels, path.name)
+        except BayesBrushError:
+            # A model of release 1.0 may be for the channels that that release saw in such a file.
+            if reading.legacy or not any(own.reading.legacy for own in self.project.images):
+                raise
+            return self.open(path, replace(reading, legacy=True))
+
     def predictor(
         self, image: Image, name: str = "The image", features: FeatureStore | None = None, judge_range: bool = True
     ) -> Predictor:
@@ -40,12 +90,54 @@ class Mapper:
         self._table = predictor.table or self._table
         return predictor
 
+    def review(self, predictor: Predictor) -> Review:
+        return review(predictor, {category.id: category.name for category in self.project.classes})
+
     def class_map(self, predictor: Predictor, spool: Spool | None = None) -> ClassMap:
         """The whole map. It keeps each pixel's posterior too if the project counts objects."""
-        return Export(self.project, self.model, []).run(predictor, spool)
+        export = Export(self.project, self.model, [])
+        with export.writing(predictor.image) as writer:
+            return writer.add(predictor.image, export.rendered(predictor), spool)
 
-    def export(self, predictor: Predictor, products: Sequence[Product]) -> ClassMap:
-        return Export(self.project, self.model, products).run(predictor)
+    def survey(
+        self, predictor: Predictor, marks: Marks, products: Sequence[Product] = (), render: Renderer = Export.rendered
+    ) -> Survey:
+        """Map one image or plane, write its files, and count its areas. `survey.with_objects` finds the objects."""
+        export, image = Export(self.project, self.model, products), predictor.image
+        with export.writing(image) as writer:
+            found = survey(self.project, image, marks, writer.add(image, render(export, predictor)))
+            writer.add_sieved(image, found.exported_map)
+        return found
 
-    def against_truth(self, predictor: Predictor, path: Path, zero_is_class: bool) -> Confusion:
-        return against_truth_file(self.project, predictor, path, zero_is_class)
+    def survey_stack(
+        self,
+        image: Image,
+        marks: Marks,
+        products: Sequence[Product] = (),
+        render: Renderer = Export.rendered,
+        seen: Callable[[Predictor], object] | None = None,
+    ) -> list[Volume]:
+        """Map every plane, into files that each hold them all. `seen` is shown each plane's predictor."""
+        planes, features, spool = planes_of(image), FeatureStore(FEATURE_BYTES), Spool()
+        export, surveys = Export(self.project, self.model, products, stack=len(planes) > 1), []
+        share = 1 - _SHARE_FOR_OBJECTS if self.project.objects.class_ids else 1
+        with export.writing(image) as writer:
+            for number, plane in enumerate(planes):
+                with part_of_progress(share * number / len(planes), share / len(planes)):
+                    predictor = self.predictor(image.at_plane(plane), features=features)
+                    class_map = writer.add(predictor.image, render(export, predictor), spool)
+                with part_of_progress(0, 0):
+                    surveys.append(survey(self.project, predictor.image, marks, class_map))
+                    writer.add_sieved(predictor.image, surveys[-1].exported_map)
+                    if seen:
+                        seen(predictor)
+        with part_of_progress(share, 1 - share):
+            return volumes_of(surveys)
+
+    @cached_property
+    def _entries(self) -> dict[str, list[ProjectImage]]:
+        """By file name."""
+        entries: dict[str, list[ProjectImage]] = {}
+        for entry in self.project.images:
+            entries.setdefault(entry.path.name, []).append(entry)
+        return entries

@@ -12,6 +12,7 @@ from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.validation import ESTIMATES
 from bayesbrush.io.images.opening import open_image
 from bayesbrush.project.document import Project
+from bayesbrush.project.imports import LabelOptions
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.common import require_usage
 from bayesbrush_app.wording import figures, percent
@@ -35,7 +36,7 @@ def evaluate(
     with common.progress_bar("Evaluating"):
         if image and truth:
             picture = open_image(image, reading=document.reading)
-            confusion = analysis.against_truth(picture, image.name, truth, zero_is_class).confusion
+            confusion = analysis.against_truth(picture, image.name, truth, LabelOptions(zero_is_class)).confusion
         elif samples:
             confusion = analysis.test_on(samples).confusion(document.loss)
         else:

@@ -10,6 +10,7 @@ from bayesbrush import BayesBrushError
 from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
 from bayesbrush.io.project.project_file import make_room
+from bayesbrush.project.imports import LabelOptions
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.common import require_usage
 from bayesbrush_app.cli.setting_flags import apply_setting_flags, with_setting_flags
@@ -51,7 +52,10 @@ def _gathered(images: list[Path], labels: list[Path], tables: list[Path], zero_i
     for place, path in enumerate(images):
         analysis = analysis.with_image(path)
         if labels:
-            analysis = analysis.with_labels(analysis.project.images[-1], labels[place], zero_is_class)
+            analysis, notes = analysis.with_labels(
+                analysis.project.images[-1], labels[place], LabelOptions(zero_is_class)
+            )
+            common.warn(*notes)
     for path in tables:
         analysis = analysis.with_table(path)
     if not analysis.project.sampled_ids:

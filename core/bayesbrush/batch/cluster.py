@@ -46,7 +46,8 @@ def run_on_cluster(job: Job, stems: dict[Path, str], address: str) -> Results:
                 while ahead:
                     yield from ahead.popleft().result()
 
-            return export.write(predictor.image, rendered())
+            with export.writing(predictor.image) as writer:
+                return writer.add(predictor.image, rendered())
 
         from distributed import as_completed
 

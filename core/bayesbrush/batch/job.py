@@ -44,7 +44,8 @@ class Outcome(msgspec.Struct):
 
 
 def _run_here(export: Export, predictor: Predictor, source: Path, plane: Plane) -> ClassMap:
-    return export.run(predictor)
+    with export.writing(predictor.image) as writer:
+        return writer.add(predictor.image, export.rendered(predictor))
 
 
 class Job:

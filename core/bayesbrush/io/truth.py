@@ -1,17 +1,22 @@
 """Files of known answers, whose classes must already be the project's."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.threads import part_of_progress
 from bayesbrush.data.channels import table_channels
+from bayesbrush.data.image import Plane
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.validation import against_truth
-from bayesbrush.io.labels.label_files import read_labels
 from bayesbrush.io.tables.samples import read_sample_table
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
-from bayesbrush.project.imports import conformed, match_classes
+from bayesbrush.project.imports import FoundLabels, conformed, match_classes
 from bayesbrush.project.labels import require_same_size
 
 
@@ -22,10 +27,14 @@ def read_test_table(project: Project, path: Path) -> Samples:
     return Samples.without_position(table.values, match_classes(project, table.classes, create=False)[1][table.members])
 
 
-def against_truth_file(project: Project, predictor: Predictor, path: Path, zero_is_class: bool) -> Confusion:
-    found = read_labels(path, predictor.image.shape[:2], zero_is_class)
-    require_same_size(predictor.image, found.size)
-    if not len(found.indices):
-        raise BayesBrushError(f"{path.name} has no labelled pixels.")
-    class_ids = match_classes(project, found.classes, create=False)[1]
-    return against_truth(predictor, project.loss, found.indices, class_ids[found.members])
+def against_labels(project: Project, truth: FoundLabels, name: str, predict: Callable[[Plane], Predictor]) -> Confusion:
+    """The map of each plane that `truth` labels, against those labels."""
+    if not any(len(labels.indices) for labels in truth.planes):
+        raise BayesBrushError(f"{name} has no labelled pixels.")
+    class_ids, parts = match_classes(project, truth.classes, create=False)[1], []
+    for number, labels in enumerate(truth.planes):
+        with part_of_progress(number / len(truth.planes), 1 / len(truth.planes)):
+            predictor = predict(labels.plane)
+            require_same_size(predictor.image, labels.size)
+            parts.append(against_truth(predictor, project.loss, labels.indices, class_ids[labels.members]))
+    return replace(parts[0], counts=np.sum([part.counts for part in parts], axis=0))

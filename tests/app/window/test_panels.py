@@ -141,7 +141,7 @@ def test_checking_the_map_is_blind_and_trains_nothing(painter, tmp_path):
     assert not panel.stale.isVisible()
     painter.drag((3, 1), (9, 1))
     assert panel.stale.isVisible()
-    painter.push(panel.load_mask, save(tmp_path / "truth.png", truth), "Unlabelled")
+    painter.push(panel.load_mask, save(tmp_path / "truth.png", truth), lambda form: None)
     assert (panel.areas.item(0, 1).text(), panel.stale.isVisible()) == ("33.3%", False)
     painter.command("Report…", tmp_path / "mask.html")
     assert "Against a ground-truth mask of photo.png" in (tmp_path / "mask.html").read_text("utf-8")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import ArrayImage
-from bayesbrush.io.labels.label_files import read_labels
+from bayesbrush.io.labels.reading import read_labels
 from bayesbrush.io.tables.losses import load_loss, paste_loss
 from bayesbrush.io.tables.samples import read_sample_table
 from bayesbrush.project import edits
@@ -40,7 +40,7 @@ def test_damaged_tables_give_only_our_own_errors(tmp_path_factory, content, dama
     project = edits.add_class(edits.add_class(project, "a"), "b")
     for attempt in (
         lambda: import_table(project, read_sample_table(path), {1: IMAGE}),
-        lambda: import_labels(project, 1, IMAGE, read_labels(path, (2, 3))),
+        lambda: import_labels(project, 1, IMAGE, read_labels(path, IMAGE).on({})),
         lambda: load_loss(project, path),
         lambda: paste_loss(project, content.decode(errors="replace"), 0, 0),
     ):

@@ -19,12 +19,14 @@ from bayesbrush._util.threads import Monitor, monitored
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import ArrayImage, Metadata
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.io.export.maps import Export, Product
+from bayesbrush.io.export.maps import Product
 from bayesbrush.io.export.results import name_in_file, write_areas, write_confusion, write_labels
+from bayesbrush.mapper import Mapper
 from bayesbrush.measure.areas import areas
 from bayesbrush.model.decision.loss import with_reject_cost
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits
+from bayesbrush.project.marks import Marks
 from scenes import painted, scene
 from shared_data import SHARED, needs_shared
 
@@ -36,7 +38,7 @@ TRANSFORM = rasterio.Affine(30, 2, 500_000, 2, -30, 4_000_000)
 
 def export(work, *products):
     model = work.model()
-    return Export(work.project, model, products).run(Predictor(model, work.images[1])).counts
+    return Mapper(work.project, model).survey(Predictor(model, work.images[1]), Marks(), products).class_map.counts
 
 
 def bands(path):
@@ -76,6 +78,8 @@ def test_every_product_equals_the_apis_pixels(tmp_path, name, suffix):
     np.testing.assert_array_equal(bands(paths["mask"])[0], 255 * (actions == 3))
     blend = np.where(actions[..., None] == 7, PIXELS, 0.75 * PIXELS + 0.25 * colours[actions]) * VALID[..., None]
     np.testing.assert_allclose(bands(paths["overlay"]).transpose(1, 2, 0), blend, atol=0.51)
+    missing = ~posteriors.any(axis=2)
+    posteriors[missing] = np.nan
     np.testing.assert_allclose(tifffile.imread(paths["probabilities"]).transpose(1, 2, 0), posteriors, atol=1e-5)
     np.testing.assert_allclose(bands(paths["risk"])[0], np.minimum(1 - posteriors.max(axis=2), 0.02) * VALID, atol=1e-5)
 

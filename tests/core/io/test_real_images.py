@@ -7,7 +7,7 @@ import tifffile
 from rasterio.enums import ColorInterp
 
 from bayesbrush.io.images.opening import open_image
-from bayesbrush.io.labels.label_files import read_labels
+from bayesbrush.io.labels.reading import read_labels
 from shared_data import SHARED, needs_shared
 
 pytestmark = [needs_shared, pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")]
@@ -63,5 +63,5 @@ def test_values_and_mask_agree_with_an_independent_reader(path):
 def test_the_landsat_scene_and_its_labels_fit_each_other():
     image = open_image(SHARED / "landsat7/image.tif")
     np.testing.assert_array_equal(np.asarray(image), by_gdal(SHARED / "landsat7/image.tif")[0], strict=True)
-    labels = read_labels(SHARED / "landsat7/labels.png", image.shape[:2])
+    labels = read_labels(SHARED / "landsat7/labels.png", image).on({})
     assert (len(labels.indices), [entry.id for entry in labels.classes]) == (718, [1, 2, 3, 4, 5])

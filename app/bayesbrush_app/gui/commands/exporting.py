@@ -12,7 +12,6 @@ from bayesbrush.io.export.results import name_in_file, write_areas, write_confus
 from bayesbrush.io.images.opening import TIFF_SUFFIXES
 from bayesbrush.io.tables.losses import write_loss
 from bayesbrush.io.tables.samples import write_samples
-from bayesbrush.measure.areas import areas
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -70,9 +69,7 @@ class Exporting:
             return
 
         def write(path: Path) -> None:
-            predictor = analysis.predictor(entry)
-            counts = analysis.mapper().class_map(predictor).counts
-            write_areas(path, [(entry.name, areas(analysis.project, counts, predictor.image.metadata.pixel_size))])
+            write_areas(path, [(entry.name, analysis.survey(entry).areas)])
 
         self._write("areas", (".csv",), write)
 
@@ -148,11 +145,6 @@ class Exporting:
             self._tasks.write(path.name, lambda: write(path))
 
     def _export(self, name: str, products: list[Product]) -> None:
-        analysis, image = self._workspace.analysis, self._workspace.image
-
-        def work() -> None:
-            mapper = analysis.mapper()
-            if image:
-                mapper.export(mapper.predictor(image), products)
-
-        self._tasks.write(name, work)
+        analysis, entry = self._workspace.analysis, self._workspace.entry
+        if entry:
+            self._tasks.write(name, lambda: analysis.survey(entry, products))

@@ -8,27 +8,15 @@ from PySide6.QtWidgets import QWidget
 from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
 from bayesbrush.data.reading import Reading
-from bayesbrush.io.images.opening import IMAGE_SUFFIXES
 from bayesbrush.io.tables.losses import load_loss
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
+from bayesbrush.project.imports import LabelOptions
+from bayesbrush_app.gui.commands.label_files import ask_label_file
 from bayesbrush_app.gui.commands.reading import ReadingForm
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
-
-LABELS = f"Label images ({dialogs.patterns([*IMAGE_SUFFIXES, '.labeling'])})"
-
-
-def ask_label_file(window: QWidget, title: str) -> tuple[Path, bool] | None:
-    """A label file, and whether its 0 is a class."""
-    for path in dialogs.ask_files(window, title, LABELS, several=False):
-        if path.suffix.lower() == ".labeling":
-            return path, False
-        text = "What is 0, or black, in this file? It is unlabelled in ilastik's, and a class in Weka's and in masks."
-        if answer := dialogs.choose(window, text, "Unlabelled", "The first class"):
-            return path, answer != "Unlabelled"
-    return None
 
 
 class Importing:
@@ -72,12 +60,23 @@ class Importing:
 
     def ask_labels(self) -> None:
         entry, image = self._workspace.entry, self._workspace.image
-        if entry and image and (chosen := ask_label_file(self._window, "Import labels")):
-            self._tasks.edit(
-                f"Reading {chosen[0].name}",
-                "import of labels",
-                lambda analysis: analysis.edited(_without_placeholders).with_labels(entry, *chosen),
-            )
+        if entry is None or image is None:
+            return
+
+        def read(path: Path, options: LabelOptions) -> None:
+            notes: list[str] = []
+
+            def edit(analysis: Analysis) -> Analysis:
+                analysis, notes[:] = analysis.edited(_without_placeholders).with_labels(entry, path, options)
+                return analysis
+
+            def tell_notes() -> None:
+                if notes:
+                    dialogs.tell(self._window, "\n".join(notes), warning=False)
+
+            self._tasks.edit(f"Reading {path.name}", "import of labels", edit, tell_notes)
+
+        ask_label_file(self._window, self._tasks, "Import labels", image, read)
 
     def ask_tables(self, as_test: bool = False) -> None:
         if paths := dialogs.ask_files(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QSize
@@ -12,8 +13,9 @@ from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.map_check import USUAL_POINTS, CheckEstimate, Truth, estimate, map_signature
 from bayesbrush.project import edits
 from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project
+from bayesbrush.project.imports import LabelOptions
 from bayesbrush_app.gui.canvas.canvas import Canvas
-from bayesbrush_app.gui.commands.importing import ask_label_file
+from bayesbrush_app.gui.commands.label_files import ask_label_file
 from bayesbrush_app.gui.panels.confusion import show_confusion, summary
 from bayesbrush_app.gui.panels.matrix import Matrix
 from bayesbrush_app.gui.state.results import Results
@@ -215,13 +217,15 @@ class CheckPanel(QWidget):
     def _load_truth(self) -> None:
         workspace = self._workspace
         analysis, entry, image = workspace.analysis, workspace.entry, workspace.image
-        if entry is None or image is None or not (chosen := ask_label_file(self, "A ground-truth mask")):
+        if entry is None or image is None:
             return
 
         def done(truth: Truth) -> None:
             self._truths[image.token] = truth
             self._refresh()
 
-        self._tasks.run(
-            f"Scoring against {chosen[0].name}", lambda: analysis.against_truth(image, entry.name, *chosen), done
-        )
+        def score(path: Path, options: LabelOptions) -> None:
+            title = f"Scoring against {path.name}"
+            self._tasks.run(title, lambda: analysis.against_truth(image, entry.path.name, path, options), done)
+
+        ask_label_file(self, self._tasks, "A ground-truth mask", image, score)

@@ -36,6 +36,7 @@ from bayesbrush_app.gui.shell.panes import Panes, stacked
 from bayesbrush_app.gui.shell.toolbar import ToolBar
 from bayesbrush_app.gui.shell.welcome import Welcome
 from bayesbrush_app.gui.stack.stage import Stage
+from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -53,6 +54,7 @@ class MainWindow(QMainWindow):
         self.workspace = workspace = Workspace(self)
         self.results = results = Results(workspace)
         self.tasks = tasks = Tasks(workspace)
+        self.measurements = Measurements(workspace, results, tasks)
         self.canvas = canvas = Canvas(workspace, results)
         self.safety = Safety(self, workspace)
         self.files = Files(self, workspace, tasks, self.safety)

@@ -76,8 +76,11 @@ class Workspace(QObject):
         if own := project.showing(shown):
             return own
         if self._visiting and project.images:
-            # Another plane of its stack knows its present regions.
-            return next((e for e in project.images if e.source == shown.source), shown).at_plane(shown.plane)
+            # Another plane of its stack knows its present regions, and how the file is now read.
+            planes = [e for e in project.images if e.source == shown.source]
+            planes = planes or [e for e in project.images if _same_series(e, shown)]
+            visited = next(iter(planes), shown).at_plane(shown.plane)
+            return project.showing(visited) or visited
         return project.image(shown.id) or next(iter(project.images), None)
 
     @property
@@ -211,3 +214,7 @@ class Workspace(QObject):
     def _not_loaded(self, problem: str) -> None:
         self.image_problem = problem
         self.changed.emit()
+
+
+def _same_series(first: ProjectImage, second: ProjectImage) -> bool:
+    return (first.digest, first.reading.series or 1) == (second.digest, second.reading.series or 1)

@@ -1,5 +1,6 @@
 """A project's images, opened when first needed. Only the last few used stay in memory."""
 
+import copy
 import os
 import threading
 from collections import OrderedDict
@@ -11,7 +12,7 @@ from pathlib import Path
 from bayesbrush._util.boxes import Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import parallel_map
-from bayesbrush.data.image import Block, Image, Metadata
+from bayesbrush.data.image import Block, Image, Metadata, Plane
 from bayesbrush.io.files import file_stamp
 from bayesbrush.io.project.project_images import holds_image, open_for
 from bayesbrush.project.document import Project, ProjectImage
@@ -28,7 +29,15 @@ class PooledImage(Image):
         super().__init__(image.shape, image.dtype, describe(image.metadata))
         self.in_memory, self.has_pyramid, self.plane = image.in_memory, image.has_pyramid, image.plane
         self.probe, self.channels, self.stack = image.probe, image.channels, image.stack
-        self._fetch = fetch
+        self._fetch, self._describe = fetch, describe
+
+    def at_plane(self, plane: Plane) -> Image:
+        image = self._fetch().at_plane(plane)
+        if self._describe(image.metadata).pixel_size == image.metadata.pixel_size:
+            return image
+        sized = copy.copy(image)  # the same pixels under the same token, with the project's pixel size
+        sized.metadata, sized.stack = self._describe(image.metadata), image.stack
+        return sized
 
     def read(self, box: Box, step: int = 1) -> Block:
         return self._fetch().read(box, step)

@@ -15,7 +15,7 @@ import charset_normalizer
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.typed_values import parse_number
-from bayesbrush.io.files import reading, write_text
+from bayesbrush.io.files import atomic_write, reading
 
 LARGEST_TABLE = 256 * 2**20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -179,9 +179,15 @@ def as_written(cell: str) -> str:
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
     """CSV that Excel opens as UTF-8, with an apostrophe before any text that it would run as a formula."""
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell for cell in row]
-        for row in rows
-    )
-    write_text(path, text.getvalue(), "utf-8-sig")
+    with atomic_write(path) as file:
+        text = io.TextIOWrapper(file, "utf-8-sig", errors="replace", newline="")
+        try:
+            csv.writer(text).writerows(
+                [
+                    f"'{cell}" if isinstance(cell, str) and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
+                    for cell in row
+                ]
+                for row in rows
+            )
+        finally:
+            text.detach()  # which flushes it, and leaves the file open

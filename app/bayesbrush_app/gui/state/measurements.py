@@ -1,0 +1,95 @@
+"""The areas, regions and objects of the current image, and on request the volumes of its stack."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, Signal
+
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.measure.survey import Survey, Volume, survey, with_objects
+from bayesbrush.project.marks import Marks
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.tasks import Tasks
+from bayesbrush_app.gui.state.worker import publish
+from bayesbrush_app.gui.state.workspace import Workspace
+
+
+class Measurements(QObject):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace, results: Results, tasks: Tasks) -> None:
+        super().__init__(workspace)
+        self._workspace, self._results, self._tasks, self._lane = workspace, results, tasks, workspace.workers.lane()
+        self.survey: Survey | None = None  # of the present map. After an edit to regions or objects, the last one
+        self.problem = ""
+        self._key: object = None
+        self._volumes: tuple[object, list[Volume]] | None = None
+        workspace.changed.connect(self._refresh)
+        results.counted.connect(self._refresh)
+
+    @property
+    def busy(self) -> bool:
+        return self._lane.busy
+
+    @property
+    def volumes(self) -> list[Volume] | None:
+        """The current stack at each time, if it has been measured as the project now stands."""
+        return self._volumes[1] if self._volumes and self._volumes[0] == self._stack_key() else None
+
+    def measure_stack(self, then: Callable[[list[Volume]], object] | None = None) -> None:
+        """Classify every plane, with a progress bar, unless `volumes` is at hand."""
+        analysis, entry, key = self._workspace.analysis, self._workspace.entry, self._stack_key()
+
+        def done(volumes: list[Volume]) -> None:
+            self._volumes = key, volumes
+            self.changed.emit()
+            if then:
+                then(volumes)
+
+        if self.volumes is not None:
+            done(self.volumes)
+        elif entry:
+            self._tasks.run("Classifying every plane", lambda: analysis.survey_stack(entry), done)
+
+    def _choices(self) -> object:
+        project, entry = self._workspace.project, self._workspace.entry
+        marks = Marks.of(project, entry) if entry else None
+        return project.classes, project.added_actions, project.objects, project.map_regions, project.area_unit, marks
+
+    def _stack_key(self) -> object:
+        entry = self._workspace.entry
+        return self._workspace.analysis.fit_key, self._workspace.project.loss, entry and entry.source, self._choices()
+
+    def _refresh(self) -> None:
+        project, entry, image = self._workspace.project, self._workspace.entry, self._workspace.image
+        class_map, earlier = self._results.class_map, self.survey
+        if (key := (class_map, image, self._choices())) == self._key:
+            return
+        self._key, self.problem = key, ""
+        if class_map is None or entry is None or image is None or (earlier and earlier.class_map is not class_map):
+            self.survey = None
+        if class_map is None or entry is None or image is None:
+            self._lane.cancel()
+        else:
+
+            def work() -> Survey:
+                marks = Marks.of(project, entry)
+                try:
+                    found = survey(project, image, marks, class_map, earlier)
+                except BayesBrushError as error:  # about regions from the map; the areas need none
+                    publish(self._refused, str(error))
+                    found = survey(replace(project, map_regions=None), image, marks, class_map, earlier)
+                if project.objects.class_ids and found.segmentation is None:
+                    publish(self._arrived, found)  # the areas need not wait for the objects
+                return with_objects(found)
+
+            self._lane.submit(work, self._arrived, self._refused)
+        self.changed.emit()
+
+    def _arrived(self, found: Survey) -> None:
+        self.survey = found
+        self.changed.emit()
+
+    def _refused(self, problem: str) -> None:
+        self.problem = problem
+        self.changed.emit()

@@ -1,0 +1,163 @@
+"""All that is measured on the map of one image, or on the maps of a stack."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import CELL, Box
+from bayesbrush._util.threads import parallel_map, part_of_progress, with_progress
+from bayesbrush._util.words import counted
+from bayesbrush.data.calibration import PixelSize
+from bayesbrush.data.image import Image, Plane
+from bayesbrush.measure.areas import Area, areas, volumes
+from bayesbrush.measure.measured_regions import MeasuredRegions, measure_regions
+from bayesbrush.measure.objects.segmentation import Segmentation, segment
+from bayesbrush.measure.objects.table import Objects
+from bayesbrush.measure.regions import PlacedRegions
+from bayesbrush.measure.sieve import sieved
+from bayesbrush.predict.class_map import ClassMap
+from bayesbrush.project.document import Project
+from bayesbrush.project.marks import Marks
+
+NO_SPACING = 'No Z spacing is known, so there is no volume; give one as in --pixel-size "0.5 x 0.5 x 2 µm".'
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Of one image or plane."""
+
+    project: Project
+    image: Image
+    marks: Marks
+    class_map: ClassMap  # as decided
+    exported_map: ClassMap  # after the sieve, if there is one. Areas are counted on this
+    regions: MeasuredRegions
+    segmentation: Segmentation | None = None
+    objects: Objects | None = None
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        return self.image.metadata.pixel_size
+
+    @cached_property
+    def areas(self) -> list[Area]:
+        """Of the whole image, less any excluded regions."""
+        return areas(self.project, self.regions.counts.whole, self.pixel_size, self.regions.weighted.whole)
+
+    @cached_property
+    def areas_inside(self) -> list[Area]:
+        """Of all the regions together, or with none, as `areas`."""
+        return areas(self.project, self.regions.counts.inside, self.pixel_size, self.regions.weighted.inside)
+
+    @cached_property
+    def region_areas(self) -> list[tuple[str, list[Area]]]:
+        by_region = zip(self.regions.counts.by_region, self.regions.weighted.by_region, strict=True)
+        found = (areas(self.project, counts, self.pixel_size, weighted) for counts, weighted in by_region)
+        return list(zip(self.regions.placed.names, found, strict=True))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.regions.notes, *(self.objects.notes if self.objects is not None else ()))
+
+    @property
+    def sieve_remark(self) -> str:
+        """Empty where the map is not sieved."""
+        unit = f"{self.pixel_size.unit}²" if self.pixel_size else "pixels"
+        return f"after a sieve of {self.project.objects.sieve:g} {unit}" if self.project.objects.sieve else ""
+
+    @property
+    def scope(self) -> str:
+        """What `areas_inside` covers, such as "inside 2 regions, after a sieve of 50 µm²"."""
+        placed = self.regions.placed
+        parts = ["whole image" if placed.whole else f"inside {counted(len(placed.names), 'region')}"]
+        if excluded := sum(region.excluded for region in self.marks.regions):
+            parts.append(f"less {counted(excluded, 'excluded region')}")
+        return ", ".join(filter(None, [*parts, self.sieve_remark]))
+
+    def inside(self, box: Box) -> Array:
+        """(h, w) actions of the exported map, and no data outside what `areas_inside` covers."""
+        return np.asarray(self.exported_map.read(box) * self.regions.placed.mask(box))
+
+    def channel_sums(self) -> Array:
+        """(256, C): by action id, the sum of each channel over what `areas_inside` covers."""
+
+        def of_cell(cell: Box) -> Array:
+            actions, pixels = self.inside(cell).ravel(), self.image.read(cell).pixels
+            planes = pixels.reshape(len(actions), -1).T
+            return np.column_stack([np.bincount(actions, np.where(actions, plane, 0), 256) for plane in planes])
+
+        cells = self.image.bounds.tiles(CELL)
+        return np.asarray(sum(with_progress(parallel_map(of_cell, cells), len(cells))))
+
+
+def survey(project: Project, image: Image, marks: Marks, class_map: ClassMap, earlier: Survey | None = None) -> Survey:
+    """Areas and regions. What an `earlier` survey of the same map has found is used again where it still holds."""
+    earlier = earlier if earlier and earlier.class_map is class_map else None
+    if earlier and earlier.project.objects.sieve == project.objects.sieve:
+        exported = earlier.exported_map
+    else:
+        exported = sieved(class_map, project.objects.sieve, image.metadata.pixel_size)
+    regions = measure_regions(
+        exported, project.classes, marks.regions, project.map_regions, image.metadata.ground_areas
+    )
+    return Survey(project, image, marks, class_map, exported, regions, earlier.segmentation if earlier else None)
+
+
+def with_objects(found: Survey) -> Survey:
+    """With the objects of the plane by itself, if the project counts any. They come from the map before the sieve."""
+    settings, segmentation = found.project.objects, found.segmentation
+    if not settings.class_ids:
+        return found
+    if segmentation is None or not segmentation.suits(settings):
+        segmentation = segment([found.class_map], [found.image], settings, found.pixel_size)
+    objects = Objects(segmentation, settings, found.marks.edits_on(found.image.plane), found.regions.placed)
+    return replace(found, segmentation=segmentation, objects=objects)
+
+
+class Volume(NamedTuple):
+    """The planes of a stack at one time."""
+
+    moment: Plane  # its place along every axis but depth
+    planes: list[Survey]
+    objects: Objects | None
+
+    @property
+    def volumes(self) -> list[Area]:
+        """Inside the regions, if there are any."""
+        first = self.planes[0]
+        counts = np.sum([plane.regions.counts.inside for plane in self.planes], axis=0)
+        return volumes(first.project, counts, first.pixel_size)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        size = self.planes[0].pixel_size
+        spacing = (NO_SPACING,) if len(self.planes) > 1 and not (size and size.depth) else ()
+        return (*spacing, *(self.objects.notes if self.objects is not None else ()))
+
+
+def volumes_of(planes: Sequence[Survey]) -> list[Volume]:
+    """From the surveys of all a stack's planes, in order. Objects join in depth, and never across time."""
+    axes = planes[0].image.metadata.plane_axes
+    depth = next((axis for axis in ("Z", "P") if axis in axes), None)
+    moments: dict[tuple[tuple[str, int], ...], list[Survey]] = {}
+    for plane in planes:
+        moments.setdefault(tuple(item for item in plane.image.plane.items() if item[0] != depth), []).append(plane)
+    found = []
+    for number, (moment, members) in enumerate(moments.items()):
+        with part_of_progress(number / len(moments), 1 / len(moments)):
+            found.append(Volume(dict(moment), members, _objects_through(members)))
+    return found
+
+
+def _objects_through(planes: list[Survey]) -> Objects | None:
+    first, settings = planes[0], planes[0].project.objects
+    if not settings.class_ids:
+        return None
+    segmentation = segment([p.class_map for p in planes], [p.image for p in planes], settings, first.pixel_size)
+    # Pieces of the map differ from plane to plane, so only drawn regions can hold objects that cross planes.
+    drawn = PlacedRegions.of(first.marks.regions, first.image.bounds)
+    return Objects(segmentation, settings, first.marks.edits_on(first.image.plane), drawn)
