@@ -151,7 +151,7 @@ def test_a_blank_map_has_no_region_and_nothing_inside():
     assert not pieces.regions.mask(Box(0, 0, 50, 50)).any()
 
 
-def test_pieces_are_traced_exactly_and_count_their_objects():
+def test_pieces_are_traced_exactly():
     actions = two_leaves()
     actions[200:300, 120:180] = BACKGROUND
     classes = [Category(BACKGROUND, "paper", "#ffffff", background=True)]
@@ -159,5 +159,3 @@ def test_pieces_are_traced_exactly_and_count_their_objects():
     measured = measure_regions(ClassMap.of(actions), classes, drawn, MapRegions())
     assert [(piece.name, len(piece.rings)) for piece in measured.pieces()] == [("Piece 1", 2), ("Piece 2", 1)]
     np.testing.assert_array_equal(PlacedRegions.of(measured.pieces(), BOUNDS).mask(BOUNDS), actions == LEAF)
-    x, y = np.array([(150, 70), (150, 250), (500, 500), (500, 400)]).T
-    assert measured.count_objects(x, y, np.full(4, RUST, np.uint8))[:, RUST].tolist() == [1, 1, 2]

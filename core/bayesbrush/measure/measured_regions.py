@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import Box
 from bayesbrush.data.georeference import GroundAreas
 from bayesbrush.measure.objects.outlines import outlines
@@ -24,12 +23,6 @@ class MeasuredRegions:
     weighted: RegionCounts  # in multiples of the stated pixel's area; `counts` where all pixels are one size
     least_pixels: int | None  # of a piece, where the map gives regions
     notes: tuple[str, ...]
-
-    def count_objects(self, x: Array, y: Array, class_ids: Array) -> Array:
-        """(regions, 256) by class id. An object belongs to each region that holds its centre."""
-        objects, regions = self.placed.holding(x, y)
-        size = len(self.placed.names)
-        return np.bincount(regions * 256 + class_ids[objects], minlength=size * 256).reshape(size, 256)
 
     def pieces(self) -> list[Region]:
         """The regions from the map, traced along the edges of their pixels."""

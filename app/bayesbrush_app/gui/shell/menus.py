@@ -24,6 +24,7 @@ _OTHER_KEYS = (
     ("Pan", "Space and drag, right drag, arrows"),
     ("Zoom at the pointer", "Wheel"),
     ("Close a polygon", "Enter"),
+    ("Take back a polygon's corner, or delete a region", "Del"),
     ("Drop a stroke, clear marks, pause a check", "Esc"),
 )
 _ZOOM_STEP = 1.5
@@ -93,6 +94,7 @@ class Menus:
         add(menu, "Read as…", importing.ask_reading, needs="image")
         imports, exports = menu.addMenu("Import"), menu.addMenu("Export")
         add(imports, "Label image…", importing.ask_labels, needs="image")
+        add(imports, "Regions…", window.regions.files.ask_import, needs="image")
         add(imports, "Sample tables…", importing.ask_tables, needs="project")
         add(imports, "Test table…", partial(importing.ask_tables, as_test=True), needs="samples")
         add(imports, "Loss table…", importing.ask_loss, needs="project")
@@ -122,6 +124,7 @@ class Menus:
         add(menu, "Add a class", window.workspace.add_class, "Ctrl+N", "project")
         add(menu, "Suggest where to click", window.suggestions.go_to_next, "N", "map", "lightbulb-on-outline")
         add(menu, "Check the map", window.show_check, "Ctrl+K", "map")
+        add(menu, "Regions", partial(window.show_panel, window.regions), "R", "image")
         add(menu, "Pixel size…", window.calibrating.ask_size, needs="image")
         add(menu, "Calibrate by a line", window.calibrating.draw_line, needs="image")
         self._toggle(menu, "Live update", window.results.set_live, "L", "project").setChecked(True)

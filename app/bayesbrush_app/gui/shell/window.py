@@ -24,6 +24,7 @@ from bayesbrush_app.gui.panels.confusion import ConfusionPanel
 from bayesbrush_app.gui.panels.images import ImagesPanel
 from bayesbrush_app.gui.panels.loss import LossPanel
 from bayesbrush_app.gui.panels.model import ModelPanel
+from bayesbrush_app.gui.panels.regions import RegionsPanel
 from bayesbrush_app.gui.panels.samples import SamplesPanel
 from bayesbrush_app.gui.plots.compare import CompareView
 from bayesbrush_app.gui.plots.feature_space import FeatureSpaceView
@@ -37,6 +38,7 @@ from bayesbrush_app.gui.shell.toolbar import ToolBar
 from bayesbrush_app.gui.shell.welcome import Welcome
 from bayesbrush_app.gui.stack.stage import Stage
 from bayesbrush_app.gui.state.measurements import Measurements
+from bayesbrush_app.gui.state.regions import Regions
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -67,6 +69,9 @@ class MainWindow(QMainWindow):
         self.welcome, self.toolbar = Welcome(self.files), ToolBar(canvas)
         self.panes = self._make_panes()
         self.panes.plots.addTab(self.profile, "Profile")
+        self.regions = RegionsPanel(workspace, results, Regions(workspace, self.measurements), canvas, tasks)
+        self.panes.below.setTabVisible(self.panes.below.addTab(self.regions, "Regions"), False)
+        self.regions.needed.connect(partial(self._offer_panel, self.regions))
         self.menus = Menus(self)
         self._may_close = False
 
@@ -133,6 +138,17 @@ class MainWindow(QMainWindow):
     def show_check(self) -> None:
         self.panes.below.setCurrentWidget(self.check)
         self.check.draw.setFocus()
+
+    def show_panel(self, panel: QWidget) -> None:
+        self._offer_panel(panel, needed=True)
+        self.panes.below.setCurrentWidget(panel)
+
+    def _offer_panel(self, panel: QWidget, needed: bool) -> None:
+        """Its tab is there while the project needs it, or the user is looking at it."""
+        below = self.panes.below
+        shown = needed or below.currentWidget() is panel
+        if shown != below.isTabVisible(below.indexOf(panel)):
+            below.setTabVisible(below.indexOf(panel), shown)
 
     def reset_layout(self) -> None:
         self.panes.reset()
