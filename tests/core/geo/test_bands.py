@@ -68,6 +68,15 @@ def test_bands_in_folders_of_their_own_find_each_other(tmp_path):
     assert scene_files(coarse, reading) == scene_files(first, reading) == (first, coarse)
 
 
+def test_a_folder_for_each_band_serves_every_scene(tmp_path):
+    for name in "a.tif", "b.tif":
+        red, nir = (write(tmp_path / band / name, RGB[..., n]) for n, band in enumerate(("red", "nir")))
+    _, reading = recognise_bands([nir.with_name("a.tif"), red.with_name("a.tif")])
+    image = open_image(nir, reading=reading)
+    assert (image.channels.names, scene_files(nir, reading)) == (("red", "nir"), (red, nir))
+    np.testing.assert_array_equal(image, RGB[..., :2])
+
+
 def test_a_shifted_band_is_put_in_its_place(tmp_path):
     write(tmp_path / "a_2.tif", RGB[..., 1], transform=from_origin(500_050, 6_650_000, 10, 10))
     image = opened(write(tmp_path / "a_1.tif", RGB[..., 0]), bands=("*_1.tif", "*_2.tif"))

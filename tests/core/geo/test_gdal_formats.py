@@ -12,6 +12,7 @@ from bayesbrush import BayesBrushError
 from bayesbrush._util.boxes import Box
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.reading import Reading
+from bayesbrush.io.geo.projection import reproject
 from bayesbrush.io.geo.scene import scene_files
 from geodata import RGB, opened, valid, write
 from shared_data import SHARED, needs_shared
@@ -73,7 +74,7 @@ def test_warped_and_nested_vrts_are_read(tmp_path):
     assert {file.name for file in opened(tmp_path / "outer.vrt").metadata.files} == {"warped.vrt", "a.tif"}
 
 
-def test_a_vrt_never_reaches_a_server(tmp_path):
+def test_neither_a_vrt_nor_a_crs_reaches_a_server(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"http://127.0.0.1:{server.getsockname()[1]}/a.tif"
         (tmp_path / "inner.vrt").write_text(vrt(f"/vsicurl/{address}"))
@@ -84,6 +85,8 @@ def test_a_vrt_never_reaches_a_server(tmp_path):
             (tmp_path / "a.vrt").write_text(vrt(source))
             with pytest.raises(BayesBrushError, match=r"refers to|is not a TIFF"):
                 opened(tmp_path / "a.vrt")
+        with pytest.raises(BayesBrushError, match="web address"):
+            reproject([(0, 0)], address, "EPSG:4326")
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()

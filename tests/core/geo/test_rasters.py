@@ -65,8 +65,12 @@ def test_imagej_opens_every_kind_with_its_pixel_size(tmp_path):
         ({"numbered": 210_000}, blank(MICRONS), numbers, numbers, (0.5, 0.25, "µm")),
         ({"palette": PALETTE, "class_names": NAMES}, scene, IDS, IDS, (10, 10, "m")),
         ({"planes": 1, "band_names": ["risk"]}, scene, FLOATS[:1], FLOATS[:1], (10, 10, "m")),
+        ({}, scene, IDS, IDS, (10, 10, "m")),
     ]
-    paths = [export(Raster(tmp_path / f"{n}.tif", **case[0]), *case[1:3]) for n, case in enumerate(cases)]
+    paths = [
+        export(Raster(tmp_path / f"{n}.tif", **case[0]), *case[1:3], None if case[0] else IDS > 0)
+        for n, case in enumerate(cases)
+    ]
     results = open_in_imagej(*paths)
     for found, (*_, expected, size) in zip(results, cases, strict=True):
         np.testing.assert_array_equal(found["pixels"].squeeze(), expected.squeeze())
@@ -120,6 +124,17 @@ def test_gdal_finds_names_no_data_and_overviews(tmp_path, monkeypatch, huge):
             np.testing.assert_array_equal(file.read(), pixels[:, ::4, ::4])
         np.testing.assert_array_equal(valid(again := opened(tmp_path / name)), IDS > 0)
         assert (again.metadata.plane_axes, again.metadata.notes) == ({}, ())
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_colours_and_masks_hide_their_gaps_from_gdal(tmp_path, colour):
+    shown, pixels = (IDS > 0) | (np.arange(SHAPE[1]) >= CELL), PALETTE[IDS] if colour else (IDS == 1) * np.uint8(255)
+    path = export(Raster(tmp_path / "map.tif", colour), opened(write(tmp_path / "scene.tif", IDS)), pixels, shown)
+    with rasterio.open(path) as file:
+        np.testing.assert_array_equal(file.dataset_mask() > 0, shown)
+        assert file.overviews(1) == [2, 4]
+    np.testing.assert_array_equal(np.asarray(again := opened(path)).squeeze(), pixels)
+    np.testing.assert_array_equal(valid(again), shown)
 
 
 @pytest.mark.skipif(not shutil.which("gdalinfo"), reason="GDAL's programs are absent")

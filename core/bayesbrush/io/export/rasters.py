@@ -69,12 +69,18 @@ class Raster:
             raise BayesBrushError(f"A PNG may have {MOST_WHOLE_PIXELS // 10**6} megapixels, so export this as a TIFF.")
 
     def encode(self, cell: Array, valid: Array | None = None) -> Encoded:
-        """The part of writing that can run anywhere. Float planes become NaN where the (h, w) `valid` is false."""
+        """The part of writing that can run anywhere. The (h, w) `valid` is false where there is no data.
+
+        Float planes become NaN there. Colours and masks have no value to spare, so they take `valid` along.
+        """
         if not self.is_tiff:
             return cell
         if self.planes and valid is not None:
             cell = np.where(valid, cell, np.nan)
-        return [pack(band.astype(self.dtype, copy=False)) for band in (cell if self.planes else [cell])]
+        packed = [pack(band.astype(self.dtype, copy=False)) for band in (cell if self.planes else [cell])]
+        if self.no_data is None and valid is not None and not valid.all():
+            packed.append(pack(~valid))
+        return packed
 
     def collector(self, image: Image) -> "PngCollector | TiffCollector":
         return TiffCollector(self, image) if self.is_tiff else PngCollector(self, image)
@@ -138,11 +144,14 @@ class TiffCollector:
         self._on_map = bool(image.metadata.georeference or image.metadata.geo_tags) and not stated
         raster.path.parent.mkdir(parents=True, exist_ok=True)
         self._store = TileStore(raster.path.parent, image.bounds, raster.dtype, self._samples)
+        self._gaps = TileStore(raster.path.parent, image.bounds, np.dtype(bool), ())
 
     def add(self, cell: Box, encoded: Encoded, plane: Plane | None = None) -> None:
         place = tuple((plane or {}).get(axis, 0) for axis in self._axes)
-        for band, packed in enumerate(encoded):
+        for band, packed in enumerate(encoded[: self._bands]):
             self._store.put((*place, band), cell, packed)
+        if self._on_map and len(encoded) > self._bands:
+            self._gaps.put((), cell, encoded[-1])
 
     def write(self, file: BinaryIO) -> None:
         import tifffile
@@ -176,9 +185,22 @@ class TiffCollector:
                     **self._pixel_options(),
                     **({"subfiletype": 1, "extratags": self._no_data_tags()} if level else self._described(not tiled)),
                 )
+                if level == 0 and self._gaps.size:
+                    self._write_mask(writer)
 
     def close(self) -> None:
         self._store.close()
+        self._gaps.close()
+
+    def _write_mask(self, writer: Any) -> None:
+        """GDAL's internal mask, with a bit for each pixel."""
+        height, width = self._bounds.shape
+        rows = (
+            self._gaps.read((), Box(top, 0, top + CELL, width).clipped(self._bounds)) for top in range(0, height, CELL)
+        )
+        strips = (_deflated(np.packbits(~gaps, axis=1)) for gaps in rows)
+        options = {"photometric": "mask", "subfiletype": 4, "rowsperstrip": CELL, "compression": "zlib"}
+        writer.write(strips, shape=(height, width), dtype=bool, metadata=None, **options)
 
     def _pixel_options(self) -> dict[str, Any]:
         if self._raster.colour:

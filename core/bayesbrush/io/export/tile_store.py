@@ -40,13 +40,15 @@ class TileStore:
             self.size += len(packed)
 
     def read(self, layer: Hashable, box: Box, level: int = 0) -> Array:
-        """A window made of whole cells."""
+        """A window made of whole cells. One that was never put is zero."""
         import imagecodecs
 
-        pixels = np.empty((*box.shape, *self._samples), self._dtype)
+        pixels = np.zeros((*box.shape, *self._samples), self._dtype)
         for cell in box.tiles(CELL):
             checkpoint()
-            start, length = self._places[layer, level, cell.top, cell.left]
+            if (key := (layer, level, cell.top, cell.left)) not in self._places:
+                continue
+            start, length = self._places[key]
             with self._lock:
                 self._file.seek(start)
                 packed = self._file.read(length)

@@ -15,6 +15,8 @@ from bayesbrush.io.geo.resampling import on_grid_of
 
 
 def stacked(images: Sequence[Image], paths: Sequence[Path], patterns: Sequence[str]) -> Image:
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise BayesBrushError(f"The patterns {listed(patterns)} name the same file more than once.")
     for image, path in zip(images, paths, strict=True):
         if image.metadata.plane_axes:
             raise BayesBrushError(f"{path.name} is a stack of planes, so it cannot be one band of a scene.")

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import METRES, PixelSize
 from bayesbrush.data.georeference import Georeference, GroundAreas
 from bayesbrush.io.geo.gdal import INSTALL_GEO, gdal, has_gdal
@@ -36,7 +35,7 @@ def ground_size(place: Georeference, shape: tuple[int, int]) -> Ground:
             return _unknown("The georeference names no coordinate system")
         try:
             return _measured(place, shape)
-        except BayesBrushError:
+        except ValueError:  # ours, or rasterio's
             return _unknown("The coordinate system cannot be related to the ground")
     eastings = place.to_map([(0, 0), (shape[1], 0), (0, shape[0]), shape[::-1]])[:, 0]
     in_zone = _UTM_EASTINGS[0] <= eastings.min() and eastings.max() <= _UTM_EASTINGS[1]
@@ -63,6 +62,8 @@ def _measured(place: Georeference, shape: tuple[int, int]) -> Ground:
             if place.unit in METRES:
                 return Ground(_size_on_map(place, place.unit))
             return _unknown("The coordinate system has no known unit")
+        if geodetic["coordinate_system"]["subtype"] == "Cartesian":
+            return _unknown("The coordinates are from the planet's centre")
         surface = _Surface(place, crs, rasterio.CRS.from_user_input(json.dumps(geodetic)), geodetic)
         tolerance = _TRUE_TO_SCALE_IN_UTM if crs.to_dict().get("proj") == "utm" else _TRUE_TO_SCALE
         unit = place.unit if place.unit in METRES else "m"

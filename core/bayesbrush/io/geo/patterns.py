@@ -14,7 +14,9 @@ _SEPARATORS = "_-. "
 
 def patterns_of(paths: Sequence[Path]) -> tuple[str, ...]:
     """A pattern for each file, relative to the first one's folder. What all their names share is the scene's name."""
-    stems = [path.stem for path in paths]
+    stems, folders = [path.stem for path in paths], {path.absolute().parent for path in paths}
+    if len(set(stems)) == 1 and len(folders) == len(paths) > 1 and len({folder.parent for folder in folders}) == 1:
+        return tuple(f"../{path.absolute().parent.name}/*{path.suffix}" for path in paths)  # a folder for each band
     before = _whole_words(_common_start(stems))
     after = re.sub(r"^[^\W_]+", "", _common_start([stem[len(before) :][::-1] for stem in stems])[::-1])
     lead, tail = before.rstrip(_SEPARATORS), after.lstrip(_SEPARATORS)
@@ -44,7 +46,7 @@ def _whole_words(prefix: str) -> str:
 
 
 def band_name(pattern: str) -> str:
-    return PurePosixPath(pattern).stem.replace("*", "").strip(_SEPARATORS)
+    return PurePosixPath(pattern).stem.replace("*", "").strip(_SEPARATORS) or PurePosixPath(pattern).parent.name
 
 
 def scene_of(path: Path, patterns: Sequence[str]) -> Scene | None:
@@ -57,13 +59,10 @@ def scene_of(path: Path, patterns: Sequence[str]) -> Scene | None:
             return path.parent, names
         # A band in a folder of its own: the first band's folder is beside that one or above it.
         above = path.absolute().parent.parent
-        for folder in (above, *sorted(above.iterdir())):
-            if (
-                folder.is_dir()
-                and _place(folder, pattern, names).resolve() == path.resolve()
-                and file_of((folder, names), patterns[0])
-            ):
-                return folder, names
+        for folder in (path.parent, above, *sorted(above.iterdir())):
+            fits = folder.is_dir() and _place(folder, pattern, names).resolve() == path.resolve()
+            if fits and (first := file_of((folder, names), patterns[0])):
+                return first.parent, names
     return None
 
 

@@ -1,5 +1,6 @@
 """Moving points between coordinate systems, and comparing two images' grids."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -10,6 +11,8 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.georeference import Georeference
 from bayesbrush.io.geo.gdal import gdal
 
+# GDAL would fetch these. It knows OGC's own addresses by heart.
+_WEB_ADDRESS = re.compile(r"\s*(ESRI::)?(/vsi|(?!https?://(www\.)?opengis\.net/def/crs)\w+://)", re.IGNORECASE)
 _PURPOSE = "Converting between coordinate systems"
 
 
@@ -21,6 +24,11 @@ def reproject(points: ArrayLike, source: str, target: str) -> Array:
     given = np.asarray(points, float).reshape(-1, 2)
     if not source or not target or source == target or not len(given):
         return given
+    for crs in (source, target):
+        if _WEB_ADDRESS.match(crs):
+            raise BayesBrushError(
+                f"The coordinate system is a web address, {crs[:100]}, so give its EPSG code instead."
+            )
     with gdal(_PURPOSE) as rasterio:
         from rasterio._err import CPLE_BaseError, CPLE_NotSupportedError
 

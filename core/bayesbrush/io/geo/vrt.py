@@ -10,7 +10,9 @@ from bayesbrush.io.geo.sidecars import aux_path, beside
 
 _SOURCE_TAGS = ("sourcefilename", "sourcedataset")
 _OTHER_FILE = re.compile(r"filename|dataset$|path$|^geoloctransformer$")
-_ADDRESS = re.compile(r"^\s*(?:/vsi|[a-z][a-z0-9+]+://)", re.IGNORECASE)
+_ADDRESS = re.compile(r"^\s*(?:/vsi|[\w+:]{2,}://)", re.IGNORECASE)
+# Raw ENVI pixels have no signature, so GDAL would first try such a file as the description of a service.
+_DESCRIPTION = re.compile(rb"^[^\0]*(?:<VRTDataset|<GDAL|<\?xml|https?://|/vsi)", re.IGNORECASE)
 _DEEPEST_NESTING = 8
 
 
@@ -33,7 +35,7 @@ def _follow(path: Path, found: dict[Path, None], parents: tuple[Path, ...]) -> N
         driver = None if is_raw else gdal_driver(source)
         if driver == "VRT":
             _follow(source, found, (*parents, path.resolve()))
-        elif not is_raw and not is_picture(source) and not (driver and not _is_xml(source)):
+        elif not is_raw and (not (driver or is_picture(source)) or _DESCRIPTION.search(first_bytes(source))):
             raise BayesBrushError(
                 f"{path.name} refers to {source.name}, which is not a TIFF, PNG, JPEG, JPEG 2000, ENVI or Erdas file, "
                 "so convert the VRT with gdal_translate."
@@ -86,7 +88,3 @@ def _require_local(path: Path, element: ElementTree.Element) -> None:
 def _attributes(element: ElementTree.Element) -> dict[str, str]:
     """GDAL matches names in any case."""
     return {name.lower(): value for name, value in element.attrib.items()}
-
-
-def _is_xml(path: Path) -> bool:
-    return first_bytes(path).lstrip().startswith((b"<", b"{")) and b"\0" not in first_bytes(path)
