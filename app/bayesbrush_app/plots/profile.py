@@ -22,7 +22,9 @@ def places_along(axis: str, count: int, size: PixelSize | None) -> tuple[Array, 
     return np.arange(1, count + 1), {"Z": "Z plane", "T": "Time point"}.get(axis, axis_name(axis))
 
 
-def profile(project: Project, counts: Array, axis: str, size: PixelSize | None, current: int | None = None) -> Drawing:
+def profile(
+    project: Project, counts: Array, axis: str, size: PixelSize | None, current: int | None = None, scope: str = ""
+) -> Drawing:
     """`counts` is (planes, 256): pixels by action id. A plane with no data leaves a gap."""
     places, title = places_along(axis, len(counts), size)
     totals = counts[:, 1:].sum(axis=1, keepdims=True)
@@ -39,7 +41,7 @@ def profile(project: Project, counts: Array, axis: str, size: PixelSize | None, 
             axes.plot(places, shares[:, action], marker=marker, ms=3 if len(places) <= _MOST_DOTTED else 0, **look)
         if current is not None:
             axes.axvline(places[current], color="grey", ls="--", lw=1)
-        axes.set(xlabel=title, ylabel="Share of the pixels (%)", ylim=(0, None))
+        axes.set(xlabel=title, ylabel="Share of the pixels (%)", ylim=(0, None), title=scope[:1].upper() + scope[1:])
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=places.dtype.kind == "i"))
         marks.legend(figure, marks.keys(project, ids))
 

@@ -72,20 +72,23 @@ def test_the_profile_gives_each_planes_and_each_volumes_counts(stacker, monkeypa
     QTest.mouseClick(view.plot, LEFT, pos=view.plot.to_screen(8.3, 20).toPoint())
     stacker.settle()
     assert stacker.workspace.entry.plane["Z"] == 4
-    monkeypatch.setattr("bayesbrush_app.gui.plots.profile.MOST_PIXELS_COUNTED", 1000)
+    monkeypatch.setattr("bayesbrush_app.gui.plots.profile._MOST_VOXELS_UNASKED", 1000)
     stacker.choose(view.along, "T")
+    stacker.click(57, 20)
     assert view.counts is None
     stacker.push(view.count)
     np.testing.assert_array_equal(view.counts[:, 2], (TRUTH == 2).sum(axis=(1, 2, 3)))
 
 
-def test_a_stack_with_no_spacing_asks_for_it(user, tmp_path):
+def test_a_stack_with_no_spacing_asks_for_it_on_any_plane(user, tmp_path):
     user.open(stack(tmp_path / "stack.tif"))
+    user.press("Ctrl+Up")
     user.push(user.window.stage.give_spacing, lambda dialog: dialog.findChildren(QLineEdit)[2].setText("300 nm"))
     assert user.workspace.image.metadata.pixel_size == PixelSize(0.5, 0.5, "µm", pytest.approx(0.3))
     assert not user.window.stage.question.isVisible()
     user.command("Undo")
     assert user.window.stage.question.isVisible()
+    assert user.workspace.entry.plane["Z"] == 1
 
 
 def test_a_single_image_shows_nothing_of_this(painter):

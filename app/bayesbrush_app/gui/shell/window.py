@@ -65,7 +65,7 @@ class MainWindow(QMainWindow):
         self.readout = Readout(workspace, results, canvas)
         self.calibrating, self.scale_bar = Calibrating(workspace, canvas), ScaleBar(workspace, canvas)
         self.stage = Stage(workspace, results, canvas, self.calibrating)
-        self.profile = ProfileView(workspace, results, tasks)
+        self.profile = ProfileView(workspace, results, tasks, self.measurements)
         self.welcome, self.toolbar = Welcome(self.files), ToolBar(canvas)
         self.panes = self._make_panes()
         self.panes.plots.addTab(self.profile, "Profile")

@@ -11,10 +11,12 @@ from bayesbrush._util.threads import give_way
 from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.image import Block
 from bayesbrush.io.export.render import Stretch, palette
+from bayesbrush.mapper import Mapper
+from bayesbrush.model.features.store import FeatureStore
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.predict.sections import StackMap, cut, depths_shown, is_large, lines_through
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.canvas.layer import packed, to_qimage
-from bayesbrush_app.gui.stack.planes import predictors_for_planes
 from bayesbrush_app.gui.stack.section_view import Drawn, SectionView
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.worker import Priority
@@ -125,10 +127,15 @@ class Sections(QObject):
             self._map = self._map_key = None
             return
         key = fitted.model, project.loss, entry.at_plane(entry.plane | {axis: 0}).content, project.pixel_size_of(entry)
-        if key != self._map_key:
-            predictor_of = predictors_for_planes(self._workspace.analysis, fitted.model, entry)
-            self._map = StackMap(lambda depth: predictor_of(entry.plane | {axis: depth}), fitted.loss_in(project))
-            self._map_key = key
+        if key == self._map_key:
+            return
+        # Features of their own, or a whole stack's would push out those of the view.
+        analysis, mapper, features = self._workspace.analysis, Mapper(project, fitted.model), FeatureStore()
+
+        def predictor_at(depth: int) -> Predictor:
+            return mapper.predictor(analysis.image(entry.at_plane(entry.plane | {axis: depth})), entry.name, features)
+
+        self._map, self._map_key = StackMap(predictor_at, mapper.loss), key
 
     def _classify(self, depths: list[int], cells: list[Box]) -> None:
         stack_map = self._map
