@@ -75,7 +75,7 @@ def timed(name, pixels, action):
 
 
 def run(side, planes):
-    mask, pixels = pattern((1, 1500, 1500), 2500) if planes == 1 else pattern((70, 400, 400), 600)
+    mask, pixels = pattern((1, 1500, 1500), 3100) if planes == 1 else pattern((70, 400, 400), 600)
     images, spool = [Repeating(pixels[z % len(mask)], side) for z in range(planes)], Spool()
     maps = [map_of(mask[z % len(mask)], image, spool) for z, image in enumerate(images)]
     total, settings, size = planes * side**2, ObjectSettings(class_ids=(2,)), PixelSize(0.5, 0.5, "µm", 0.5)

@@ -102,6 +102,20 @@ def test_noise_in_the_image_or_pinholes_in_the_map_do_not_shatter_an_object():
     assert len(find(actions, pixels)) == 2
 
 
+def test_texture_does_not_shatter_objects_that_are_no_brighter_than_their_surroundings():
+    actions = balls((80, 160), [(40, 40), (40, 120)], 25)
+    assert len(find(actions, ndimage.gaussian_filter(np.random.default_rng(0).normal(size=actions.shape), 3))) == 2
+
+
+def test_a_seam_of_colour_parts_objects_that_the_map_joins_without_a_waist():
+    pair = balls((60, 80), [(30, 28), (30, 51)], 10) == BLOB
+    actions = np.ones(pair.shape, np.uint8)
+    actions[20:41, 18:62] = BLOB
+    shading = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 300, pair.shape), 3)
+    assert len(find(actions, np.stack([shading + 30 * pair, shading - 30 * pair], axis=-1))) == 2
+    assert len(find(actions)) == 1
+
+
 def test_a_clump_too_large_to_split_stays_whole_with_a_note(monkeypatch):
     monkeypatch.setattr(segmentation, "LARGEST_SPLIT", 1500)
     actions = balls((90, 130), [(20, x) for x in range(20, 120, 18)] + [(60, 20), (60, 38)], 10)

@@ -7,11 +7,14 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush.measure.objects.blocks import Cuboid
+from bayesbrush.measure.objects.filters import local_maximum
 from bayesbrush.measure.objects.stack import Stack
 
 _PATCH, _MOST_PATCHES = 256, 32
+_MOST_VALUES = 30_000  # of each kind from a patch
+_RIDGE, _LEAST_SEPARATION = 0.05, 1e-6
 _SURROUND = 4  # pixels
-_HALF_TRUSTED_GRAIN = 0.3  # as a share of the contrast
+_HALF_TRUSTED_GRAIN, _HALF_TRUSTED_SPREAD = 0.3, 0.9  # as shares of the contrast
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,34 +46,41 @@ def brightness_of(stack: Stack, class_id: int, centres: Array) -> Brightness:
     """From patches around an even sample of the (n, 3) centres of a class's objects."""
     sample = centres[np.linspace(0, len(centres) - 1, min(len(centres), _MOST_PATCHES)).astype(int)]
     patches = np.unique(sample // (1, _PATCH, _PATCH), axis=0) * (1, _PATCH, _PATCH)
-    sums = sum(
-        _sums(stack, class_id, z, Box(y, x, y + _PATCH, x + _PATCH).clipped(stack.bounds.box))
+    samples = (
+        _samples(stack, class_id, z, Box(y, x, y + _PATCH, x + _PATCH).clipped(stack.bounds.box))
         for z, y, x in patches.tolist()
     )
-    counts, totals = np.hsplit(np.asarray(sums), [1])
-    inside, surround, grain = totals / np.maximum(counts, 1)
-    contrast = inside - surround
-    if not counts.all() or not contrast.any():
-        return Brightness(surround, np.zeros_like(contrast), 0.0)
-    # Each channel counts by its contrast against its own grain, so that its units do not matter.
-    spread = grain + (0.05 * contrast) ** 2
-    weights = np.divide(contrast, spread, out=np.zeros_like(contrast), where=spread > 0)
+    inside, around, grain = map(np.concatenate, zip(*samples, strict=True))
+    nothing = Brightness(np.zeros(inside.shape[1]), np.zeros(inside.shape[1]), 0.0)
+    if not (len(inside) and len(around) and len(grain)):
+        return nothing
+    surround = around.mean(axis=0)
+    contrast, deviations = inside.mean(axis=0) - surround, [part - part.mean(axis=0) for part in (inside, around)]
+    # Fisher's discriminant. Its ridge is relative to each channel, so that their units do not matter.
+    scatter = sum(part.T @ part / len(part) for part in deviations)
+    scale = np.sqrt(np.diag(scatter) + contrast**2)
+    scale[scale == 0] = 1
+    weights = np.linalg.solve(scatter / np.outer(scale, scale) + _RIDGE * np.eye(len(scale)), contrast / scale) / scale
+    if weights @ contrast < _LEAST_SEPARATION:
+        return nothing
     weights /= weights @ contrast
-    relative_grain = np.abs(weights) @ np.sqrt(grain)
-    return Brightness(surround, weights, float(1 / (1 + min(relative_grain / _HALF_TRUSTED_GRAIN, 1e3) ** 4)))
+    noise = np.std(grain @ weights) / _HALF_TRUSTED_GRAIN
+    texture = np.std(inside @ weights) / _HALF_TRUSTED_SPREAD
+    return Brightness(surround, weights, float(1 / (1 + noise**4 + texture**4)))
 
 
-def _sums(stack: Stack, class_id: int, plane: int, box: Box) -> Array:
-    """(3, 1 + C) a count and then the sum of: the class's pixels, those around them, and its squared grain."""
-    from scipy.ndimage import maximum_filter
-
+def _samples(stack: Stack, class_id: int, plane: int, box: Box) -> list[Array]:
+    """Three (n, C) arrays: some of the class's pixels, some of those around them, and the grain within it."""
     pixels, valid = stack.images[plane].read(box)
     inside = stack.maps[plane].read(box) == class_id
-    around = maximum_filter(inside, 2 * _SURROUND + 1) & ~inside
+    around = local_maximum(inside[None], (0, _SURROUND, _SURROUND))[0] & ~inside
     if valid is not None:
         inside, around = inside & valid, around & valid
+
+    def some(mask: Array, shift: int = 0) -> Array:
+        y, x = np.array(np.nonzero(mask))[:, :: np.count_nonzero(mask) * pixels.shape[2] // _MOST_VALUES + 1]
+        return np.asarray(pixels[y, x + shift], np.float64)
+
     # The second difference along a row ignores smooth shading. For white noise its variance is six times the noise's.
-    y, x = np.nonzero(inside[:, :-2] & inside[:, 1:-1] & inside[:, 2:])
-    grain = (pixels[y, x] - 2.0 * pixels[y, x + 1].astype(np.float64) + pixels[y, x + 2]) ** 2 / 6
-    parts = pixels[inside], pixels[around], grain
-    return np.array([[len(part), *part.sum(axis=0, dtype=np.float64)] for part in parts])
+    three = inside[:, :-2] & inside[:, 1:-1] & inside[:, 2:]
+    return [some(inside), some(around), (some(three) - 2 * some(three, 1) + some(three, 2)) / np.sqrt(6)]

@@ -141,7 +141,15 @@ class Corrected:
     def _measure_made(self) -> Measures:
         """With an entry 0, for no object."""
         numbers = np.maximum(self.current - self.first_made + 1, 0)
-        boxes = [made.cuboid(0) for made in self._made]
-        cells = sorted({cell for box in boxes for cell in box.tiles((1, CELL, CELL), self.stack.bounds)})
+        by_cell = defaultdict(list)
+        for window in (made.cuboid(0) for made in self._made):
+            for cell in window.tiles((1, CELL, CELL), self.stack.bounds):
+                by_cell[cell].append(window.box.clipped(cell.box))
+        windows = [cell._replace(box=_around(boxes)) for cell, boxes in by_cell.items()]
         extents = Extents.joined([NO_OBJECT, *self._made])
-        return measure(self.stack, lambda window: numbers[self.ids.read(window)], extents, cells)
+        return measure(self.stack, lambda window: numbers[self.ids.read(window)], extents, windows)
+
+
+def _around(boxes: Sequence[Box]) -> Box:
+    tops, lefts, bottoms, rights = zip(*boxes, strict=True)
+    return Box(min(tops), min(lefts), max(bottoms), max(rights))

@@ -63,7 +63,7 @@ class _Sums(NamedTuple):
 
 
 def measure(stack: Stack, read: Reader, extents: Extents, cells: Sequence[Cuboid]) -> Measures:
-    """Of objects whose numbers, as `read` gives them, index `extents`. `cells` are flat, and must cover them all."""
+    """Of objects whose numbers, as `read` gives them, index `extents`. The flat `cells` cover them all once."""
     count, dimensions = len(extents.class_ids), len(stack.axes)
     rows = [(), (), (), (dimensions,), (dimensions * (dimensions + 1) // 2,), (stack.images[0].shape[2],), (), (), ()]
     sums, firsts = _Sums(*(np.zeros((*shape, count)) for shape in rows)), np.full(count, stack.bounds.size)

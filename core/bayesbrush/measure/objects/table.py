@@ -12,7 +12,7 @@ from bayesbrush._util.words import counted
 from bayesbrush.measure.objects.blocks import Cuboid
 from bayesbrush.measure.objects.corrections import Corrected
 from bayesbrush.measure.objects.measures import Measures
-from bayesbrush.measure.objects.segmentation import LARGEST_SPLIT, Segmentation
+from bayesbrush.measure.objects.segmentation import LARGEST_SPLIT, Segmentation, segment
 from bayesbrush.measure.objects.stack import SIZE_TOLERANCE
 from bayesbrush.measure.regions import PlacedRegions
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings, Position
@@ -37,8 +37,8 @@ class Objects:
 
         An object is in a drawn region if its centre is. One that is excluded, or in none of the regions, is left out.
         """
-        self.stack, self.settings = segmentation.stack, settings
-        self._corrected = corrected = Corrected(segmentation, edits)
+        self._segmentation, self.stack, self.settings = segmentation, segmentation.stack, settings
+        self._edits, self._corrected = edits, (corrected := Corrected(segmentation, edits))
         self.changes, measures = corrected.changes, corrected.measures
         kept = (corrected.current == np.arange(len(corrected.current))) & (measures.pixels > 0)
         kept &= measures.sizes >= settings.min_size * (1 - SIZE_TOLERANCE)
@@ -49,7 +49,7 @@ class Objects:
         ids = np.flatnonzero(kept)
         self.region_names = regions.names if regions else []
         members, held_by = _placed(ids, measures, regions)
-        ids = np.unique(members)
+        ids = np.flatnonzero(np.bincount(members, minlength=1))
         self._ids = np.concatenate([[0], ids[np.argsort(measures.firsts[ids])]])  # by number
         numbers = np.zeros(len(kept), np.uint32)
         numbers[self._ids] = np.arange(len(self._ids))
@@ -57,6 +57,13 @@ class Objects:
         order = np.lexsort((numbers[members], held_by))
         # The rows of the table. An object has one for each region that holds it, or one with region -1.
         self.row_numbers, self.row_regions = numbers[members[order]].astype(np.int64), held_by[order]
+
+    def redone(self, settings: ObjectSettings, edits: Sequence[ObjectEdit], regions: PlacedRegions | None) -> "Objects":
+        """The objects of the same maps under other choices. They are segmented again only if that is needed."""
+        found, stack = self._segmentation, self.stack
+        if not found.suits(settings):
+            found = segment(stack.maps, stack.images, settings, stack.pixel_size)
+        return Objects(found, settings, edits, regions)
 
     def __len__(self) -> int:
         return len(self._ids) - 1
@@ -152,6 +159,11 @@ class Objects:
         if not self.stack.bounds.box.holds(row, column):
             return 0
         return int(self.read(Box(row, column, row + 1, column + 1), plane)[0, 0])
+
+    def would_cut(self, line: tuple[Position, ...]) -> bool:
+        """Whether a cut along this line would divide any object."""
+        edits = (*self._edits, ObjectEdit("cut", line, self.stack.deep))
+        return Corrected(self._segmentation, edits).changes.missed == self.changes.missed
 
     def extents(self, numbers: Array) -> tuple[Array, Array]:
         """The (n, 3) starts and stops of the boxes around objects, as plane, row and column."""
