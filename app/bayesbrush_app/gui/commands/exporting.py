@@ -45,15 +45,15 @@ class Exporting:
     def labels(self) -> None:
         project, entry, image = self._workspace.project, self._workspace.entry, self._workspace.image
         if entry and image:
-            self._write("labels", self._image_suffixes(), lambda path: write_labels(path, project, image, entry.labels))
+            self.write("labels", self._image_suffixes(), lambda path: write_labels(path, project, image, entry.labels))
 
     def samples(self) -> None:
         project = self._workspace.project
-        self._write("samples", (".csv",), lambda path: write_samples(path, project))
+        self.write("samples", (".csv",), lambda path: write_samples(path, project))
 
     def loss(self) -> None:
         project = self._workspace.project
-        self._write("loss", (".csv",), lambda path: write_loss(path, project))
+        self.write("loss", (".csv",), lambda path: write_loss(path, project))
 
     def confusion(self) -> None:
         analysis, estimate = self._workspace.analysis, self._results.estimate
@@ -61,7 +61,7 @@ class Exporting:
         def write(path: Path) -> None:
             write_confusion(path, analysis.project, analysis.validate(estimate).confusion(analysis.project.loss))
 
-        self._write("confusion", (".csv",), write)
+        self.write("confusion", (".csv",), write)
 
     def areas(self) -> None:
         analysis, entry = self._workspace.analysis, self._workspace.entry
@@ -71,7 +71,7 @@ class Exporting:
         def write(path: Path) -> None:
             write_areas(path, [(entry.name, analysis.survey(entry).areas)])
 
-        self._write("areas", (".csv",), write)
+        self.write("areas", (".csv",), write)
 
     def report(self) -> None:
         workspace = self._workspace
@@ -83,7 +83,7 @@ class Exporting:
 
             write_report(path, *parts, truths)
 
-        self._write("report", (".html",), write)
+        self.write("report", (".html",), write)
 
     def batch(self) -> None:
         source = Choice("What to classify", lambda _: None, {"folder": "A folder, in depth", "files": "Chosen files"})
@@ -140,7 +140,7 @@ class Exporting:
             return None
         return path
 
-    def _write(self, what: str, suffixes: tuple[str, ...], write: Callable[[Path], None]) -> None:
+    def write(self, what: str, suffixes: tuple[str, ...], write: Callable[[Path], None]) -> None:
         if path := self._ask(what, *suffixes):
             self._tasks.write(path.name, lambda: write(path))
 

@@ -125,6 +125,7 @@ class Menus:
         add(menu, "Suggest where to click", window.suggestions.go_to_next, "N", "map", "lightbulb-on-outline")
         add(menu, "Check the map", window.show_check, "Ctrl+K", "map")
         add(menu, "Regions", partial(window.show_panel, window.regions), "R", "image")
+        add(menu, "Count objects", partial(window.show_panel, window.objects), "O", "image")
         add(menu, "Pixel size…", window.calibrating.ask_size, needs="image")
         add(menu, "Calibrate by a line", window.calibrating.draw_line, needs="image")
         self._toggle(menu, "Live update", window.results.set_live, "L", "project").setChecked(True)

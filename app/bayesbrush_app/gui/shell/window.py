@@ -24,6 +24,7 @@ from bayesbrush_app.gui.panels.confusion import ConfusionPanel
 from bayesbrush_app.gui.panels.images import ImagesPanel
 from bayesbrush_app.gui.panels.loss import LossPanel
 from bayesbrush_app.gui.panels.model import ModelPanel
+from bayesbrush_app.gui.panels.objects import ObjectsPanel
 from bayesbrush_app.gui.panels.regions import RegionsPanel
 from bayesbrush_app.gui.panels.samples import SamplesPanel
 from bayesbrush_app.gui.plots.compare import CompareView
@@ -72,6 +73,9 @@ class MainWindow(QMainWindow):
         self.regions = RegionsPanel(workspace, results, Regions(workspace, self.measurements), canvas, tasks)
         self.panes.below.setTabVisible(self.panes.below.addTab(self.regions, "Regions"), False)
         self.regions.needed.connect(partial(self._offer_panel, self.regions))
+        self.objects = ObjectsPanel(workspace, results, self.measurements, canvas, self.exporting)
+        self.panes.below.setTabVisible(self.panes.below.addTab(self.objects, "Objects"), False)
+        self.objects.needed.connect(partial(self._offer_panel, self.objects))
         self.menus = Menus(self)
         self._may_close = False
 
