@@ -1,50 +1,49 @@
-"""How soon the overlay follows a stroke or the reject slider, and how long the window ever stalls."""
+"""How soon the overlay follows a stroke or the reject slider, and how long the window ever stalls.
 
+Given a checkout of release 1.0 with its own environment, it measures that too, in turns, and prints the ratios.
+"""
+
+import argparse
+import json
 import statistics
-import time
-from functools import partial
+import subprocess
+import sys
 from pathlib import Path
 
-from photos import hardware, photo
-from session import Session
+from photos import hardware
 
-from bayesbrush.analysis import Analysis
-from bayesbrush.data.image import ArrayImage
-from bayesbrush.project import edits
-from bayesbrush.project.document import Project
-from bayesbrush.project.labels import Labels
+HERE = Path(__file__).parent
+CASES = ("auto,2,4", "auto,24,4", "mixture,2,4", "mixture,24,4", "auto,0.1,239")
 
 
-def measure(model, megapixels):
-    pixels, labels = photo(megapixels)
-    image = ArrayImage(pixels)
-    project = edits.change_settings(edits.add_image(Project(), image, Path("photo.png"), "photo"), model=model)
-    for _ in range(4):
-        project = edits.add_class(project)
-    project = edits.paint(project, 1, Labels.from_map(image, labels))
-    session, start = Session(), time.perf_counter()
-    session.workspace.reset(Analysis(project))
-    session.wait_until(lambda: session.canvas.overlay.tiles)
-    first = time.perf_counter() - start
-    session.settle()
-    session.watch_stalls()
-    strokes, slides = [], []
-    for turn in range(9):
-        x, y = (0.85 + 0.01 * turn) * pixels.shape[1], 0.5 * pixels.shape[0]
-        strokes.append(session.seconds_to_overlay(partial(session.stroke, (x, y), (x, y + 40))))
-        session.pause(0.3)  # as a hand does
-    for value in range(60, 20, -1):
-        slides.append(session.seconds_to_overlay(partial(session.window.loss.slider.setValue, value)))
-    stall = session.longest_stall
-    session.close()
-    return first, statistics.median(strokes), statistics.median(slides), stall
+def measure(python, checkout, case):
+    """In a new process, so that no run warms another's caches."""
+    command = [python, HERE / "latency_case.py", checkout, *case.split(",")]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("release", type=Path, nargs="?", help="the checkout, after `uv sync` in it")
+    parser.add_argument("--cases", nargs="+", default=CASES, metavar="MODEL,MEGAPIXELS,CLASSES")
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    versions = {"now": (sys.executable, HERE.parents[1])}
+    if release := arguments.release:
+        versions["1.0"] = next(release.glob(".venv/*/python"), release / ".venv/Scripts/python.exe"), release
+    print(hardware())
+    for number, case in enumerate(arguments.cases):
+        runs = [{name: measure(*where, case) for name, where in versions.items()} for _ in range(arguments.repeats)]
+        figures = list(runs[0]["now"])
+        if number == 0:
+            print(f"\n| Milliseconds | {' | '.join(figures)} |\n{'|---' * (len(figures) + 1)}|")
+        cells = []
+        for figure in figures:
+            seconds = {name: statistics.median(run[name][figure] for run in runs) for name in versions}
+            ratio = f" ({seconds['1.0'] / seconds['now']:.1f}× of {1000 * seconds['1.0']:,.0f})" if release else ""
+            cells.append(f"{1000 * seconds['now']:,.0f}{ratio}")
+        print("| `{}`, {} megapixels, {} classes | {} |".format(*case.split(","), " | ".join(cells)), flush=True)
 
 
 if __name__ == "__main__":
-    print(hardware())
-    print("model, megapixels: first answer, stroke, slider, longest stall (ms)")
-    for name in ("mixture", "auto"):
-        small, large = measure(name, 2), measure(name, 24)
-        for size, figures in (2, small), (24, large):
-            print(f"{name}, {size}: " + ", ".join(f"{1000 * figure:.0f}" for figure in figures))
-        print(f"  24 MP over 2 MP: stroke {large[1] / small[1]:.2f}, slider {large[2] / small[2]:.2f}", flush=True)
+    main()
