@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bayesbrush._util.threads import checkpoint
+
 Array = NDArray[Any]
 
 # BLAS rounds a ragged last block differently, so every chunk is a whole number of its blocks.
@@ -39,6 +41,7 @@ def in_chunks(function: Callable[[Array], Array], columns: Array, rows_used: int
     joined = np.empty((*first.shape[:-1], count), first.dtype)
     joined[..., :length] = first
     for start in range(length, count, length):
+        checkpoint()
         joined[..., start : start + length] = apply(start)
     return joined
 

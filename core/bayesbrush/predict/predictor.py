@@ -7,12 +7,13 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
-from bayesbrush._util.threads import for_each, part_of_progress
+from bayesbrush._util.threads import for_each, parallel_map, part_of_progress
 from bayesbrush.data.image import Block, Image
 from bayesbrush.model.decision.loss import LossMatrix
 from bayesbrush.model.decision.risk import decide, least_risk
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitted import Model
+from bayesbrush.predict.class_map import count_actions
 from bayesbrush.predict.colour_table import ColourTable
 from bayesbrush.predict.decider import Decider
 from bayesbrush.predict.estimates import Estimates, estimate
@@ -108,6 +109,11 @@ class Predictor:
 
         for_each(fill, boxes)
         return actions
+
+    def counts(self, loss: LossMatrix) -> Array:
+        """(256,) pixels by action id, without holding the map."""
+        parts = parallel_map(lambda box: count_actions(self.actions(box, loss)), self.boxes())
+        return sum(parts, np.zeros(256, np.int64))
 
     def whole_posteriors(self) -> Array:
         """(H, W, K)."""

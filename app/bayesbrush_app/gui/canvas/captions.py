@@ -5,7 +5,8 @@ from PySide6.QtGui import QColor, QPainter
 
 from bayesbrush.io.export.render import HEAT
 from bayesbrush_app.gui.canvas.layer import packed, to_qimage
-from bayesbrush_app.gui.canvas.overlay import OverlayLayer, worst_risk
+from bayesbrush_app.gui.canvas.looks import worst_risk
+from bayesbrush_app.gui.canvas.overlay import OverlayLayer
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Workspace
 
@@ -27,8 +28,8 @@ def caption_for(workspace: Workspace, results: Results, overlay: OverlayLayer) -
         return "Live update is off, so the map is out of date. Press L."
     if (project.sample_counts > 0).sum() == 1:
         return "Now choose another class, and mark an example of that."
-    if overlay.is_preview:
-        return "Preview from colour alone" + (", refining…" if overlay.lane.busy else ". Zoom in for the full answer.")
+    if overlay.caption:
+        return overlay.caption
     return " ".join(results.fitted.warnings) if results.fitted else ""
 
 

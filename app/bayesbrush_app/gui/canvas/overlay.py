@@ -1,68 +1,42 @@
 """The classified layer: a quick answer first, refined in place."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QPointF
+from PySide6.QtGui import QImage, QPainter
 
 from bayesbrush._util.arrays import Array
-from bayesbrush._util.threads import parallel_map
-from bayesbrush.io.export.render import HEAT, blended, levels, palette
-from bayesbrush.model.decision.loss import LossMatrix
+from bayesbrush._util.threads import checkpoint, parallel_map
+from bayesbrush.io.export.render import palette
+from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.predict.class_map import count_actions
+from bayesbrush.predict.draft import amended
 from bayesbrush.predict.predictor import Posteriors, Predictor
 from bayesbrush.predict.view import ViewTile, can_refine, is_quick, tile_posteriors
-from bayesbrush.project.document import Project
-from bayesbrush_app.gui.canvas.layer import Layer, packed, to_qimage
-from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.canvas.changes import ChangesLayer
+from bayesbrush_app.gui.canvas.layer import Layer, to_qimage
+from bayesbrush_app.gui.canvas.looks import Look, hatch_rejected, keep_outlines
+from bayesbrush_app.gui.canvas.viewport import Viewport
+from bayesbrush_app.gui.state.results import Fitted, Results
 from bayesbrush_app.gui.state.worker import Priority, publish
 from bayesbrush_app.gui.state.workspace import Workspace
 
-MODES = {
-    "decision": "Decision",
-    "posterior": "This class's posterior",
-    "blend": "All posteriors, blended",
-    "risk": "Risk",
-    "none": "No overlay",
-}
+_FRAME = 0.15  # seconds between repaints while tiles arrive
+_MOST_COUNTED = 100_000
 
 
 class Shown(NamedTuple):
     predictor: Predictor
     posteriors: Posteriors
     preview: bool
-    counts: Array
+    look: Look
+    actions: Array
 
 
-@dataclass(frozen=True)
-class _Look:
-    mode: str
-    class_id: int | None
-    loss: LossMatrix
-    colours: bytes
-    hidden: tuple[int, ...]
-
-    def words(self, found: Posteriors, actions: Array, outcome_ids: tuple[int, ...]) -> Array:
-        colours = np.frombuffer(self.colours, np.uint8).reshape(-1, 3)
-        if self.mode == "blend":
-            words = packed(blended(found.planes, colours[list(outcome_ids)]))
-        elif self.mode == "risk":
-            words = packed(HEAT).take(levels(found.risk(self.loss) / worst_risk(self.loss)))
-        elif self.mode == "posterior":
-            shares = found.planes[np.array(outcome_ids) == self.class_id].sum(axis=0)
-            words = packed(HEAT).take(levels(shares))
-        else:
-            table = packed(colours)
-            table[[0, *self.hidden]] = 0
-            return np.asarray(table.take(actions))
-        return np.asarray(words if found.valid is None else words * found.valid)
-
-
-def worst_risk(loss: LossMatrix) -> float:
-    """The top of the risk scale: what the best action costs where the classes are equally likely."""
-    return max(float(loss.costs.mean(axis=1).min()), 1e-9)
+Drawn = tuple[ViewTile, Shown, QImage]
 
 
 class OverlayLayer(Layer):
@@ -70,77 +44,172 @@ class OverlayLayer(Layer):
         super().__init__()
         self._workspace, self._results, self._repaint = workspace, results, repaint
         self.lane = workspace.workers.lane(priority=Priority.URGENT)
+        self.changes = ChangesLayer(workspace.workers, repaint)
         self.mode = "decision"
-        self.shown: dict[ViewTile, Shown] = {}
+        self.shown: dict[ViewTile, Shown] = {}  # from a fitted model; a draft's pictures only cover them
+        self._drafted = False
+        self._wanted: list[ViewTile] = []
         self._key: object = None
+        self._screen, self._screen_key = QImage(), object()
+        results.drafted.connect(lambda: self.refresh(self._wanted))
 
     @property
-    def is_preview(self) -> bool:
-        return any(shown.preview for shown in self.shown.values())
+    def caption(self) -> str:
+        """What the user should know of what is drawn."""
+        if self._drafted:
+            return "Preview, refining…"
+        if any(shown.preview for shown in self.shown.values()):
+            return "Preview from colour alone" + (", refining…" if self.lane.busy else ". Zoom in for the full answer.")
+        return self.changes.caption
 
     def at(self, x: int, y: int) -> tuple[Array, bool] | None:
         """The posteriors drawn at a pixel, and whether they are exactly that pixel's."""
         fitted = self._results.fitted
         for (box, step), shown in reversed(self.shown.items()):
             if fitted and shown.predictor is fitted.predictor and box.holds(y, x):
-                return shown.posteriors.planes[
-                    :, (y - box.top) // step, (x - box.left) // step
-                ], step == 1 and not shown.preview
+                row, column = (y - box.top) // step, (x - box.left) // step
+                return shown.posteriors.planes[:, row, column], step == 1 and not shown.preview
         return None
 
+    def draw(self, painter: QPainter, view: Viewport, smooth: bool = False) -> None:
+        opacity = painter.opacity()
+        if self.mode in ("decision", "outline") and self.tiles:
+            if self.mode == "outline":
+                painter.setOpacity(min(2 * opacity, 1))  # a thin line needs more than an area does
+            painter.drawImage(QPointF(), self._on_screen(view, painter.device().devicePixelRatioF()))
+        else:
+            super().draw(painter, view, smooth)
+        painter.setOpacity(1)
+        self.changes.draw(painter, view)
+        painter.setOpacity(opacity)
+
+    def _on_screen(self, view: Viewport, scaling: float) -> QImage:
+        key = view, scaling, self.mode, [picture.cacheKey() for picture in self.tiles.values()]
+        if key != self._screen_key:
+            screen = QImage((view.size * scaling).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
+            screen.setDevicePixelRatio(scaling)
+            screen.fill(0)
+            with QPainter(screen) as painter:
+                super().draw(painter, view)
+            words = np.frombuffer(screen.bits(), np.uint32).reshape(screen.height(), screen.width())
+            if self.mode == "outline":
+                keep_outlines(words, scaling)
+            hatch_rejected(words, scaling)
+            self._screen, self._screen_key = screen, key
+        return self._screen
+
     def refresh(self, tiles: list[ViewTile]) -> None:
-        fitted, project = self._results.fitted, self._workspace.project
-        if not (fitted and (predictor := fitted.predictor)) or fitted.image is not self._workspace.image:
+        fitted, draft, self._wanted = self._results.fitted, self._results.draft, tiles
+        if fitted and fitted.image is not self._workspace.image:
+            fitted = None
+        drafting = draft.predictor if draft and draft.image is self._workspace.image else None
+        predictor = drafting or (fitted.predictor if fitted else None)
+        if predictor is None:
             self.lane.cancel()
-            self.tiles, self.shown, self._key = {}, {}, None
+            self.changes.clear()
+            self.tiles, self.shown, self._key, self._drafted = {}, {}, None, False
             self._repaint()
             return
-        look = self._look(project, fitted.loss_in(project))
-        if (key := (predictor, look, set(tiles))) == self._key:
-            return
-        self._key = key
-        known = {tile: shown for tile, shown in self.shown.items() if shown.predictor is predictor}
-        refine = can_refine(tiles)
+        look = self._look(predictor)
+        if (key := (predictor, look, set(tiles))) != self._key:
+            self._key = key
+            if drafting:
+                self._show_draft(drafting, fitted, look, tiles)
+            else:
+                self._show_fit(predictor, look, tiles)
 
-        def draw(task: tuple[ViewTile, bool]) -> tuple[ViewTile, Shown, QImage]:
+    def _look(self, predictor: Predictor) -> Look:
+        project = self._workspace.project
+        hidden = tuple(category.id for category in project.categories.values() if not category.visible)
+        class_id = self._workspace.class_id if self.mode == "posterior" else None
+        loss = for_classes(project.loss, predictor.model.outcome_ids)
+        return Look(self.mode, class_id, loss, palette(project).tobytes(), hidden)
+
+    def _show_draft(self, draft: Predictor, fitted: Fitted | None, look: Look, tiles: list[ViewTile]) -> None:
+        known = self._known(fitted.predictor) if fitted else {}
+        earlier = fitted.draft.predictor if fitted and fitted.draft else None
+
+        def posteriors(tile: ViewTile) -> Posteriors:
+            block = draft.store.block(draft.image, *tile)
+            ids = draft.model.outcome_ids
+            if not (tile in known and earlier and set(earlier.model.outcome_ids) <= set(ids)):
+                return draft.pixel_posteriors(block)
+            return amended(known[tile].posteriors, block, earlier, draft)
+
+        def work() -> dict[ViewTile, QImage]:
+            pictures = {}
+            for tile in tiles:  # on one core, since the fit is using another
+                checkpoint()
+                found = posteriors(tile)
+                pictures[tile] = to_qimage(look.words(found, found.actions(look.loss)))
+            return pictures
+
+        def done(pictures: dict[ViewTile, QImage]) -> None:
+            self.tiles, self._drafted = pictures, True
+            self._repaint()
+
+        self.changes.clear()
+        self.lane.submit(work, done, self._workspace.said.emit)
+
+    def _show_fit(self, predictor: Predictor, look: Look, tiles: list[ViewTile]) -> None:
+        key, known, refine = self._key, self._known(predictor), can_refine(tiles)
+        only_recolours = all(tile in known and not (known[tile].preview and refine) for tile in tiles)
+
+        def draw(task: tuple[ViewTile, bool]) -> Drawn:
             tile, preview = task
             reusable = tile in known and known[tile].preview == preview
             found = known[tile].posteriors if reusable else tile_posteriors(predictor, tile, preview)
             actions = found.actions(look.loss)
-            picture = to_qimage(look.words(found, actions, predictor.model.outcome_ids))
-            return tile, Shown(predictor, found, preview, count_actions(actions)), picture
-
-        only_recolours = all(tile in known and not (known[tile].preview and refine) for tile in tiles)
+            return tile, Shown(predictor, found, preview, look, actions), to_qimage(look.words(found, actions))
 
         def work() -> None:
+            if only_recolours:  # which is quicker than repainting, so the tiles go up as one frame
+                publish(self._recoloured, [draw((tile, known[tile].preview)) for tile in tiles])
+                return
             slow = [t for t in tiles if not (t in known and not known[t].preview) and not is_quick(predictor, t)]
             for tasks in ([(tile, tile in slow) for tile in tiles], [(tile, False) for tile in slow if refine]):
-                drawn = parallel_map(draw, tasks)
-                # Recolouring is quicker than repainting, so its tiles go up together, as one frame.
-                for together in [list(drawn)] if only_recolours else ([one] for one in drawn):
-                    publish(self._arrived, together)
+                self._publish_in_frames(parallel_map(draw, tasks))
 
+        if not only_recolours:
+            self.changes.clear()
         self.lane.submit(work, lambda _: self._settle(key, tiles), self._workspace.said.emit, patient=only_recolours)
 
-    def _look(self, project: Project, loss: LossMatrix) -> _Look:
-        hidden = tuple(category.id for category in project.categories.values() if not category.visible)
-        class_id = self._workspace.class_id if self.mode == "posterior" else None
-        return _Look(self.mode, class_id, loss, palette(project).tobytes(), hidden)
+    def _known(self, predictor: Predictor | None) -> dict[ViewTile, Shown]:
+        return {tile: shown for tile, shown in self.shown.items() if shown.predictor is predictor}
 
-    def _arrived(self, drawn: list[tuple[ViewTile, Shown, QImage]]) -> None:
+    def _publish_in_frames(self, drawn: Iterable[Drawn]) -> None:
+        frame, last = [], time.monotonic()
+        for one in drawn:
+            frame.append(one)
+            if time.monotonic() - last > _FRAME:
+                publish(self._arrived, frame)
+                frame, last = [], time.monotonic()
+        if frame:
+            publish(self._arrived, frame)
+
+    def _arrived(self, drawn: list[Drawn]) -> None:
         for tile, shown, picture in drawn:
             self.shown.pop(tile, None)
             self.shown[tile] = shown
             self.put(tile, picture)
         self._repaint()
 
+    def _recoloured(self, drawn: list[Drawn]) -> None:
+        before = {tile: self.shown[tile] for tile, _, _ in drawn if tile in self.shown}
+        after = {tile: shown for tile, shown, _ in drawn if tile in before}
+        if any(before[tile].look.loss != shown.look.loss for tile, shown in list(after.items())[:1]):
+            self.changes.note(*({tile: one.actions for tile, one in side.items()} for side in (before, after)))
+        self._arrived(drawn)
+
     def _settle(self, key: object, tiles: list[ViewTile]) -> None:
         if key != self._key:
             return
         self.keep(tiles)
-        self.shown = {tile: self.shown[tile] for tile in tiles}
+        self.shown, self._drafted = {tile: self.shown[tile] for tile in tiles}, False
         self._repaint()
         image, covered = self._workspace.image, sum(tile.box.area for tile in tiles)
         if image and covered == image.bounds.area:
-            counts = np.sum([shown.counts for shown in self.shown.values()], axis=0)
+            # They are only a preview, so of a large view a part will do.
+            stride = 1 if covered < _MOST_COUNTED else 3
+            counts = np.sum([count_actions(one.actions[::stride, ::stride]) for one in self.shown.values()], axis=0)
             self._results.offer_preview(np.rint(counts * (covered / counts.sum())).astype(np.int64))

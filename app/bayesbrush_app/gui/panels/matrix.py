@@ -15,6 +15,7 @@ Index = QModelIndex | QPersistentModelIndex
 Heading = Category | str
 
 _WIDEST_HEADING = 120
+_MOST_COMPARED = 400  # cells; past this it is quicker to redraw all that are in view
 _ROLE = Qt.ItemDataRole
 
 
@@ -24,6 +25,15 @@ class Cell:
     hint: str = ""
     shade: QColor | None = None
     editable: bool = False
+
+
+_CELL_DATA: dict[int, Callable[[Cell], object]] = {
+    _ROLE.DisplayRole: lambda cell: cell.text,
+    _ROLE.EditRole: lambda cell: cell.text,
+    _ROLE.BackgroundRole: lambda cell: cell.shade,
+    _ROLE.ToolTipRole: lambda cell: tip(cell.hint) if cell.hint else None,
+    _ROLE.TextAlignmentRole: lambda cell: Qt.AlignmentFlag.AlignCenter,
+}
 
 
 def shade(colour: str, strength: float) -> QColor:
@@ -40,15 +50,27 @@ class MatrixModel(QAbstractTableModel):
         self._rows: list[Heading] = []
         self._columns: list[Heading] = []
         self.cell: Callable[[int, int], Cell] = lambda row, column: Cell()
+        self._drawn: dict[tuple[int, int], Cell] = {}  # Qt asks for each cell many times, once for each role
 
     def show(self, rows: list[Heading], columns: list[Heading], cell: Callable[[int, int], Cell]) -> None:
         if (rows, columns) != (self._rows, self._columns):
             self.beginResetModel()
             self._rows, self._columns, self.cell = rows, columns, cell
+            self._drawn = {}
             self.endResetModel()
-        elif rows and columns:
-            self.cell = cell
+            return
+        self.cell, drawn, self._drawn = cell, self._drawn, {}
+        if len(drawn) > _MOST_COMPARED:
             self.dataChanged.emit(self.index(0, 0), self.index(len(rows) - 1, len(columns) - 1))
+            return
+        for place, old in drawn.items():
+            if self._cell(*place) != old:
+                self.dataChanged.emit(self.index(*place), self.index(*place))
+
+    def _cell(self, row: int, column: int) -> Cell:
+        if (row, column) not in self._drawn:
+            self._drawn[row, column] = self.cell(row, column)
+        return self._drawn[row, column]
 
     def rowCount(self, parent: Index | None = None) -> int:
         return len(self._rows)
@@ -67,17 +89,11 @@ class MatrixModel(QAbstractTableModel):
         return name if role == _ROLE.DisplayRole else tip(name) if role == _ROLE.ToolTipRole else None
 
     def data(self, index: Index, role: int = 0) -> Any:
-        if role == _ROLE.TextAlignmentRole:
-            return Qt.AlignmentFlag.AlignCenter
-        if role in (_ROLE.DisplayRole, _ROLE.EditRole):
-            return self.cell(index.row(), index.column()).text
-        if role == _ROLE.BackgroundRole:
-            return self.cell(index.row(), index.column()).shade
-        hint = self.cell(index.row(), index.column()).hint if role == _ROLE.ToolTipRole else ""
-        return tip(hint) if hint else None
+        read = _CELL_DATA.get(role)
+        return read(self._cell(index.row(), index.column())) if read else None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        editable = self._edited and index.isValid() and self.cell(index.row(), index.column()).editable
+        editable = self._edited and index.isValid() and self._cell(index.row(), index.column()).editable
         return super().flags(index) | Qt.ItemFlag.ItemIsEditable if editable else super().flags(index)
 
     def setData(self, index: Index, value: Any, role: int = 0) -> bool:

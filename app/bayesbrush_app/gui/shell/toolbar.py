@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QLabel, QSpinBox, QToolBar, QToolButton
 
 from bayesbrush_app.gui.canvas.canvas import Canvas
-from bayesbrush_app.gui.canvas.overlay import MODES
+from bayesbrush_app.gui.canvas.looks import MODES
 from bayesbrush_app.gui.canvas.tools import LARGEST_BRUSH, Mode
 from bayesbrush_app.gui.widgets.basic import Choice, icon, slider
 

@@ -1,5 +1,6 @@
 """What follows from the project: the model, its test and the areas, each redone only when its inputs change."""
 
+import operator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -16,15 +17,23 @@ from bayesbrush.mapper import Mapper
 from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.fitted import Model
 from bayesbrush.predict.class_map import ClassMap
+from bayesbrush.predict.draft import SLOW_MODELS, draft_model
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
-from bayesbrush_app.gui.state.worker import Priority
+from bayesbrush_app.gui.state.worker import Priority, publish
 from bayesbrush_app.gui.state.workspace import Workspace
 
 # Past this the whole map takes too long to redo after every edit, so it waits to be asked for.
 MOST_PIXELS_COUNTED = 64_000_000
 _BREATHER = 0.3  # seconds
+_MOST_PIXELS_AT_ONCE = 200_000
 _MOST_PIXELS_CACHED = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    image: Image
+    predictor: Predictor
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +43,7 @@ class Fitted:
     image: Image | None  # the current one
     predictor: Predictor | None  # for it
     warnings: list[str]
+    draft: Draft | None  # of the same samples, against which the next draft shows what has changed
 
     def loss_in(self, project: Project) -> LossMatrix:
         return for_classes(project.loss, self.model.outcome_ids)
@@ -47,9 +57,10 @@ class Assessment:
 
 
 class Results(QObject):
+    drafted = Signal()
     refitted = Signal()
     assessed = Signal()
-    counted = Signal()  # `counts` or `class_map` changed
+    counted = Signal()  # `counts`, `equal_counts` or `class_map` changed
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -57,10 +68,13 @@ class Results(QObject):
         self._fitting = lane(priority=Priority.URGENT)
         self._assessing, self._mapping = lane(priority=Priority.BACKGROUND), lane(priority=Priority.BACKGROUND)
         self.fitted: Fitted | None = None
+        self.draft: Draft | None = None  # while a slow fit runs
         self.problem = ""
         self.assessment: Assessment | None = None
         self.counts: Array | None = None  # pixels by action id; a preview until there is a `class_map`
         self.class_map: ClassMap | None = None  # of the current image, under `fitted` and the present losses
+        self._equal: tuple[Fitted, Array] | None = None
+        self._announced: tuple[object, ...] = ()
         self.live = True
         self.truths: dict[int, Truth] = {}  # by image token
         self._estimate: str | None = None
@@ -73,11 +87,18 @@ class Results(QObject):
     @property
     def current(self) -> bool:
         """Whether `fitted` is the fit of the project as it stands."""
-        return self._fit_key == self._key() and not self._fitting.busy
+        return not self._fitting.busy and self._fit_key == self._key()
 
     @property
     def counting(self) -> bool:
         return self._mapping.busy and self.class_map is None
+
+    @property
+    def equal_counts(self) -> Array | None:
+        """What `counts` would be if every mistake cost the same. None until that is known, or if it is no different."""
+        if not (self.class_map and self._equal and self._equal[0] is self.fitted):
+            return None
+        return None if np.array_equal(self._equal[1], self.class_map.counts) else self._equal[1]
 
     @property
     def estimate(self) -> str:
@@ -98,34 +119,45 @@ class Results(QObject):
         """Counts from what is on screen, which stand in until the whole map is made."""
         if self.class_map is None:
             self.counts = counts
-            self.counted.emit()
+            self._announce_counts()
 
     def count_exactly(self) -> None:
-        """Make the whole map."""
-        image = self._workspace.image
-        if not (image and self.fitted and (predictor := self.fitted.predictor)):
+        """Make the whole map, and once for each fit, the map that equal costs would give."""
+        image, fitted, project = self._workspace.image, self.fitted, self._workspace.project
+        if not (image and fitted and (cached := fitted.predictor)):
             return
-        mapper = Mapper(self._workspace.project, self.fitted.model)
-        is_large = predictor.image.bounds.area > _MOST_PIXELS_CACHED
+        mapper, equal_costs = Mapper(project, fitted.model), LossMatrix.zero_one(fitted.model.outcome_ids)
+        has_equal = self._equal is not None and self._equal[0] is fitted
 
-        def work() -> ClassMap:
-            if is_large:
+        def work() -> Array | None:
+            if image.bounds.area > _MOST_PIXELS_AT_ONCE:
                 give_way(_BREATHER)
-            # A large image's features would push those of the view out of the cache.
-            return mapper.class_map(mapper.predictor(image) if is_large else predictor)
+            predictor = cached
+            if image.bounds.area > _MOST_PIXELS_CACHED:  # its features would push those of the view out of the cache
+                predictor = Predictor(cached.model, cached.image, None, cached.table, cached.estimates)
+            class_map = mapper.class_map(predictor)
+            publish(self._mapped, class_map)
+            if mapper.loss == equal_costs:
+                return class_map.counts
+            return None if has_equal else predictor.counts(equal_costs)
 
-        self._mapping.submit(work, self._mapped)
-        self.counted.emit()
+        def done(equal_counts: Array | None) -> None:
+            if equal_counts is not None and not has_equal:
+                self._equal = fitted, equal_counts
+            self._announce_counts()
+
+        self._mapping.submit(work, done)
+        self._announce_counts()
 
     def _mapped(self, class_map: ClassMap) -> None:
         self.class_map, self.counts = class_map, class_map.counts
-        self.counted.emit()
+        self._announce_counts()
 
     def _key(self) -> object:
         return self._workspace.analysis.fit_key, self._workspace.image
 
     def _forget(self) -> None:
-        self._estimate = None
+        self._estimate = self._equal = None
         self._drop("")
 
     def _refresh(self) -> None:
@@ -145,32 +177,46 @@ class Results(QObject):
             self.refitted.emit()
         if not sampled or not self.live:
             self._fitting.cancel()
-            self._fit_key = None
+            self._fit_key = self.draft = None
             self._map()
             self.refitted.emit()
             return
 
+        has_news = fitted is None or fitted.analysis.project.sample_sources != analysis.project.sample_sources
+
         def work() -> Fitted:
+            draft = _draft(analysis, image, entry.name) if entry and image else None
+            if draft and has_news and analysis.fit_so_far.model is None:
+                publish(self._show_draft, draft)
             predictor = analysis.predictor(entry) if entry and image else None
-            return Fitted(analysis, analysis.model(), image, predictor, analysis.warnings())
+            return Fitted(analysis, analysis.model(), image, predictor, analysis.warnings(), draft)
 
         self._fit_key = self._key()
         if fitted is None or fitted.analysis.fit_key != analysis.fit_key:
             self._assessing.cancel()
             self._assessed_key = None
-        self._unmap()
+        if self.draft and not (has_news and set(self.draft.predictor.model.class_ids) <= set(sampled)):
+            self._show_draft(None)
         self._fitting.submit(work, self._adopt, self._drop)
+        self._unmap()
+        self._announce_counts()
+
+    def _show_draft(self, draft: Draft | None) -> None:
+        self.draft = draft
+        self.drafted.emit()
 
     def _drop(self, problem: str) -> None:
         self._fitting.cancel()
         self._assessing.cancel()
         self.fitted, self.assessment, self.counts, self.problem, self._assessed_key = None, None, None, problem, None
+        self.draft = None
         self._unmap()
+        self._announce_counts()
         self.refitted.emit()
         self.assessed.emit()
 
     def _adopt(self, fitted: Fitted) -> None:
-        self.fitted, self.problem = fitted, ""
+        self.fitted, self.draft, self.problem = fitted, None, ""
         self.refitted.emit()
         self._assess()
         self._map()
@@ -178,7 +224,13 @@ class Results(QObject):
     def _unmap(self) -> None:
         self._mapping.cancel()
         self.class_map = self._mapped_key = None
-        self.counted.emit()
+
+    def _announce_counts(self) -> None:
+        """Only if there is news, since several panels redraw."""
+        state = self.fitted, self.counts, self.class_map, self.counting, self._equal
+        if not self._announced or any(map(operator.is_not, state, self._announced)):
+            self._announced = state
+            self.counted.emit()
 
     def _map(self) -> None:
         project, fitted = self._workspace.project, self.fitted
@@ -188,6 +240,7 @@ class Results(QObject):
             self._mapped_key = key
             if fitted and fitted.predictor and fitted.predictor.image.bounds.area <= MOST_PIXELS_COUNTED:
                 self.count_exactly()
+            self._announce_counts()
 
     def _assess(self) -> None:
         analysis, estimate = self._workspace.analysis, self.estimate
@@ -206,3 +259,11 @@ class Results(QObject):
             self.assessed.emit()
 
         self._assessing.submit(work, done)
+
+
+def _draft(analysis: Analysis, image: Image, name: str) -> Draft | None:
+    project = analysis.project
+    if project.settings.model not in SLOW_MODELS:
+        return None
+    model = draft_model(analysis.samples(), project.channels, project.settings)
+    return Draft(image, Mapper(project, model).predictor(image, name, analysis.features))

@@ -2,10 +2,11 @@
 
 import html
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 import qtawesome
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap, QWheelEvent
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
@@ -23,7 +24,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from bayesbrush.project.document import Category
+from bayesbrush.project.document import REJECT_CATEGORY, Category
 
 Part = QWidget | QLayout | None  # None is stretchable space
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -42,6 +43,7 @@ def recolour_icons(palette: QPalette) -> None:
     _FAINT_INK.setAlpha(70)
 
 
+@lru_cache(1024)
 def swatch(colour: str) -> QIcon:
     picture = QPixmap(24, 24)
     picture.fill(Qt.GlobalColor.transparent)
@@ -50,6 +52,11 @@ def swatch(colour: str) -> QIcon:
         painter.setPen(QColor("#808080"))
         painter.setBrush(QColor(colour))
         painter.drawRoundedRect(2, 2, 20, 20, 4, 4)
+        if colour == REJECT_CATEGORY.colour:  # hatched, as on the map
+            painter.setClipRect(3, 3, 18, 18)
+            painter.setPen(QPen(QColor("white"), 3))
+            for reach in (12, 24, 36):
+                painter.drawLine(0, reach, reach, 0)
     made = QIcon(picture)
     made.addPixmap(picture, QIcon.Mode.Selected)  # or the highlight would tint it
     return made
@@ -190,6 +197,13 @@ class Listing(QTableWidget):
         self.setRowCount(len(rows))
         if stretch and headings:
             self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        # Each changed cell would have its whole column measured again, so the view hears of them all at once.
+        with QSignalBlocker(model := self.model()):
+            self._set_cells(rows)
+        if rows and headings:
+            model.dataChanged.emit(model.index(0, 0), model.index(len(rows) - 1, len(headings) - 1))
+
+    def _set_cells(self, rows: Sequence[Sequence[str | Category]]) -> None:
         for number, cells in enumerate(rows):
             for place, cell in enumerate(cells):
                 item = self.cell(number, place)
