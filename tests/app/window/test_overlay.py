@@ -47,7 +47,7 @@ def test_reject_is_hatched_at_any_zoom(painter):
 def test_outlines_leave_the_image_bare_between_the_borders(painter):
     painter.press("S")
     bare = screen(painter)
-    painter.press("O")
+    painter.press("Shift+S")
     changed, middle = screen(painter) != bare, painter.at(45, 12)
     assert 0 < changed.mean() < 0.03
     colours = {QColor(category.colour).rgb() for category in painter.project.classes}

@@ -146,6 +146,7 @@ class Menus:
         menu.addSeparator()
         overlays = (
             ("Decision", "decision", "S"),
+            ("Outline", "outline", "Shift+S"),
             ("Posterior", "posterior", "P"),
             ("Blend", "blend", "Shift+P"),
             ("Risk", "risk", "U"),
