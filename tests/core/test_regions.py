@@ -159,3 +159,7 @@ def test_pieces_are_traced_exactly():
     measured = measure_regions(ClassMap.of(actions), classes, drawn, MapRegions())
     assert [(piece.name, len(piece.rings)) for piece in measured.pieces()] == [("Piece 1", 2), ("Piece 2", 1)]
     np.testing.assert_array_equal(PlacedRegions.of(measured.pieces(), BOUNDS).mask(BOUNDS), actions == LEAF)
+
+
+def test_a_map_with_no_background_is_one_piece():
+    assert pieces_of(np.full((50, 50), LEAF, np.uint8))[1][:, LEAF].tolist() == [2500]

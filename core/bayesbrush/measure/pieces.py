@@ -1,7 +1,7 @@
 """Regions that come from the map: each connected piece of it that is not background."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +13,11 @@ from bayesbrush._util.threads import parallel_map
 from bayesbrush._util.words import counted
 from bayesbrush.data.ids import NO_DATA, REJECT
 from bayesbrush.measure.objects.blocks import Cuboid
-from bayesbrush.measure.objects.components import Components
+from bayesbrush.measure.objects.components import Components, linked_groups
 from bayesbrush.measure.regions import PlacedRegions
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project.regions import MapRegions
-from bayesbrush.project.runs import Runs
+from bayesbrush.project.runs import Runs, ranges
 
 # Unless the user gives a least size, a piece must reach both of these.
 _LEAST_PIXELS = 100
@@ -43,11 +43,12 @@ def with_pieces(drawn: PlacedRegions, class_map: ClassMap, background_ids: Seque
         raise BayesBrushError("Regions from the map need a background, so mark a class as background.")
     is_foreground = ~np.isin(np.arange(256), [NO_DATA, *background_ids])
 
-    def foreground(box: Box) -> Array:
-        return np.asarray(is_foreground[class_map.read(box)] & ~drawn.excluded.mask(box))
+    def foreground(window: Cuboid) -> Array:
+        mask = is_foreground.take(class_map.read(window.box)) & ~drawn.excluded.mask(window.box)
+        return np.asarray(mask.view(np.uint8)[None])
 
     least = rule.least_pixels or _LEAST_PIXELS
-    pieces = _components(foreground, class_map.bounds, diagonal=True, fewest=least)
+    pieces = Components(foreground, Cuboid(0, 1, class_map.bounds), fewest=least)
     sizes = _decided_pixels(pieces, class_map)
     least = rule.least_pixels or max(least, math.ceil(sizes.max() * _LEAST_SHARE_OF_LARGEST))
     kept = np.where(sizes >= least, np.arange(len(sizes)), 0)
@@ -55,7 +56,11 @@ def with_pieces(drawn: PlacedRegions, class_map: ClassMap, background_ids: Seque
         raise BayesBrushError(
             f"The map has more than {MOST_PIECES:,} pieces, so raise the size of the smallest region."
         )
-    found = _reading_order(_without_small_holes(lambda box: kept[pieces.read_plane(box)], class_map.bounds, least))
+    table = _runs_of(pieces, kept, class_map.bounds)
+    table = np.concatenate([table, _small_holes(table, class_map.bounds, least)], axis=1)
+    table = table[:, np.argsort(table[0])]
+    by_piece = np.split(table[1:], np.flatnonzero(np.diff(table[0])) + 1, axis=1)
+    found = _reading_order([Runs.merging(*runs) for runs in by_piece if runs.size])
 
     notes = []
     if not found:
@@ -71,10 +76,6 @@ def with_pieces(drawn: PlacedRegions, class_map: ClassMap, background_ids: Seque
     return Pieces(regions, len(found), least, tuple(notes))
 
 
-def _components(mask: Callable[[Box], Array], bounds: Box, diagonal: bool, fewest: int = 1) -> Components:
-    return Components(lambda window: mask(window.box).view(np.uint8)[None], Cuboid(0, 1, bounds), diagonal, fewest)
-
-
 def _decided_pixels(pieces: Components, class_map: ClassMap) -> Array:
     """(count + 1,) the pixels of each piece that are not rejected."""
     sizes = pieces.pixels.copy()
@@ -86,32 +87,39 @@ def _decided_pixels(pieces: Components, class_map: ClassMap) -> Array:
     return sizes
 
 
-def _without_small_holes(read: Callable[[Box], Array], bounds: Box, least: int) -> list[Runs]:
-    """The pixels of each numbered piece, with its holes of under `least` pixels."""
-    # Pieces join at corners, so the gaps between them must not.
-    gaps = _components(lambda box: read(box) == 0, bounds, diagonal=False)
-    starts, stops = (corners[:, 1:] for corners in gaps.extents)
-    is_hole = (gaps.pixels < least) & (starts > 0).all(axis=1) & (stops < bounds.shape).all(axis=1)
-    holes = np.flatnonzero(is_hole[1:]) + 1
-    # The pixel above a hole's first belongs to the piece around it.
-    rows, columns = np.divmod(gaps.firsts[holes] - bounds.right, bounds.right)
-    owners, cells = np.zeros(gaps.count + 1, np.int64), bounds.tiles(CELL)
-    for cell in dict.fromkeys(map(bounds.cell_at, (rows // CELL * CELL).tolist(), (columns // CELL * CELL).tolist())):
-        here = (rows >= cell.top) & (rows < cell.bottom) & (columns >= cell.left) & (columns < cell.right)
-        owners[holes[here]] = read(cell)[rows[here] - cell.top, columns[here] - cell.left]
+def _runs_of(pieces: Components, kept: Array, bounds: Box) -> Array:
+    """(4, n): the piece, row, start and stop of each run of the pieces that are `kept`, in reading order."""
 
-    def runs_in(cell: Box) -> Array:
-        """(4, n): each run's piece, row, start and stop."""
-        numbers = read(cell) + owners[gaps.read_plane(cell)]
-        row, edge = np.diff(numbers, axis=1, prepend=0, append=0).nonzero()
-        number = np.pad(numbers, ((0, 0), (0, 1)))[row, edge]
-        at = np.flatnonzero(number)
-        return np.stack([number[at], row[at] + cell.top, edge[at] + cell.left, edge[at + 1] + cell.left])
+    def in_cell(cell: Box) -> Array:
+        numbers = pieces.read_plane(cell)
+        runs = Runs.of_mask(numbers > 0, cell)  # no two pieces touch
+        owners = kept[numbers[runs.rows - cell.top, runs.starts - cell.left]]
+        return np.asarray(np.stack([owners, runs.rows, runs.starts, runs.stops])[:, owners > 0])
 
-    table = np.concatenate(list(parallel_map(runs_in, cells)), axis=1)
-    table = table[:, np.argsort(table[0], kind="stable")]
-    by_piece = np.split(table[1:], np.flatnonzero(np.diff(table[0])) + 1, axis=1)
-    return [Runs.merging(*runs) for runs in by_piece if runs.size]
+    table = np.concatenate(list(parallel_map(in_cell, bounds.tiles(CELL))), axis=1)
+    return table[:, np.lexsort((table[2], table[1]))]
+
+
+def _small_holes(table: Array, bounds: Box, least: int) -> Array:
+    """In the same form, the holes of under `least` pixels, each given to the piece around it."""
+    # With the rows laid end to end, one column apart, the gaps are what lies between runs and row ends.
+    owners, rows, starts, stops = table
+    pitch, row_numbers = bounds.right + 1, np.arange(bounds.bottom)
+    firsts = np.sort(np.concatenate([row_numbers * pitch, rows * pitch + stops]))
+    ends = np.sort(np.concatenate([row_numbers * pitch + bounds.right, rows * pitch + starts]))
+    firsts, ends = firsts[firsts < ends], ends[firsts < ends]
+    # Pieces join at corners, so gaps join only along edges.
+    below = np.searchsorted(ends, firsts + pitch, side="right")
+    links = np.searchsorted(firsts, ends + pitch) - below
+    groups = linked_groups(len(firsts), np.repeat(np.arange(len(firsts)), links), ranges(below, links))
+    gap_rows, gap_starts, gap_stops = firsts // pitch, firsts % pitch, ends % pitch
+    on_border = np.isin(gap_rows, (0, bounds.bottom - 1)) | (gap_starts == 0) | (gap_stops == bounds.right)
+    is_small = (np.bincount(groups, ends - firsts) < least) & (np.bincount(groups, on_border) == 0)
+    holes = np.flatnonzero(is_small[groups])
+    # The run before a hole's first gap is of the piece around it.
+    first_gaps = np.unique(groups, return_index=True)[1][groups[holes]]
+    around = owners[np.searchsorted(rows * pitch + stops, firsts[first_gaps])]
+    return np.stack([around, gap_rows[holes], gap_starts[holes], gap_stops[holes]])
 
 
 def _reading_order(pieces: list[Runs]) -> list[Runs]:

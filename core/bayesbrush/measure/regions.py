@@ -92,23 +92,29 @@ def count_regions(class_map: ClassMap, regions: PlacedRegions, ground: GroundAre
     """With `ground`, each pixel counts as much as the ground that it covers, so the counts are not whole numbers."""
 
     def of_cell(cell: Box) -> tuple[list[int], Array]:
-        actions, kept = class_map.read(cell), ~regions.excluded.mask(cell)
+        """The rows of the totals that this cell adds to, and what it adds."""
+        actions, excluded = class_map.read(cell), regions.excluded.mask(cell)
         weights = ground.within(cell) if ground else None
 
         def count(box: Box, mask: Array) -> Array:
             where = box.within(cell).slices()
             return np.bincount(actions[where][mask], None if weights is None else weights[where][mask], 256)
 
-        numbers, inside, by_region = regions.touching(cell), np.full(cell.shape, regions.whole), []
+        numbers, inside, by_region = regions.touching(cell), np.zeros(cell.shape, bool), []
         for number in numbers:
             shared = regions.runs[number].box.clipped(cell)
-            mask = regions.runs[number].mask(shared) & kept[shared.within(cell).slices()]
+            mask = regions.runs[number].mask(shared) & ~excluded[shared.within(cell).slices()]
             inside[shared.within(cell).slices()] |= mask
             by_region.append(count(shared, mask))
-        return numbers, np.array([count(cell, kept), count(cell, inside & kept), *by_region])
+        # The map knows its own plain counts, so those need only lose the excluded pixels.
+        whole = count(cell, ~excluded) if ground else -count(cell, excluded)
+        return [0, 1, *(2 + number for number in numbers)], np.array([whole, count(cell, inside), *by_region])
 
     cells = class_map.bounds.tiles(CELL)
     totals = np.zeros((2 + len(regions.runs), 256), np.float64 if ground else np.int64)
-    for numbers, counts in with_progress(parallel_map(of_cell, cells), len(cells)):
-        totals[[0, 1, *(2 + number for number in numbers)]] += counts
-    return RegionCounts(totals[0], totals[1], totals[2:])
+    if not ground:
+        totals[0] = class_map.counts
+        cells = [cell for cell in cells if regions.touching(cell) or regions.excluded.box.clipped(cell).area]
+    for rows, counts in with_progress(parallel_map(of_cell, cells), len(cells)):
+        totals[rows] += counts
+    return RegionCounts(totals[0], totals[0] if regions.whole else totals[1], totals[2:])

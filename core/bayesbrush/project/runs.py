@@ -62,7 +62,16 @@ class Runs:
 
     def indices(self, width: int) -> Array:
         """Flat and ascending, in an image of this width."""
-        return _ranges(self.rows * width + self.starts, self.stops - self.starts)
+        return ranges(self.rows * width + self.starts, self.stops - self.starts)
+
+    def lattice(self, step: int) -> "Runs":
+        """Only its pixels on every `step`-th row and column, which are few but still joined."""
+        firsts = -(-self.starts // step)
+        counts = -(-self.stops // step) - firsts
+        rows, columns = np.repeat(self.rows, counts), ranges(firsts, counts) * step
+        whole = self.rows % step == 0
+        across = Runs(self.rows[whole], self.starts[whole], self.stops[whole])
+        return Runs.union([across, Runs(rows, columns, columns + 1)])
 
     def mask(self, box: Box) -> Array:
         """(h, w) bool."""
@@ -92,7 +101,7 @@ def polygon_runs(rings: Sequence[ArrayLike], bounds: Box) -> Runs:
     first, last = np.clip(np.ceil([y0 - 0.5, y1 - 0.5]), bounds.top, bounds.bottom).astype(np.int64)
     if (last - first).sum() > MOST_CROSSINGS:
         raise BayesBrushError(f"An outline may cross rows of pixels {MOST_CROSSINGS:,} times, so simplify it.")
-    rows, edge = _ranges(first, last - first), np.repeat(np.arange(len(first)), last - first)
+    rows, edge = ranges(first, last - first), np.repeat(np.arange(len(first)), last - first)
     columns = _first_column_after(x0[edge] + (rows + 0.5 - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge], bounds)
     order = np.lexsort((columns, rows))
     return Runs.merging(rows[order][::2], columns[order][::2], columns[order][1::2])
@@ -110,6 +119,6 @@ def _first_column_after(x: Array, bounds: Box) -> Array:
     return np.asarray(np.clip(np.floor(x + 0.5), bounds.left, bounds.right), np.int64)
 
 
-def _ranges(starts: Array, lengths: Array) -> Array:
+def ranges(starts: Array, lengths: Array) -> Array:
     """`arange(start, start + length)` for each pair, joined."""
     return np.asarray(np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum()), np.int64)

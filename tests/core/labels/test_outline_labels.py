@@ -53,6 +53,19 @@ def test_an_outline_inside_another_wins_in_either_order(tmp_path):
     assert "9 pixels" in read_labels(path, PLAIN).notes[0]
 
 
+def test_outlines_on_a_whole_slide_train_with_a_lattice(tmp_path):
+    slide = ArrayImage(np.broadcast_to(np.uint8(0), (40_000, 40_000)))
+    boxes = [(100, 100, 39_000, 30_000), (5000, 5000, 9000, 9000), (7, 7, 17, 17)]
+    path = geojson(tmp_path, *(qupath(name, ring(*box)) for name, box in zip("abc", boxes, strict=True)))
+    with pytest.raises(BayesBrushError, match="the limit"):
+        read_labels(path, slide)
+    labels = read_labels(path, slide, thin=True).on({})
+    y, x = np.divmod(labels.indices, 40_000)
+    np.testing.assert_array_equal(labels.members == 1, (x >= 5000) & (x < 9000) & (y >= 5000) & (y < 9000))
+    outer, inner, small = np.bincount(labels.members)
+    assert (300_000 < outer < 1_400_000, 300_000 < inner < 1_400_000, small) == (True, True, 100)
+
+
 def test_lines_and_points_are_strokes(tmp_path):
     shapes = shapely.LineString([(-1e8, 3.5), (6.5, 3.5)]), shapely.MultiPoint([(10.2, 10.9), (99, 99)])
     features = [qupath("a") | {"geometry": shapely.geometry.mapping(shape)} for shape in shapes]

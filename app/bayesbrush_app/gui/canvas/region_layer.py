@@ -111,7 +111,7 @@ def _draw_name(painter: QPainter, name: str, room: QRectF, selected: bool) -> No
     text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, _LONGEST_NAME)
     tag = QRectF(0, 0, metrics.horizontalAdvance(text) + 8, metrics.height() + 2)
     tag.moveCenter(QPointF(room.center().x(), room.top() + tag.height() / 2 + 6))
-    if room.height() < 3 * tag.height():
+    if max(room.width(), room.height()) < 3 * tag.height():
         tag.moveBottom(room.top() - 4)  # inside, it would hide a small region
     painter.fillRect(tag, QColor(0, 0, 0, 170))
     painter.setPen(QColor(_SELECTED if selected else "white"))

@@ -1,5 +1,6 @@
 """Outlines as labels: polygons are filled, and lines and points are strokes."""
 
+import math
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,7 @@ from bayesbrush.io.labels.outlines import (
 )
 from bayesbrush.io.labels.placing import require_few_enough
 from bayesbrush.project.imports import ForeignClass, FoundLabels, LabelImport, LabelOptions
+from bayesbrush.project.labels import MOST_LABELLED_PIXELS
 from bayesbrush.project.runs import Runs, ellipse_runs, polygon_runs
 from bayesbrush.project.shapes import brush_segment, merged
 
@@ -34,15 +36,17 @@ _VOID = -1  # as a member
 _LABELME_VOID = "__ignore__"
 _QUPATH_REGION = "Region*"  # marks where to work, and is no class
 _WIDEST_LINE = 1000
+_THINNED_PIXELS = 4_000_000  # shared out equally among the outlines
 
 
 class _Patch(NamedTuple):
     indices: Array
     member: int
     filled: bool
+    size: int  # pixels, before any thinning
 
 
-def outline_labels(path: Path, file: OutlineFile, image: Image, options: LabelOptions) -> FoundLabels:
+def outline_labels(path: Path, file: OutlineFile, image: Image, options: LabelOptions, thin: bool) -> FoundLabels:
     if not file.outlines:
         raise BayesBrushError(f"{path.name} holds no outlines.")
     field = class_field(path, file.outlines, options.class_field or file.class_field)
@@ -51,19 +55,23 @@ def outline_labels(path: Path, file: OutlineFile, image: Image, options: LabelOp
 
     patches: dict[tuple[tuple[str, int], ...], list[_Patch]] = {}
     classless, outside, count = [], [], 0
-    for place, (outline, value) in enumerate(zip(file.outlines, values, strict=True)):
+    areas = [_area(outline, image.bounds) for outline in file.outlines]
+    thin = thin and not file.later_wins and sum(area.pixels for area in areas) > MOST_LABELLED_PIXELS
+    for place, (outline, value, area) in enumerate(zip(file.outlines, values, areas, strict=True)):
         checkpoint()
         if comparable(value) not in members:
             classless.append(outline.called(place))
             continue
-        area, strokes = _area(outline, image.bounds), _strokes(outline, image.bounds)
+        strokes = _strokes(outline, image.bounds)
         if not area.pixels and not len(strokes):
             outside.append(outline.called(place))
             continue
-        require_few_enough(path, count := count + area.pixels + len(strokes))
+        kept = _thinned(area, _THINNED_PIXELS / len(areas)) if thin else area
+        require_few_enough(path, count := count + kept.pixels + len(strokes))
         member, plane = members[comparable(value)], image.plane if outline.plane is None else outline.plane
         on_plane = patches.setdefault(tuple((axis, plane.get(axis, 0)) for axis in image.metadata.plane_axes), [])
-        on_plane += [_Patch(area.indices(image.shape[1]), member, True), _Patch(strokes, member, False)]
+        on_plane.append(_Patch(kept.indices(image.shape[1]), member, filled=True, size=area.pixels))
+        on_plane.append(_Patch(strokes, member, filled=False, size=len(strokes)))
     if not patches and outside:
         raise BayesBrushError(f"Every outline in {path.name} lies outside the image, or holds no pixel's centre.")
     if not patches:
@@ -72,7 +80,7 @@ def outline_labels(path: Path, file: OutlineFile, image: Image, options: LabelOp
     planes, disputed = [], 0
     for place_in_stack, on_plane in sorted(patches.items()):
         # Where the format has no rule, an outline drawn inside another is the exception to it.
-        ordered = on_plane if file.later_wins else sorted(on_plane, key=lambda patch: -len(patch.indices))
+        ordered = on_plane if file.later_wins else sorted(on_plane, key=lambda patch: -patch.size)
         indices, painted, filled, overlap = _painted(ordered)
         planes.append(LabelImport(image.shape[:2], indices, painted, classes, filled, dict(place_in_stack)))
         disputed += overlap
@@ -82,6 +90,8 @@ def outline_labels(path: Path, file: OutlineFile, image: Image, options: LabelOp
         notes.append(f"The outlines in {path.name} have no classes, so they are all “{path.stem}”.")
     elif not (options.class_field or file.class_field) and len(candidate_fields(file.outlines)) > 1:
         notes.append(f"The classes in {path.name} are taken from its field “{field}”.")
+    if thin:
+        notes.append(f"The outlines in {path.name} are too large to label whole, so a lattice of their pixels is.")
     if disputed and not file.later_wins:
         notes.append(f"In {path.name} classes overlap on {counted(disputed, 'pixel')}, where the smaller outline wins.")
     return FoundLabels(image.shape[:2], classes, [labels for labels in planes if len(labels.indices)], tuple(notes))
@@ -114,10 +124,16 @@ def _classes(
 
 
 def _area(outline: Outline, bounds: Box) -> Runs:
+    checkpoint()
     if outline.is_ellipse and outline.geometry.area:
         left, top, right, bottom = outline.geometry.bounds
         return ellipse_runs(left, top, right, bottom, bounds)
     return Runs.union(polygon_runs(rings, bounds) for rings in polygons_of(outline.geometry))
+
+
+def _thinned(area: Runs, most: float) -> Runs:
+    """Steps are powers of two, so an outline inside another covers all of that one's lattice that lies in it."""
+    return area if area.pixels <= most else area.lattice(2 ** math.ceil(math.log2(2 * area.pixels / most)))
 
 
 def _strokes(outline: Outline, bounds: Box) -> Array:

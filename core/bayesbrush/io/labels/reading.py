@@ -14,11 +14,14 @@ OUTLINE_SUFFIXES = (".geojson", ".json", ".shp", ".gpkg", ".roi", ".zip")
 LABEL_SUFFIXES = (".labeling", ".ilp", *OUTLINE_SUFFIXES)  # beside those of images
 
 
-def read_labels(path: Path, image: Image, options: LabelOptions | None = None, image_name: str = "") -> FoundLabels:
+def read_labels(
+    path: Path, image: Image, options: LabelOptions | None = None, image_name: str = "", thin: bool = False
+) -> FoundLabels:
     """The labels that a file holds for an image, or for each plane of its stack.
 
     Labels that name no plane go to the image's own. `image_name`, the name of the image's file, picks it from
-    among the images of an ilastik project.
+    among the images of an ilastik project. With `thin`, polygons with more pixels than can be labelled give a
+    lattice of them, which will do for training but not as known answers.
     """
     options = options or LabelOptions()
     kind = format_of(path)
@@ -28,7 +31,7 @@ def read_labels(path: Path, image: Image, options: LabelOptions | None = None, i
         if kind in OUTLINE_FORMATS:
             from bayesbrush.io.labels.outline_labels import outline_labels
 
-            return outline_labels(path, read_outlines(path, kind, image), image, options)
+            return outline_labels(path, read_outlines(path, kind, image), image, options, thin)
         if kind is Format.ILASTIK:
             from bayesbrush.io.labels.ilastik import read_ilastik
 
