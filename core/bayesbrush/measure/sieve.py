@@ -9,44 +9,47 @@ from bayesbrush.data.calibration import PixelSize
 from bayesbrush.measure.objects.blocks import Cuboid, read_padded
 from bayesbrush.measure.objects.components import Components
 from bayesbrush.measure.objects.stack import SIZE_TOLERANCE
+from bayesbrush.measure.objects.watershed import roots
 from bayesbrush.predict.class_map import ClassMap, pack_cell
 
 
 def sieved(class_map: ClassMap, smallest: float, pixel_size: PixelSize | None = None) -> ClassMap:
     """The map without patches under an area, in the pixel size's unit or else in pixels. It has no posteriors.
 
-    Pixels of a patch share sides. No data stays as it is, and so does a patch from which no large one can be reached.
+    Pixels of a patch share sides. No data stays as it is, and so does a small island in it.
     """
     fewest = smallest / (pixel_size.area if pixel_size else 1) * (1 - SIZE_TOLERANCE)
-    # One pass leaves small patches that are each other's largest neighbours. A later pass takes those too.
     start, share, again = 0.0, 0.7, fewest > 1
     while again:
         with part_of_progress(start, share):
-            class_map, again = sieve_once(class_map, fewest)
+            class_map, again = _sieve_once(class_map, fewest)
         start, share = start + share, (1 - start - share) * 0.7
     return class_map
 
 
-def sieve_once(class_map: ClassMap, fewest: float) -> tuple[ClassMap, bool]:
-    """What GDAL's sieve makes of the map, and whether another pass could do more."""
+def _sieve_once(class_map: ClassMap, fewest: float) -> tuple[ClassMap, bool]:
+    """The map after one pass, and whether another is needed."""
     with part_of_progress(0, 0.4):
         patches = Components(lambda window: class_map.read(window.box)[None], Cuboid(0, 1, class_map.bounds), False)
     small = patches.pixels < fewest
     small[0] = False
     with part_of_progress(0.4, 0.3):
         targets = _largest_neighbours(patches, small)
+    ends, own = targets, np.arange(len(targets), dtype=targets.dtype)
     for _ in range(patches.count.bit_length()):  # follow each chain of small patches, twice as far each round
-        targets = targets[targets]
-    stuck = small[targets]
-    if (stuck == small).all():
+        ends = ends[ends]
+    # GDAL leaves a chain that circles without reaching a large patch. Here it becomes one patch, for the next pass.
+    circling, gain = small[ends], patches.pixels[targets] - patches.pixels
+    ends = np.where(circling, roots(np.where((gain > 0) | ((gain == 0) & (targets < own)), targets, own)), ends)
+    if np.array_equal(ends, own):
         return class_map, False
-    values, result = np.where(stuck, patches.values, patches.values[targets]), ClassMap(class_map.bounds)
+    values, result = patches.values[ends], ClassMap(class_map.bounds)
     cells = class_map.bounds.tiles(CELL)
     with part_of_progress(0.7, 0.3):
         packed = parallel_map(lambda cell: pack_cell(values[patches.read_plane(cell)]), cells)
         for part, cell in zip(with_progress(packed, len(cells)), cells, strict=True):
             result.add(cell, part)
-    return result, bool(stuck.any())
+    return result, bool((circling & (targets != own)).any())
 
 
 def _largest_neighbours(patches: Components, small: Array) -> Array:

@@ -5,7 +5,7 @@ from scipy import ndimage
 from skimage.measure import label
 
 from bayesbrush.data.calibration import PixelSize
-from bayesbrush.measure.sieve import sieve_once, sieved
+from bayesbrush.measure.sieve import sieved
 from bayesbrush.predict.class_map import ClassMap
 
 
@@ -16,10 +16,13 @@ def speckled(seed, shape):
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 @pytest.mark.parametrize(("seed", "shape", "fewest"), [(0, (40, 600), 6), (1, (560, 50), 25), (2, (60, 60), 80)])
-def test_a_pass_gives_gdals_pixels(seed, shape, fewest):
+def test_large_patches_and_all_that_gdal_joins_to_them_have_gdals_values(seed, shape, fewest):
     actions = speckled(seed, shape)
-    result = sieve_once(ClassMap.of(actions), fewest)[0]
-    assert np.array_equal(result.read(result.bounds), sieve(actions, fewest, mask=actions > 0))
+    expected, result = sieve(actions, fewest, mask=actions > 0), sieved(ClassMap.of(actions), fewest)
+    patches = label(actions, connectivity=1)
+    settled = (expected != actions) | (np.bincount(patches.ravel()) >= fewest)[patches]
+    assert (expected != actions).mean() > 0.02
+    assert np.array_equal(result.read(result.bounds)[settled], expected[settled])
 
 
 def test_no_patch_is_left_below_the_unit():
@@ -30,6 +33,10 @@ def test_no_patch_is_left_below_the_unit():
     assert np.array_equal(result.counts, np.bincount(found.ravel(), minlength=256))
 
 
-def test_a_map_with_no_large_patch_stays_as_it_is():
-    class_map = ClassMap.of(speckled(4, (20, 20)))
-    assert sieved(class_map, 1e9) is class_map
+def test_a_mosaic_of_small_patches_keeps_its_classes_beside_a_large_one():
+    actions = speckled(4, (200, 200)) + 1
+    actions[:30] = 9
+    result = sieved(ClassMap.of(actions), 300)
+    found = result.read(result.bounds)
+    assert np.bincount(label(found, connectivity=1).ravel())[1:].min() >= 300
+    assert 9 not in found[120:]

@@ -13,6 +13,7 @@ from bayesbrush.measure.objects.blocks import Cuboid, Reader, Runs, neighbours, 
 from bayesbrush.measure.objects.stack import Stack
 
 _ROWS_AT_ONCE = 100_000
+_MOST_ELONGATED = 1000
 
 
 class Extents(NamedTuple):
@@ -147,8 +148,10 @@ def crofton_weights(stack: Stack) -> Array:
     sides = np.take(stack.spacing, stack.axes)
     steps = np.array(neighbours(stack.bounds))[:, stack.axes] * sides
     lengths = np.linalg.norm(steps, axis=1)
-    directions = steps / lengths[:, None]
-    nearest = SphericalVoronoi(np.vstack([directions, -directions]), threshold=1e-12).calculate_areas()[: len(steps)]
+    # Past this elongation, the diagonals lie too near an axis for their cells to be told apart.
+    directions = steps / sides * np.minimum(sides, sides.min() * _MOST_ELONGATED)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    nearest = SphericalVoronoi(np.vstack([directions, -directions]), threshold=1e-9).calculate_areas()[: len(steps)]
     return np.asarray(nearest / nearest.sum() * stack.voxel_size / lengths * (2 if stack.deep else np.pi / 2))
 
 
