@@ -135,6 +135,21 @@ def test_an_unclear_class_field_is_the_users_to_choose(tmp_path):
         imported(path, MAPPED, class_field="kind")
 
 
+@pytest.mark.parametrize("suffix", [".shp", ".gpkg"])
+def test_gis_files_may_lie_in_any_folder(tmp_path, suffix):
+    (folder := tmp_path / "plain").mkdir()
+    gis_file(folder / f"a{suffix}", "EPSG:3035", cover=["a", "b"])
+    folder = folder.rename(tmp_path / "final! #2; é")
+    np.testing.assert_array_equal(imported(folder / f"a{suffix}", MAPPED)[0], BOTH)
+
+
+def test_a_shapefile_that_is_cut_short_is_refused(tmp_path):
+    path = gis_file(tmp_path / "a.shp", UTM.crs, cover=["a", "b"])
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(BayesBrushError, match="cut short"):
+        read_labels(path, MAPPED)
+
+
 def test_a_layer_for_each_class(tmp_path):
     gis_file(tmp_path / "a.gpkg", UTM.crs, "wood", [LEFT])
     ids, project = imported(gis_file(tmp_path / "a.gpkg", "EPSG:4326", "lake", [RIGHT]), MAPPED)

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.words import counted
 from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.image import Image
 from bayesbrush.io.files import atomic_write
@@ -17,6 +18,7 @@ from bayesbrush.io.images.extras import import_extra
 from bayesbrush.io.labels.formats import SHAPEFILE_START, members
 from bayesbrush.io.labels.outlines import Outline, OutlineFile, in_pixels
 
+_HEADER_BYTES = 100
 _NO_SYSTEM = ("LOCAL_CS", "ENGCRS", 'GEOGCS["Undefined', 'GEOGCRS["Undefined')
 _DRIVERS = {".shp": "ESRI Shapefile", ".gpkg": "GPKG"}
 
@@ -24,7 +26,8 @@ _DRIVERS = {".shp": "ESRI Shapefile", ".gpkg": "GPKG"}
 def read_gis(path: Path, image: Image) -> OutlineFile:
     """Every layer's outlines. Where there are several layers, the field "layer" tells them apart."""
     pyogrio = import_extra("pyogrio", "geo", f"{path.name} is a GIS file")
-    layers = [(source, name) for source in _sources(path) for name, kind in pyogrio.list_layers(source) if kind]
+    with warnings.catch_warnings(action="ignore"):
+        layers = [(source, name) for source in _sources(path) for name, kind in pyogrio.list_layers(source) if kind]
     outlines: list[Outline] = []
     notes: list[str] = []
     refusals = []
@@ -39,6 +42,8 @@ def read_gis(path: Path, image: Image) -> OutlineFile:
             for row, geometry in enumerate(shapely.from_wkb(geometries, on_invalid="fix"))
             if geometry is not None
         ]
+        if empty := len(geometries) - len(found):
+            notes.append(f"Left out of {path.name}: {counted(empty, 'feature')} with no outline.")
         crs = None if not about["crs"] or about["crs"].startswith(_NO_SYSTEM) else about["crs"]
         try:
             placed = in_pixels(path, found, crs, image)
@@ -55,20 +60,30 @@ def read_gis(path: Path, image: Image) -> OutlineFile:
 def _sources(path: Path) -> list[str]:
     """What GDAL is to open. It goes by content, and a file of another kind could send it on to other files."""
     with path.open("rb") as file:
-        start = file.read(4)
+        start = file.read(_HEADER_BYTES)
     if start.startswith(b"PK"):
         with zipfile.ZipFile(path) as archive:
             shapefiles = members(archive, ".shp")
             for member in shapefiles:
                 with archive.open(member) as zipped:
-                    if zipped.read(4) != SHAPEFILE_START:
-                        raise ValueError(f"{member.filename} in it is damaged")
+                    _require_whole_shapefile(zipped.read(_HEADER_BYTES), member.file_size)
         return [f"/vsizip/{{{path.absolute()}}}/{member.filename}" for member in shapefiles]
-    if start == SHAPEFILE_START:
+    if start.startswith(SHAPEFILE_START):
+        _require_whole_shapefile(start, path.stat().st_size)
         for part in (".shx", ".dbf"):
             if not any(path.with_suffix(cased).is_file() for cased in (part, part.upper())):
                 raise BayesBrushError(f"{path.name} needs {path.stem}{part} beside it: a shapefile is several files.")
-    return [str(path.absolute())]
+    # pyogrio takes these marks for parts of an address, except in one of GDAL's virtual paths.
+    name = str(path.absolute())
+    return [f"/vsisubfile/0,{name}" if set(name) & set("!;?") else name]
+
+
+def _require_whole_shapefile(header: bytes, size: int) -> None:
+    """GDAL would read what is left of one that was cut short, without a word."""
+    if not header.startswith(SHAPEFILE_START):
+        raise ValueError("it is damaged")
+    if size < 2 * int.from_bytes(header[24:28]):
+        raise ValueError("it is cut short")
 
 
 def write_gis(path: Path, outlines: list[Outline], place: Georeference | None) -> None:
