@@ -16,7 +16,7 @@ Actions = dict[ViewTile, Array]
 
 _PAUSE = 250  # milliseconds without an edit, so that a dragged slider counts as one
 _SHOWN_FOR = 1500
-_LIGHT = np.uint32(0xD0D0D060)  # pale yellow, premultiplied
+_LIGHT = np.uint32(0xE0E0E0E0)  # white, premultiplied: no class has it by default
 
 
 class ChangesLayer(Layer):
@@ -61,6 +61,7 @@ class ChangesLayer(Layer):
         self.tiles, share = found
         self.caption = "These costs change no decision here."
         if share:
-            self.caption = f"These costs change the lit pixels: {percent(share) if share >= 0.001 else 'under 0.1%'}."
+            amount = percent(share) if share >= 0.001 else "under 0.1%"
+            self.caption = f"These costs change the lit pixels: {amount} of those shown."
         self._expiry.start()
         self._repaint()
