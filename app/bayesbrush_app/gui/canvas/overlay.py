@@ -1,5 +1,6 @@
 """The classified layer: a quick answer first, refined in place."""
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -25,7 +26,7 @@ from bayesbrush_app.gui.state.worker import Priority, publish
 from bayesbrush_app.gui.state.workspace import Workspace
 
 _FRAME = 0.15  # seconds between repaints while tiles arrive
-_MOST_COUNTED = 100_000
+_FEW_SAMPLES = 100_000  # a preview of more than this is thinned
 
 
 class Shown(NamedTuple):
@@ -129,12 +130,14 @@ class OverlayLayer(Layer):
         known = self._known(fitted.predictor) if fitted else {}
         earlier = fitted.draft.predictor if fitted and fitted.draft else None
 
+        if not (earlier and known.keys() >= set(tiles) and set(earlier.model.outcome_ids) <= set(look.loss.class_ids)):
+            earlier = None  # nothing to amend, so colour alone is shown
+            if sum(math.prod(box.strided_shape(step)) for box, step in tiles) > _FEW_SAMPLES:
+                tiles = [ViewTile(box, 2 * step) for box, step in tiles]
+
         def posteriors(tile: ViewTile) -> Posteriors:
             block = draft.store.block(draft.image, *tile)
-            ids = draft.model.outcome_ids
-            if not (tile in known and earlier and set(earlier.model.outcome_ids) <= set(ids)):
-                return draft.pixel_posteriors(block)
-            return amended(known[tile].posteriors, block, earlier, draft)
+            return amended(known[tile].posteriors, block, earlier, draft) if earlier else draft.pixel_posteriors(block)
 
         def work() -> dict[ViewTile, QImage]:
             pictures = {}
@@ -210,6 +213,6 @@ class OverlayLayer(Layer):
         image, covered = self._workspace.image, sum(tile.box.area for tile in tiles)
         if image and covered == image.bounds.area:
             # They are only a preview, so of a large view a part will do.
-            stride = 1 if covered < _MOST_COUNTED else 3
+            stride = 1 if covered < _FEW_SAMPLES else 3
             counts = np.sum([count_actions(one.actions[::stride, ::stride]) for one in self.shown.values()], axis=0)
             self._results.offer_preview(np.rint(counts * (covered / counts.sum())).astype(np.int64))
