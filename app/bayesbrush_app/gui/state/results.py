@@ -2,9 +2,11 @@
 
 import operator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.threads import give_way
@@ -26,6 +28,7 @@ from bayesbrush_app.gui.state.workspace import Workspace
 # Past this the whole map takes too long to redo after every edit, so it waits to be asked for.
 MOST_PIXELS_COUNTED = 64_000_000
 _BREATHER = 0.3  # seconds
+_PREVIEW_INTERVAL = 120  # milliseconds, so that a dragged slider leaves its time to the overlay
 _MOST_PIXELS_AT_ONCE = 200_000
 _MOST_PIXELS_CACHED = 2_000_000
 
@@ -81,6 +84,10 @@ class Results(QObject):
         self._fit_key: object = None
         self._assessed_key: object = None
         self._mapped_key: object = None
+        self._preview_due = QTimer(self, singleShot=True, interval=_PREVIEW_INTERVAL)
+        self._preview_due.timeout.connect(self.counted)
+        # Telling strokes apart needs this, and it takes longer to import than a first answer should.
+        lane().submit(partial(import_module, "scipy.sparse.csgraph"))
         workspace.replaced.connect(self._forget)
         workspace.changed.connect(self._refresh)
 
@@ -118,25 +125,28 @@ class Results(QObject):
     def offer_preview(self, counts: Array) -> None:
         """Counts from what is on screen, which stand in until the whole map is made."""
         if self.class_map is None:
-            self.counts = counts
-            self._announce_counts()
+            had_counts, self.counts = self.counts is not None, counts
+            if not had_counts:
+                self._announce_counts()
+            elif not self._preview_due.isActive():
+                self._preview_due.start()
 
     def count_exactly(self) -> None:
         """Make the whole map, and once for each fit, the map that equal costs would give."""
         image, fitted, project = self._workspace.image, self.fitted, self._workspace.project
         if not (image and fitted and (cached := fitted.predictor)):
             return
-        mapper, equal_costs = Mapper(project, fitted.model), LossMatrix.zero_one(fitted.model.outcome_ids)
         has_equal = self._equal is not None and self._equal[0] is fitted
 
         def work() -> Array | None:
             if image.bounds.area > _MOST_PIXELS_AT_ONCE:
                 give_way(_BREATHER)
-            predictor = cached
+            mapper, predictor = Mapper(project, fitted.model), cached
             if image.bounds.area > _MOST_PIXELS_CACHED:  # its features would push those of the view out of the cache
                 predictor = Predictor(cached.model, cached.image, None, cached.table, cached.estimates)
             class_map = mapper.class_map(predictor)
             publish(self._mapped, class_map)
+            equal_costs = LossMatrix.zero_one(fitted.model.outcome_ids)
             if mapper.loss == equal_costs:
                 return class_map.counts
             return None if has_equal else predictor.counts(equal_costs)
@@ -227,7 +237,7 @@ class Results(QObject):
 
     def _announce_counts(self) -> None:
         """Only if there is news, since several panels redraw."""
-        state = self.fitted, self.counts, self.class_map, self.counting, self._equal
+        state = self.fitted, self.counts is None, self.class_map, self.counting, self._equal
         if not self._announced or any(map(operator.is_not, state, self._announced)):
             self._announced = state
             self.counted.emit()
