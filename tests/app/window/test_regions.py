@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
+from bayesbrush.project.objects import ObjectSettings
 from bayesbrush_app.gui.widgets.basic import Choice
 from labelling import feature, geojson, ring
 from pictures import save
@@ -97,6 +99,23 @@ def test_a_click_or_a_dropped_drag_draws_nothing(painter):
     assert painter.window.menus.actions["Brush"].isChecked()
 
 
+def test_an_outline_shows_until_it_is_undone(painter):
+    def shown():
+        painter.hover(60, 40)
+        return painter.canvas.grab().toImage()
+
+    painter.press("R")
+    painter.push(painter.window.regions.tools["rectangle"])
+    bare = shown()
+    drag(painter, "rectangle", (4, 5), (30, 25))
+    one = shown()
+    drag(painter, "rectangle", (40, 5), (50, 25))
+    assert bare != one != shown()
+    painter.press("Ctrl+Z")
+    painter.press("Ctrl+Z")
+    assert shown() == bare
+
+
 def test_import_and_export(painter, tmp_path):
     path = geojson(tmp_path, feature(ring(2, 2, 22, 22), ring(4, 4, 6, 6), name="a"), feature(ring(900, 0, 950, 9)))
     painter.command("Regions…", path)
@@ -139,5 +158,9 @@ def test_each_wheat_leaf_gets_its_own_share_of_rust(user, tmp_path):
     user.push(user.window.classes.background)
     assert [row[0] for row in rows(user)] == ["Piece 1", "Piece 2"]
     assert all(9000 < int(row[1].replace(",", "")) < 13_000 and 2 < float(row[3][:-1]) < 40 for row in rows(user))
+    user.workspace.edit("counting", lambda project: replace(project, objects=ObjectSettings(class_ids=(3,))))
+    user.settle()
+    pustules = [int(row[-1]) for row in rows(user)]
+    assert (min(pustules) >= 3, sum(pustules)) == (True, len(user.window.measurements.survey.objects))
     user.type(panel.least.findChild(QLineEdit), "20000")
     assert (rows(user), "no region" in panel.problem.text()) == ([], True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen, QPolygonF, QTransform
+from PySide6.QtGui import QBrush, QColor, QPainter, QPainterPath, QPen, QPixmap, QPolygonF, QTransform
 
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.project.regions import Region
@@ -66,6 +66,8 @@ class RegionLayer:
         self._regions, self._repaint, self._preparing = regions, repaint, workspace.workers.lane()
         self._figures: dict[int, _Figure] = {}  # by the identity of each region, as comparing them is slow
         self.lifted: Region | None = None  # a tool is dragging it, and draws it itself
+        self._picture = QPixmap()
+        self._pictured: object = None  # what the picture shows
         regions.changed.connect(self._refresh)
 
     def region_at(self, x: float, y: float) -> Region | None:
@@ -75,6 +77,21 @@ class RegionLayer:
         return min(found, key=lambda each: each.extent.width() * each.extent.height()).region if found else None
 
     def draw(self, painter: QPainter, view: Viewport) -> None:
+        """From a kept picture, since the canvas is repainted at every move of the pointer."""
+        if not self._figures:
+            return
+        ratio = painter.device().devicePixelRatioF()
+        wanted = view, ratio, list(self._figures.values()), self._regions.selected, self.lifted
+        if wanted != self._pictured:
+            self._picture, self._pictured = QPixmap((view.size * ratio).toSize()), wanted
+            self._picture.setDevicePixelRatio(ratio)
+            self._picture.fill(Qt.GlobalColor.transparent)
+            with QPainter(self._picture) as inner:
+                inner.setFont(painter.font())
+                self._draw_figures(inner, view)
+        painter.drawPixmap(0, 0, self._picture)
+
+    def _draw_figures(self, painter: QPainter, view: Viewport) -> None:
         seen, selected, to_screen = view.visible, self._regions.selected, _to_screen(view)
         window = QRectF(seen.left, seen.top, seen.shape[1], seen.shape[0])
         figures = [each for each in self._figures.values() if each.extent.intersects(window)]

@@ -42,7 +42,8 @@ class RegionTable(QAbstractTableModel):
         if reshaped:
             self.endResetModel()
         elif rows:
-            self.dataChanged.emit(self.index(0, 0), self.index(len(rows) - 1, len(columns) - 1))
+            # Not the names, as Qt would overwrite one that is being typed.
+            self.dataChanged.emit(self.index(0, 1), self.index(len(rows) - 1, len(columns) - 1))
         self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(columns) - 1)
 
     def rowCount(self, parent: Index = _TOP) -> int:
