@@ -125,7 +125,7 @@ def test_one_at_a_time_updates_equal_the_batch_in_any_order():
     for seed in range(3):
         belief = prior
         for sample in np.random.default_rng(seed).permutation(samples):
-            belief = belief.after_one(sample)
+            belief = belief.after(sample[None])
         assert (belief.beta, belief.nu) == (batch.beta, batch.nu)
         np.testing.assert_allclose(belief.mean, batch.mean)
         np.testing.assert_allclose(belief.scatter, batch.scatter)

@@ -11,8 +11,13 @@ from bayesbrush.model.decision.risk import decide
 from bayesbrush.model.densities.components import Mixture, Mixtures
 from bayesbrush.model.densities.experts import vote
 from bayesbrush.model.densities.lattice import vote_sparsely
+from bayesbrush.model.features.basis import Basis
+from bayesbrush.model.features.patches import FeatureSpace
+from bayesbrush.model.features.pixel import PixelFeatures
+from bayesbrush.model.features.store import FeatureStore
+from bayesbrush.model.fitting import fit_model, prepare
 from bayesbrush.predict.decider import Decider
-from scenes import scene
+from scenes import painted, scene, table_model
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -23,7 +28,7 @@ def test_screened_decisions_equal_those_from_posteriors(seed):
     spreads = 10.0 ** rng.uniform(-2, 0.5, classes + 1)
     samples = rng.normal(size=(classes + 1, channels))[ids] + rng.normal(size=(len(ids), channels)) * spreads[ids, None]
     settings = {"model": "mixture", "components": 3} if seed % 2 else {"model": "gaussian"}
-    model = bb.fit_samples(samples, ids, something_else=rng.choice([0, 0.01]), **settings)._model
+    model = table_model(samples, ids, something_else=rng.choice([0, 0.01]), **settings)
     priors = rng.dirichlet(np.ones(classes)) * np.append(1, rng.random(classes - 1) < 0.8)
     costs = rng.random((classes + 1, len(model.outcome_ids))) ** 3 * 10.0 ** rng.uniform(-3, 6) + rng.choice(
         [0, -1, 50]
@@ -40,7 +45,7 @@ def test_screened_decisions_equal_those_from_posteriors(seed):
 
 def test_grey_stored_as_rgb_keeps_its_precision_in_a_class_at_the_centre():
     grey = np.random.default_rng(0).normal([[60], [128], [196]], [[10], [30], [10]], (3, 300)).round().reshape(-1, 1)
-    model = bb.fit_samples(grey.repeat(3, axis=1), np.repeat([1, 2, 3], 300), model="gaussian")._model
+    model = table_model(grey.repeat(3, axis=1), np.repeat([1, 2, 3], 300), model="gaussian")
     values = np.tile(np.arange(256.0), (3, 1))
     expected = softmax([one.log_components(values)[0] for one in model.experts[0].densities.classes], axis=0)
     np.testing.assert_allclose(model.pixel_posteriors(values), expected, atol=1e-3)
@@ -65,7 +70,10 @@ def test_sums_of_student_ts_equal_scipys_near_and_far(size):
 @pytest.mark.parametrize("something_else", [False, True])
 def test_sparse_votes_are_exact_on_the_lattice_and_close_between(shape, something_else):
     pixels, _, labels = scene(noise=30)
-    model, image = bb.fit(pixels, labels)._model, ArrayImage(pixels[: shape[0], : shape[1]])
+    project, images = painted(pixels, labels)
+    space = FeatureSpace(PixelFeatures(project.channels), Basis.of(images[1].probe), standardised=True, context=True)
+    training = prepare(project.samples(), project.channels, project.settings, images, FeatureStore(), space=space)
+    model, image = fit_model(training, project.settings), ArrayImage(pixels[: shape[0], : shape[1]])
     features = model.space.patch(image, image.bounds).features
     exact = vote(model.experts, features.reshape(len(features), -1), something_else).reshape(-1, *shape)
     sparse = vote_sparsely(model.experts, features, something_else).reshape(exact.shape)

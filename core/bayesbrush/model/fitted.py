@@ -15,8 +15,10 @@ from bayesbrush.model.densities.components import Mixtures
 from bayesbrush.model.densities.experts import Expert, vote
 from bayesbrush.model.densities.lattice import vote_sparsely
 from bayesbrush.model.densities.mixture import MixtureFit
+from bayesbrush.model.features.lattice import LatticePatch
 from bayesbrush.model.features.patches import FeatureSpace, Patch
 from bayesbrush.model.training_set import TrainingSet
+from bayesbrush.model.voting import LatticeVoter
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,13 @@ class Model:
         """Whether a pixel's own values settle its posteriors."""
         return not (self.space.context or self.smoothing)
 
-    def patch_posteriors(self, patch: Patch, priors: Array, step: int) -> Array:
+    def patch_posteriors(self, patch: Patch | LatticePatch, priors: Array, step: int) -> Array:
         """(K, h, w), smoothed."""
+        if isinstance(patch, LatticePatch):
+            assert self._emphasis is not None
+            outcomes = self.outcome_priors(priors), bool(self.something_else)
+            voter = LatticeVoter(self.experts, *outcomes, self._emphasis, self.space.recipe.smoother, self.smoothing)
+            return voter.posteriors(patch)
         if self.space.context and self.smoothing and step <= LONGEST_JUMP:
             votes = vote_sparsely(self.experts, patch.features, bool(self.something_else))
             columns = posteriors_from(votes, self.outcome_priors(priors))

@@ -13,13 +13,11 @@ from bayesbrush.data.image import LARGEST_VALUE, Image
 from bayesbrush.data.samples import Samples
 from bayesbrush.model.adaptation.reference import describe_painted, in_one_light
 from bayesbrush.model.densities import auto
-from bayesbrush.model.features.basis import Basis
 from bayesbrush.model.features.patches import FeatureSpace
-from bayesbrush.model.features.pixel import PixelFeatures
-from bayesbrush.model.features.recipes import TEXTURE_1
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.kept import KeptFeatures, KeptImage
 from bayesbrush.model.settings import Settings
+from bayesbrush.model.spaces import new_space, without_strays
 from bayesbrush.model.training_set import TrainingSet
 
 _MOST_SAMPLES = 1_000_000  # a class, for the named models
@@ -55,12 +53,13 @@ def prepare(
     if samples.values.dtype.kind == "f" and not np.abs(samples.values, dtype=np.float64).max() <= LARGEST_VALUE:
         raise BayesBrushError(f"Samples must be finite numbers, no larger than {LARGEST_VALUE:g}.")
 
-    placed = _with_context(samples, images, stand_ins) if is_auto else np.zeros(len(samples), bool)
     with single_threaded_blas:
         remembered = {key: image.painted for key, image in stand_ins.items() if image.painted}
         painted = describe_painted(samples, images, remembered, settings.adapt)
         samples, images = in_one_light(samples, images, painted)
-        space = space or _new_space(samples, channels, settings, images)
+        space = space or new_space(samples, channels, settings, images)
+        samples = without_strays(samples, space.limits)
+        placed = _with_context(samples, images, stand_ins) if is_auto else np.zeros(len(samples), bool)
         if space.context and samples[placed].classes == samples.classes:
             training = _in_context(samples, placed, space, counts, images, stand_ins, store)
         else:
@@ -78,19 +77,8 @@ def _suits(space: FeatureSpace, channels: Channels, settings: Settings) -> bool:
         settings.model == "auto"
         and len(pixel.channels.names) == len(channels.names)
         and (pixel.colour_space, pixel.chosen) == (settings.colour_space, settings.channels)
+        and settings.scale in ("auto", space.recipe.scale)
     )
-
-
-def _new_space(samples: Samples, channels: Channels, settings: Settings, images: Mapping[int, Image]) -> FeatureSpace:
-    pixel = PixelFeatures(channels, settings.colour_space, settings.channels)
-    if (count := settings.principal_components) and settings.uses("principal_components"):
-        if count > len(pixel.names):
-            raise BayesBrushError(f"There cannot be {count} principal components of {len(pixel.names)} features.")
-        return FeatureSpace(pixel, Basis.principal(pixel(samples.values.T), count), standardised=True)
-    probes = (images[image_id].probe for image_id in samples.images if image_id in images)
-    typical = next((probe for probe in probes if probe.size), samples.values.T)
-    is_auto, recipe = settings.model == "auto", TEXTURE_1
-    return FeatureSpace(pixel, recipe.make_basis(pixel(typical)), standardised=is_auto, context=is_auto, recipe=recipe)
 
 
 def _thinned_to_kept(samples: Samples, stand_ins: dict[int, KeptImage]) -> Samples:
@@ -127,7 +115,8 @@ def _in_context(
     store: FeatureStore,
 ) -> TrainingSet:
     features = np.full((len(samples), space.size), np.nan)
-    features[:, : space.own.stop] = space.of_values(samples.values.T).T
+    own = space.own.stop
+    features[:, :own] = space.of_values(samples.values.T).T
     image_ids = samples[placed].images
     probed = image_ids[:_MOST_IMAGES_PROBED]
     # Twice what a fit uses in all, so that enough is left when images are held out.
@@ -146,7 +135,7 @@ def _in_context(
             if image_id in probed:
                 probe = store.probe(image, space).T
                 unlabelled.append(probe[np.random.default_rng(0).permutation(len(probe))[:quota]])
-            features[here] = store.at(image, space, y * image.shape[1] + x).T
+            features[here, own:] = store.at(image, space, y * image.shape[1] + x)[own:].T
             del image  # or two images would be held at once
     sources = np.repeat(probed, [len(rows) for rows in unlabelled])
     return TrainingSet(samples, features, placed, np.concatenate(unlabelled), sources, space, counts)

@@ -106,6 +106,14 @@ class Settings:
         "From 0 to 16: how freely neighbours share their posteriors",
         unset="the model's own",
     )
+    scale: int | str = _setting(
+        "auto",
+        kinds.OneOf({"auto": "From the strokes", 1: "1", 2: "2", 4: "4", 8: "8"}),
+        "Texture scale",
+        "How many times the image is reduced to measure texture; edges keep their full resolution",
+        ("auto",),
+        advanced=True,
+    )
     adapt: bool = _setting(
         False, kinds.Switch(), "Adapt to each image", "Allow for each image's exposure, white balance and stain"
     )

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush._util.boxes import Box
+from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.channels import TABLE_DEPTH, Channels
 from bayesbrush.data.image import ArrayImage
 from bayesbrush.io.project.archive import ArchiveReader, ArchiveWriter
@@ -24,10 +24,12 @@ from bayesbrush.model.densities.experts import Expert
 from bayesbrush.model.densities.histogram import Histograms
 from bayesbrush.model.densities.mixture import MixtureFit
 from bayesbrush.model.features.basis import Basis
+from bayesbrush.model.features.limits import Limits
 from bayesbrush.model.features.patches import FeatureSpace
 from bayesbrush.model.features.pixel import PixelFeatures
 from bayesbrush.model.features.recipe import FeatureBlock
 from bayesbrush.model.features.recipes import RECIPES, TEXTURE_1
+from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitted import Model
 from bayesbrush.model.kept import KeptFeatures, KeptImage
 from bayesbrush.model.settings import Settings
@@ -83,6 +85,11 @@ class _Recipe(msgspec.Struct):
     smoothing: str
 
 
+class _Limits(msgspec.Struct):
+    low: str
+    high: str
+
+
 class _Space(msgspec.Struct, kw_only=True):
     pixel: _Pixel
     offset: str
@@ -91,6 +98,8 @@ class _Space(msgspec.Struct, kw_only=True):
     standardised: bool
     context: bool
     recipe: _Recipe | None = None  # format 1 names none, and means the first
+    limits: _Limits | None = None
+    pixel_size: PixelSize | None = None
 
 
 class _KeptImage(msgspec.Struct):
@@ -230,6 +239,8 @@ def _store_space(space: FeatureSpace, archive: ArchiveWriter) -> _Space:
         standardised=space.standardised,
         context=space.context,
         recipe=_described(space),
+        limits=_Limits(archive.add(space.limits.low), archive.add(space.limits.high)) if space.limits else None,
+        pixel_size=space.pixel_size,
     )
 
 
@@ -244,11 +255,20 @@ def _restore_space(stored: _Space, archive: ArchiveReader) -> FeatureSpace:
     size = len(pixel.names)
     axes = None if stored.axes is None else archive.array(stored.axes, (None, size))
     basis = Basis(archive.array(stored.offset, (size,)), archive.array(stored.scale, (size,)), axes)
-    space = FeatureSpace(pixel, basis, stored.standardised, stored.context, recipe)
+    limits = None
+    if stored.limits:
+        shape = (len(pixel.channels.names),)
+        limits = Limits(archive.array(stored.limits.low, shape), archive.array(stored.limits.high, shape))
+    space = FeatureSpace(pixel, basis, stored.standardised, stored.context, recipe, limits, stored.pixel_size)
     if not (
         are_sound_channels(pixel.channels)
         and 0 < basis.size <= size
         and (basis.scale > 0).all()
+        and (limits is None or (limits.low < limits.high).all())
+        and (
+            stored.pixel_size is None
+            or (recipe.on_lattice and stored.pixel_size.width > 0 and stored.pixel_size.height > 0)
+        )
         and (space.standardised or not space.context)
         and stored.recipe in (None, _described(space))
     ):
@@ -283,7 +303,7 @@ def _try_out(model: Model) -> None:
         raise ValueError(_DAMAGED)
     pixel = ArrayImage(np.zeros((1, 1, len(space.pixel.channels.names))))
     with np.errstate(divide="raise", invalid="raise", over="raise"):
-        posteriors = model.posteriors(space.patch(pixel, Box(0, 0, 1, 1)).columns())
+        posteriors = model.posteriors(FeatureStore().probe(pixel, space))
     if posteriors.shape != (len(model.outcome_ids), 1) or not np.isfinite(posteriors).all():
         raise ValueError(_DAMAGED)
 

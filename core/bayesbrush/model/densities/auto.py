@@ -5,13 +5,16 @@ pixels that surely belong to a class are adopted by it, and it is clustered agai
 weights are divided by the temperature that predicts held-out strokes best (calibration).
 """
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array, in_chunks, rank_within
-from bayesbrush._util.threads import checkpoint
+from bayesbrush._util.threads import checkpoint, parallel_map
 from bayesbrush.model.decision.calibration import fit_temperature
 from bayesbrush.model.decision.priors import estimate_priors, posteriors_from
 from bayesbrush.model.densities.components import Mixture, Mixtures
@@ -34,8 +37,9 @@ _SAMPLES_PER_EXTRA_COMPONENT = 30
 _WEIGHT_IN_CLUSTERING = {WIDE_TEXTURE: 0.3}
 _CONTEXT_WEIGHT = 1.6  # over the root of the feature count, since the features repeat each other
 _SELF_TRAINING_ROUNDS = 2
-_MOST_ADOPTED = 2000  # a class
 _LEAST_POSTERIOR_ADOPTED = 0.7
+_COLOUR_TOLERANCE = 1.5  # in nats: how much less likely than in another class a colour can be without objection
+_OBJECTION_WEIGHT = 2.0
 _UNKNOWN_CONTEXT_WIDTH = 6.0  # in standard deviations; narrower rejects ordinary edges, wider misses new colours
 _MOST_CALIBRATED = 400  # samples a class
 _HALFWAY_SAMPLES = 5
@@ -81,18 +85,32 @@ def fit_auto(training: TrainingSet, settings: Settings, folds: Folds | None, smo
         unlabelled = unlabelled[rng.permutation(len(unlabelled))[:MOST_UNLABELLED]]
     unlabelled = unlabelled.astype(np.float64)
     fitter = _Fitter(training, unlabelled if len(unlabelled) else training.features[training.complete], settings.seed)
-    experts = fitter.experts(training)
-    if settings.something_else and len(unlabelled):
-        # Once adopted, a colour that was never sampled could no longer be rejected.
-        colour = replace(experts[0], weight=1.0)
-        unlabelled = unlabelled[_votes([colour], unlabelled).max(axis=0) > colour.log_uniform]
-    if len(unlabelled):
-        for _ in range(_SELF_TRAINING_ROUNDS):
-            experts = fitter.experts(training, _adopted(experts, unlabelled, _ADOPTION_SHRINKAGE.at(fitter.count)))
     if folds is None:
-        return experts
-    temperature = _temperature(fitter, training, folds, smoothed, rng)
+        return _self_trained(fitter, training, unlabelled, settings)
+    steps: list[Callable[[], Any]] = [
+        partial(_self_trained, fitter, training, unlabelled, settings),
+        partial(_temperature, fitter, training, folds, smoothed, rng),
+    ]
+    experts, temperature = parallel_map(operator.call, steps)
     return tuple(replace(expert, weight=expert.weight / temperature) for expert in experts)
+
+
+def _self_trained(
+    fitter: "_Fitter", training: TrainingSet, unlabelled: Array, settings: Settings
+) -> tuple[Expert, ...]:
+    """Unlabelled pixels that surely belong to a class show it beyond where it was painted."""
+    experts = fitter.experts(training)
+    if not len(unlabelled):
+        return experts
+    colour = _votes([replace(experts[0], weight=1.0)], unlabelled)
+    if settings.something_else:
+        # Once adopted, a colour that was never sampled could no longer be rejected.
+        known = colour.max(axis=0) > experts[0].log_uniform
+        unlabelled, colour = unlabelled[known], colour[:, known]
+    for _ in range(_SELF_TRAINING_ROUNDS):
+        posteriors = _for_adoption(_votes(experts, unlabelled), colour, _ADOPTION_SHRINKAGE.at(fitter.count))
+        experts = fitter.experts(training, [unlabelled[row > _LEAST_POSTERIOR_ADOPTED] for row in posteriors])
+    return experts
 
 
 def _temperature(
@@ -125,11 +143,17 @@ def _votes(experts: Sequence[Expert], features: Array) -> Array:
     return in_chunks(lambda chunk: vote(experts, chunk), features.T, experts[-1].densities.rows_used)
 
 
-def _adopted(experts: Sequence[Expert], unlabelled: Array, shrinkage: float) -> list[Array]:
-    """For each class, unlabelled pixels that surely belong to it. They show it beyond where it was painted."""
-    votes = _votes(experts, unlabelled)
-    posteriors = posteriors_from(votes, estimate_priors(votes, shrinkage))
-    return [unlabelled[plane > _LEAST_POSTERIOR_ADOPTED][:_MOST_ADOPTED] for plane in posteriors]
+def _for_adoption(votes: Array, colour: Array, shrinkage: float) -> Array:
+    """(K, m) posteriors of unlabelled pixels. `colour` holds the votes of the painted pixels' colours alone.
+
+    Context takes the rim around a small object for the object, and adopting the rim would confirm the mistake. So a
+    class is held back from pixels that plainly have the colour of a commoner class.
+    """
+    priors = estimate_priors(votes, shrinkage)
+    order = np.argsort(-priors, kind="stable")
+    commoner = np.maximum.accumulate(colour[order])
+    votes[order] += _OBJECTION_WEIGHT * np.minimum(colour[order] - commoner + _COLOUR_TOLERANCE, 0)
+    return posteriors_from(votes, priors)
 
 
 class _Fitter:
@@ -154,7 +178,9 @@ class _Fitter:
         if not self.space.context:
             return (colour,)
         classes = [training.features[chosen & training.complete] for chosen in members]
-        context = self._expert(self.space.blocks, classes, adopted, _CONTEXT_REGULARISATION)
+        # A recipe with a working scale repeats the pixel's own channels at that scale, in its second block.
+        blocks = self.space.blocks[1:] if self.space.on_lattice else self.space.blocks
+        context = self._expert(blocks, classes, adopted, _CONTEXT_REGULARISATION)
         return (
             replace(colour, weight=_COLOUR_WEIGHT.at(self.count)),
             replace(context, weight=_CONTEXT_WEIGHT / context.size**0.5),

@@ -19,11 +19,6 @@ class NormalWishart:
     nu: float
     scatter: Array  # W⁻¹
 
-    def after_one(self, sample: Array) -> "NormalWishart":
-        offset, beta = sample - self.mean, self.beta + 1
-        scatter = self.scatter + self.beta / beta * np.outer(offset, offset)
-        return NormalWishart(self.mean + offset / beta, beta, self.nu + 1, scatter)
-
     def after(self, samples: Array) -> "NormalWishart":
         if not len(samples):
             return self

@@ -7,11 +7,12 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush.model.features.basis import Basis
 from bayesbrush.model.features.blur import blur, centre, radius_of
+from bayesbrush.model.features.padding import Padded
 from bayesbrush.model.features.recipe import OWN
 
 # The deepest chain: a blur at σ = 1, a second difference, then a blur at σ = 16.
 HALO = radius_of(1) + 1 + radius_of(16)
-_ENERGY_FLOOR = 1e-4
+ENERGY_FLOOR = 1e-4
 _TYPICAL_CURVATURE = 0.03
 _BOTH = ("most", "least")
 _TEXTURE_NAMES = (
@@ -36,8 +37,9 @@ def context_blocks(channel_names: tuple[str, ...]) -> dict[str, tuple[str, ...]]
     }
 
 
-def context_features(channels: Array, basis: Basis) -> Array:
+def context_features(window: Padded, basis: Basis) -> Array:
     """(R, H, W) channels, with HALO to spare on every side, to the (D, h, w) features of `context_blocks`."""
+    channels = window.channels
     grey = basis.grey(channels)
     shape = grey.shape[0] - 2 * HALO, grey.shape[1] - 2 * HALO
     features = np.empty((2 * len(channels) + len(_TEXTURE_NAMES) + len(_WIDE_NAMES), *shape), np.float32)
@@ -56,39 +58,39 @@ def _groups(channels: Array, grey: Array, shape: tuple[int, int]) -> Iterator[Ar
     yield blurred(channels, 4)
     medium = blurred(grey, 2, radius_of(4) + 1)
     smoothed = centre(medium, shape, 1), blurred(grey, 4, 1)
-    yield from map(_curvatures, smoothed)
+    yield from map(curvatures, smoothed)
     for plane in smoothed:
-        yield _log_squared_slope(plane)
-    sharp = _slope_products(centre(grey, shape, radius_of(12) + radius_of(1) + 1))
-    energies = _log_energies(blur(sharp, 1), _ENERGY_FLOOR)
+        yield log_squared_slope(plane)
+    sharp = slope_products(centre(grey, shape, radius_of(12) + radius_of(1) + 1))
+    energies = log_energies(blur(sharp, 1), ENERGY_FLOOR)
     yield energies
-    yield _log_energies(blurred(sharp, 4), _ENERGY_FLOOR)
-    yield _log_energies(blurred(_slope_products(medium), 4), _ENERGY_FLOOR / 4)
-    squashed = _squashed(_curvatures(blur(grey, 1)))
-    yield blurred(squashed, 4)
-    yield blurred(squashed, 16)
+    yield log_energies(blurred(sharp, 4), ENERGY_FLOOR)
+    yield log_energies(blurred(slope_products(medium), 4), ENERGY_FLOOR / 4)
+    bends = squashed(curvatures(blur(grey, 1)))
+    yield blurred(bends, 4)
+    yield blurred(bends, 16)
     yield blurred(energies, 12)
 
 
-def _squashed(curvatures: Array) -> Array:
+def squashed(values: Array) -> Array:
     """The inverse hyperbolic sine. Without AVX-512, NumPy's own is several times slower."""
-    sizes = np.abs(curvatures)
+    sizes = np.abs(values)
     sizes /= _TYPICAL_CURVATURE
     roots = np.square(sizes)
     roots += 1
     sizes += np.sqrt(roots, out=roots)
-    return np.asarray(np.copysign(np.log(sizes, out=sizes), curvatures, out=sizes))
+    return np.asarray(np.copysign(np.log(sizes, out=sizes), values, out=sizes))
 
 
-def _log_energies(tensor: Array, floor: float) -> Array:
+def log_energies(tensor: Array, floor: float) -> Array:
     """The logs of a structure tensor's eigenvalues. The tensor is overwritten."""
-    energies = _eigenvalues(*tensor)
+    energies = eigenvalues(*tensor)
     np.abs(energies, out=energies)
     energies += floor
     return np.asarray(np.log(energies, out=energies))
 
 
-def _curvatures(plane: Array) -> Array:
+def curvatures(plane: Array) -> Array:
     """The Hessian's eigenvalues, one pixel smaller on every side."""
     twice, slope = 2 * plane[1:-1, 1:-1], plane[2:] - plane[:-2]
     down, across = plane[2:, 1:-1] + plane[:-2, 1:-1], plane[1:-1, 2:] + plane[1:-1, :-2]
@@ -96,7 +98,7 @@ def _curvatures(plane: Array) -> Array:
     across -= twice
     cross = np.subtract(slope[:, 2:], slope[:, :-2], out=twice)
     cross *= 0.25
-    return _eigenvalues(down, across, cross)
+    return eigenvalues(down, across, cross)
 
 
 def _slopes(plane: Array) -> Array:
@@ -107,15 +109,15 @@ def _slopes(plane: Array) -> Array:
     return slopes
 
 
-def _log_squared_slope(plane: Array) -> Array:
+def log_squared_slope(plane: Array) -> Array:
     squares = _slopes(plane)
     total = np.square(squares, out=squares)[:1]
     total += squares[1]
-    total += _ENERGY_FLOOR
+    total += ENERGY_FLOOR
     return np.asarray(np.log(total, out=total))
 
 
-def _slope_products(plane: Array) -> Array:
+def slope_products(plane: Array) -> Array:
     slopes = _slopes(plane)
     products = np.empty((3, *slopes.shape[1:]), np.float32)
     np.square(slopes, out=products[:2])
@@ -123,7 +125,7 @@ def _slope_products(plane: Array) -> Array:
     return products
 
 
-def _eigenvalues(first: Array, second: Array, cross: Array) -> Array:
+def eigenvalues(first: Array, second: Array, cross: Array) -> Array:
     """Of [[first, cross], [cross, second]], the larger first. The arguments are overwritten."""
     mean, gap = second, first
     mean += first

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush.model.features.basis import Basis
+from bayesbrush.model.features.padding import Padded
 
 OWN = "own"  # the block that a pixel has by itself; every other block is context, and needs the image
 
@@ -31,7 +32,7 @@ class Smoother:
 
     name: str
     apply: Callable[[Array, Array, Array | None, float, int], Array]  # posteriors, guide, valid, amount, step
-    reach: int  # in pixels
+    reach: int  # in working pixels
     usual_amount: float  # for a model with context, where the `smoothing` setting is left open
 
 
@@ -41,13 +42,13 @@ class Recipe:
 
     name: str
     scale: int  # the working scale: context is measured on the image reduced this many times
-    halo: int  # how many of the image's pixels away a feature can see
-    make_basis: Callable[[Array], Basis]  # from (D, n) typical pixel features
+    halo: int  # how many working pixels away a feature can see
     # From the basis's channel names, the feature names of each block, in the order of their rows. OWN is first.
     blocks: Callable[[tuple[str, ...]], dict[str, tuple[str, ...]]]
-    # From (R, H, W) channels with the halo to spare on every side, the (D, h, w) float32 features of all blocks.
-    features: Callable[[Array, Basis], Array]
+    # From channels with the halo to spare on every side, the (D, h, w) float32 features of all blocks.
+    features: Callable[[Padded, Basis], Array]
     smoother: Smoother
+    on_lattice: bool = False  # whether `features` gives only every second row and column, with edges found after
 
 
 def laid_out(names: dict[str, tuple[str, ...]]) -> tuple[FeatureBlock, ...]:

@@ -4,19 +4,31 @@ A released recipe never changes, nor does any function that it calls, so saved p
 An improvement is a new recipe.
 """
 
-from bayesbrush.model.decision import smoothing
-from bayesbrush.model.features import context
-from bayesbrush.model.features.basis import Basis
+from bayesbrush.model.decision import sharpening, smoothing
+from bayesbrush.model.features import context, texture
 from bayesbrush.model.features.recipe import Recipe, Smoother
 
 TEXTURE_1 = Recipe(
     name="texture-1",
     scale=1,
     halo=context.HALO,
-    make_basis=Basis.of,
     blocks=context.context_blocks,
     features=context.context_features,
     smoother=Smoother("edge-stopping-1", smoothing.smooth, smoothing.REACH, usual_amount=2.0),
 )
 
-RECIPES = {(recipe.name, recipe.scale): recipe for recipe in [TEXTURE_1]}
+SCALES = (1, 2, 4, 8)
+TEXTURE_2 = {
+    scale: Recipe(
+        name="texture-2",
+        scale=scale,
+        halo=texture.HALO,
+        blocks=texture.texture_blocks,
+        features=texture.texture_features,
+        smoother=Smoother("edge-stopping-2", smoothing.smooth, smoothing.REACH + sharpening.REACH, usual_amount=2.0),
+        on_lattice=True,
+    )
+    for scale in SCALES
+}
+
+RECIPES = {(recipe.name, recipe.scale): recipe for recipe in [TEXTURE_1, *TEXTURE_2.values()]}
