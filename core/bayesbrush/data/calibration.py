@@ -145,12 +145,10 @@ def parse_area_unit(name: str) -> str:
 
 
 def pixel_area(size: PixelSize, unit: str | None = None) -> tuple[float, str]:
-    """A pixel's area and the symbol of its unit, which is by default the square of the size's own."""
-    if unit is None:
+    """A pixel's area and the symbol of its unit: the one asked for, or else the square of the size's own."""
+    symbol, side = None if unit is None else parse_area_unit(unit), length_unit(size.unit)
+    if symbol is None or side is None:
         return size.area, f"{size.unit}²"
-    symbol, side = parse_area_unit(unit), length_unit(size.unit)
-    if side is None:
-        raise BayesBrushError(f"The pixel size is in {size.unit}, so areas cannot be given in {symbol}.")
     return size.area * (SQUARE_METRES[f"{side}²"] / SQUARE_METRES[symbol]), symbol
 
 

@@ -117,7 +117,7 @@ def test_a_zoomed_out_count_is_called_a_preview_until_it_is_exact(user, tmp_path
     user.press("2")
     user.drag((1200, 100), (1600, 100))
     assert any(note.startswith("Preview") for note in notes)
-    assert notes[-1] == "Every pixel counted."
+    assert user.window.areas.note.text() == "Every pixel counted."
     np.testing.assert_array_equal(user.results.counts, np.bincount(user.fresh_map().ravel(), minlength=256))
 
 

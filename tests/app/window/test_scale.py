@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit
 from rasterio.transform import from_origin
 
-from geodata import write
+from geodata import RGB, write
 
 
 def test_a_line_of_known_length_calibrates_and_paints_nothing(painter):
@@ -51,3 +52,15 @@ def test_choosing_hectares_leaves_the_grounds_own_areas(user, tmp_path):
         view = user.canvas.view.centred(30, row, 50)
         length, label = user.window.scale_bar.measure(view)
         assert float(label.split()[0]) / (length / view.zoom) == pytest.approx(kilometres_a_degree, rel=0.01)
+
+
+def test_the_table_of_areas_follows_the_ground_from_the_pole_to_the_equator(user, tmp_path):
+    halves = RGB // 20 + np.repeat(np.uint8([40, 200]), 20)[:, None, None]
+    user.open(write(tmp_path / "a.tif", halves, "+proj=longlat +R=6371000", from_origin(0, 90, 6, 2.25)))
+    user.workspace.change_settings(model="gaussian")
+    user.drag((5, 8), (50, 8))
+    user.press("2")
+    user.drag((5, 30), (50, 30))
+    table, hemisphere = user.window.areas.table, 2 * np.pi * 6371**2
+    assert [table.item(row, 2).text() for row in (0, 1)] == ["29.3%", "70.7%"]
+    assert float(table.item(1, 1).text().replace(",", "")) == pytest.approx(hemisphere / 2**0.5, rel=1e-3)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from bayesbrush.data.axes import depth_axis
-from bayesbrush.data.calibration import PixelSize, pixel_area, size_from_line, typed_size
+from bayesbrush.data.calibration import PixelSize, size_from_line, typed_size
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush_app.gui.canvas.canvas import Canvas
@@ -56,12 +56,9 @@ class Calibrating:
         untouched = typed()
 
         def edit(project: Project) -> Project:
-            size = typed_size(*typed()) if typed() != untouched else now
-            if size and areas.value:
-                pixel_area(size, areas.value)  # refuses a unit that cannot be converted
             # A size that was only looked at stays the file's, which on a map may vary from pixel to pixel.
             if typed() != untouched:
-                project = edits.set_pixel_size(project, entry, size)
+                project = edits.set_pixel_size(project, entry, typed_size(*typed()))
             return replace(project, area_unit=areas.value or None)
 
         text = "The size of one pixel. It also applies to other images that give none. Empty leaves it to the file."

@@ -102,7 +102,10 @@ class MainWindow(QMainWindow):
 
     def _make_panes(self) -> Panes:
         workspace, results, canvas, tasks = self.workspace, self.results, self.canvas, self.tasks
-        self.classes, self.areas = ClassesPanel(workspace), AreasPanel(workspace, self.calibrating, results)
+        self.classes, self.areas = (
+            ClassesPanel(workspace),
+            AreasPanel(workspace, self.calibrating, results, self.measurements),
+        )
         self.samples, self.images = SamplesPanel(workspace, canvas), ImagesPanel(workspace, self.importing, self.files)
         self.channels = ChannelsPanel(workspace)
         self.loss, self.model = (
