@@ -12,12 +12,14 @@ from bayesbrush.data.channels import table_channels
 from bayesbrush.data.image import Image, as_image
 from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
+from bayesbrush.evaluation.sampling import SampledMap, draw_points
 from bayesbrush.io.images.opening import open_image
 from bayesbrush.io.project.project_images import file_entry
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitted import Model
 from bayesbrush.model.fitting import TrainingSet, fit_model, prepare
 from bayesbrush.model.settings import Settings
+from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.labels import Labels
@@ -94,3 +96,9 @@ class Painted(NamedTuple):
 def painted(source: Path | Image | Array, labels: Array, **settings: Any) -> Painted:
     """A project whose image has the id 1."""
     return Painted(edits.change_settings(Project(), **settings), {}).with_image(source, labels)
+
+
+def points_on(predictor, loss, per_stratum, seed):
+    class_map = ClassMap.of(predictor.whole_map(loss))
+    sampled = SampledMap(class_map.bounds, class_map.counts, class_map.counts, lambda: class_map.read)
+    return draw_points([sampled], per_stratum, seed, "")

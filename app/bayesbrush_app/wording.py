@@ -1,11 +1,14 @@
 """Figures as the window, the report and the command line all write them."""
 
+import re
+
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush.data.calibration import PixelSize
+from bayesbrush.data.calibration import PixelSize, length_unit, pixel_area
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.evaluation.map_check import Interval
+from bayesbrush.evaluation.map_check import Interval, map_signature
+from bayesbrush.project.document import MapCheck, Project
 
 UNKNOWN = "–"
 _THOUSAND_TIMES = {"nm": "µm", "µm": "mm", "mm": "m", "m": "km"}
@@ -29,10 +32,13 @@ def with_interval(interval: Interval, unit_size: float | None = None) -> str:
     return f"{value} ({low} to {high})"
 
 
-def area_unit(size: PixelSize | None, pixels: int) -> tuple[str, float]:
-    """A unit that suits an image of this many pixels, and one pixel's area in it."""
+def area_unit(size: PixelSize | None, pixels: int, chosen: str | None = None) -> tuple[str, float]:
+    """The chosen unit, or else one that suits an image of this many pixels; and one pixel's area in it."""
     if size is None:
         return "Pixels", 1.0
+    if chosen and length_unit(size.unit):
+        each, unit = pixel_area(size, chosen)
+        return unit, each
     unit, each = size.unit, size.width * size.height
     while each * pixels >= 1e7 and unit in _THOUSAND_TIMES:
         unit, each = _THOUSAND_TIMES[unit], each / 1e6
@@ -54,3 +60,21 @@ def means_and_spreads(values: Array) -> list[str]:
     """For each channel of (n, C) samples, its mean and σ."""
     means, spreads = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64, ddof=len(values) > 1)
     return [f"{number(mean)} ± {number(float(f'{spread:.3g}'))}" for mean, spread in zip(means, spreads, strict=True)]
+
+
+def check_caution(project: Project, check: MapCheck, regions: str = "") -> str:
+    """Why a check may not describe the present map. `regions` is the signature of the image's regions now."""
+    if check.regions_signature != regions:
+        return "The regions have changed since the points were drawn, so these figures are for the earlier ones."
+    if check.map_signature != map_signature(project):
+        return "Stale: the map has changed since. The areas still hold; the matrix and accuracy are the earlier map's."
+    return ""
+
+
+def crs_name(crs: str) -> str:
+    """Such as "WGS 84 / UTM zone 33N (EPSG:32633)", from WKT or a code."""
+    name = re.match(r'\s*\w+\["([^"]+)"', crs)
+    code = re.search(r'(?:AUTHORITY|ID)\["(\w+)",\s*"?(\d+)"?\]\]\s*$', crs)
+    if name is None:
+        return crs or "not stated"
+    return f"{name[1]} ({code[1]}:{code[2]})" if code else name[1]

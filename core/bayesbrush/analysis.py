@@ -1,18 +1,19 @@
 """A project, its images and its fit: the one way to a model, a map or a figure."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from bayesbrush._util.errors import BayesBrushError, Cancelled
-from bayesbrush._util.threads import with_progress
+from bayesbrush._util.threads import part_of_progress, with_progress
 from bayesbrush._util.words import listed
 from bayesbrush.data.image import Image
 from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
-from bayesbrush.evaluation import advice, compare, map_check, validation
-from bayesbrush.evaluation.map_check import Truth, map_signature
+from bayesbrush.evaluation import advice, compare, sampling, validation
+from bayesbrush.evaluation.map_check import Truth, map_signature, regions_signature
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.io.export.maps import Product
 from bayesbrush.io.geo.recognition import recognise_bands
@@ -29,10 +30,11 @@ from bayesbrush.measure.survey import Survey, Volume
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitted import Model
 from bayesbrush.model.fitting import TrainingSet
+from bayesbrush.options import reading_from
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits, imports
 from bayesbrush.project.document import MapCheck, Project, ProjectImage
-from bayesbrush.project.imports import LabelOptions
+from bayesbrush.project.imports import FoundLabels, LabelOptions
 from bayesbrush.project.marks import Marks
 from bayesbrush.project.training import FEATURE_BYTES, Images, SavedFit, Trainer
 
@@ -110,14 +112,19 @@ class Analysis:
         project = edits.add_entry(self.project, entry, image.channels)
         return self.of(replace(project, display=project.display.settled(image)))
 
-    def with_images(self, paths: Sequence[Path], reading: Reading | None = None) -> "Analysis":
+    def with_images(
+        self, paths: Sequence[Path], reading: Reading | None = None, options: Mapping[str, Any] | None = None
+    ) -> "Analysis":
         """With the images of these files: a scene's bands, or the files of a set, are one image.
 
-        A `reading` that is given, or that stacks the bands, holds for files added later and for batches too.
+        A `reading` that is given, or that stacks the bands, holds for files added later and for batches too. So do
+        the reading `options`, which amend it.
         """
         paths = [image_path(path) for path in paths]
         if reading is None and not self.project.images and (scene := recognise_bands(paths)):
             paths, reading = [scene[0]], scene[1]
+        if options:
+            reading = reading_from(options, reading or self.project.reading, first_image=paths[0])
         analysis = self.of(replace(self.project, reading=reading)) if reading else self
         sources = dict.fromkeys(source.path for source in list_images(paths, analysis.project.reading, paths).sources)
         for path in with_progress(sources, len(sources)):
@@ -148,14 +155,16 @@ class Analysis:
         self, entry: ProjectImage, path: Path, options: LabelOptions | None = None
     ) -> tuple["Analysis", tuple[str, ...]]:
         """With a file's labels on this image, or on the planes of its stack, and the notes on how it was read."""
-        image, project = self.image(entry), self.project
-        found = read_labels(path, image, options or LabelOptions(), image_name=entry.path.name)
-        project = imports.match_classes(project, found.classes)[0]
+        found = read_labels(path, self.image(entry), options or LabelOptions(), image_name=entry.path.name)
+        return self.with_found_labels(entry, found), found.notes
+
+    def with_found_labels(self, entry: ProjectImage, found: FoundLabels) -> "Analysis":
+        image, project = self.image(entry), imports.match_classes(self.project, found.classes)[0]
         for labels in found.planes:
             plane = image.at_plane(labels.plane)
             place = entry if plane.plane == image.plane else entry.at_plane(plane.plane)
             project = imports.import_labels(*edits.ensure_image(project, place), plane, labels)
-        return self.of(project), found.notes
+        return self.of(project)
 
     def with_table(self, path: Path, as_test: bool = False) -> "Analysis":
         """With a table's rows added to the samples, or to the test samples."""
@@ -200,6 +209,13 @@ class Analysis:
         """For one of the project's images. It shares its features with the fit."""
         return self.mapper().predictor(self.image(entry), entry.name, self.features)
 
+    @property
+    def fit_lacks_texture(self) -> bool:
+        """Whether the model at hand was fitted by colour alone somewhere, for want of an image."""
+        fit = self.fit_so_far
+        wants_texture = self.project.settings.model == "auto"
+        return wants_texture and any(not (fit.kept and image_id in fit.kept.images) for image_id in fit.without)
+
     def warnings(self) -> list[str]:
         """What the user must know about images that are missing."""
         missing = [entry for entry in self.missing if len(entry.labels)]
@@ -230,14 +246,29 @@ class Analysis:
     def compare(self, candidates: Sequence[compare.Candidate] | None = None) -> Iterator[compare.Candidate]:
         return compare.compare_models(self._trainer, self.project, self.images, candidates)
 
-    def draw_points(self, entry: ProjectImage, per_stratum: int) -> MapCheck:
-        mapper, seed = self.mapper(), self.project.settings.seed
-        return map_check.draw_points(self.predictor(entry), mapper.loss, per_stratum, seed, map_signature(self.project))
+    def draw_points(self, entry: ProjectImage, per_stratum: int, whole_stack: bool = False) -> MapCheck:
+        """Random points for checking the map of an image, or of every plane of its stack, inside any regions."""
+        with part_of_progress(0, 0.9):
+            surveys = [s for v in self.survey_stack(entry) for s in v.planes] if whole_stack else [self.survey(entry)]
+        with part_of_progress(0.9, 0.1):
+            maps, signature = [survey.sampled() for survey in surveys], map_signature(self.project)
+            check = sampling.draw_points(maps, per_stratum, self.project.settings.seed, signature)
+        regions = surveys[0].regions.placed
+        inside = "" if regions.whole else "the regions of "
+        if whole_stack:
+            check = replace(check, scope=f"{inside}all {len(surveys):,} planes of {entry.path.name}")
+            return check.spread_over([entry.place(survey.image) for survey in surveys])
+        scope = f"{inside}this image" if inside else ""
+        return replace(check, members=None, scope=scope, regions_signature=regions_signature(self.project, entry))
 
     def against_truth(self, image: Image, name: str, truth: Path, options: LabelOptions | None = None) -> Truth:
-        mapper, found = self.mapper(), read_labels(truth, image, options or LabelOptions(), image_name=name)
+        found = read_labels(truth, image, options or LabelOptions(), image_name=name)
+        return self.against_labels(image, name, found, truth.name)
+
+    def against_labels(self, image: Image, name: str, truth: FoundLabels, truth_name: str) -> Truth:
+        mapper = self.mapper()
         confusion = against_labels(
-            self.project, found, truth.name, lambda at: mapper.predictor(image.at_plane(at), name)
+            self.project, truth, truth_name, lambda at: mapper.predictor(image.at_plane(at), name)
         )
         return Truth(confusion, map_signature(self.project))
 

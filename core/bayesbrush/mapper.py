@@ -1,5 +1,6 @@
 """A fitted model with its project's decisions: all that it takes to map and measure an image."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from bayesbrush.evaluation.review import Review, review
 from bayesbrush.io.export.maps import Export, Product, Renderer
 from bayesbrush.io.files import file_digest
 from bayesbrush.io.images.opening import open_image
+from bayesbrush.io.project.project_file import model_digest
 from bayesbrush.measure.survey import Survey, Volume, survey, volumes_of
 from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.model.features.store import FeatureStore
@@ -43,6 +45,12 @@ class Mapper:
     def __reduce__(self) -> tuple[type["Mapper"], tuple[Project, Model]]:
         images = tuple(replace(e, labels=e.labels.emptied, check=None) for e in self.project.images if not e.embedded)
         return Mapper, (replace(self.project, images=images, loose=None, test=None, study_check=None), self.model)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that decides a map, but the image."""
+        deciding = model_digest(self.model), self.loss, float(self.project.objects.sieve)
+        return hashlib.sha256(repr(deciding).encode()).hexdigest()[:24]
 
     def own_entry(self, path: Path, series: int | None = None) -> ProjectImage | None:
         """The project's entry for this file, or for the file of which it is a copy."""

@@ -11,7 +11,7 @@ from bayesbrush._util.errors import Cancelled
 from bayesbrush._util.threads import Monitor, monitored
 from bayesbrush.analysis import Analysis
 from bayesbrush.batch import local
-from bayesbrush.batch.job import Options
+from bayesbrush.batch.options import Options
 from bayesbrush.batch.run import run_batch
 from pictures import load, save, stripes
 
@@ -103,13 +103,13 @@ def mixed_inputs(tmp_path, monkeypatch):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".jsonl"}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".")}
 
 
 def test_a_local_cluster_writes_the_same_files(cli, tmp_path, trained, mixed_inputs):
     for name, extra in ("here", []), ("cluster", ["--scheduler", "local"]):
         assert cli("classify", trained, mixed_inputs, "-o", tmp_path / name, "--risk", *extra)[0] == 0
-    assert len(contents(tmp_path / "here")) == 11
+    assert len(contents(tmp_path / "here")) == 13
     assert contents(tmp_path / "here") == contents(tmp_path / "cluster")
 
 

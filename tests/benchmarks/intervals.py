@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-from cases import IMAGE_ID, Scores, parser_for, read_cases
+from cases import Scores, parser_for, read_cases
 
-from bayesbrush.evaluation.map_check import USUAL_POINTS, draw_points, estimate
-from bayesbrush.predict.predictor import Predictor
+from bayesbrush.analysis import Analysis
+from bayesbrush.evaluation.map_check import estimate
+from bayesbrush.evaluation.sampling import USUAL_POINTS, draw_points
 from bayesbrush.project.document import SKIPPED
-from bayesbrush.project.training import Trainer
 
 
 def main() -> None:
@@ -18,12 +18,12 @@ def main() -> None:
     options = parser.parse_args()
     scores = Scores()
     for case in read_cases(options.folder, options.sets):
-        trainer, project = Trainer(), case.project(case.strokes)
-        predictor = Predictor(trainer.model(project, {IMAGE_ID: case.image}), case.image, trainer.store)
+        project = case.project(case.strokes)
+        sampled = Analysis(project).survey(project.images[0]).sampled()
         known = case.truth[case.truth > 0]
         shares = np.bincount(known, minlength=256) / len(known)
         for seed in range(options.draws):
-            check = draw_points(predictor, project.loss, options.points, seed, "")
+            check = draw_points([sampled], options.points, seed, "")
             truth = case.truth.ravel()[check.indices]
             found = estimate(replace(check, answers=np.where(truth > 0, truth, SKIPPED).astype(np.uint8)), project)
             assert found is not None

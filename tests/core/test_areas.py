@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from bayesbrush.data.calibration import PixelSize
-from bayesbrush.evaluation.map_check import draw_points, estimate, map_signature
+from bayesbrush.evaluation.map_check import estimate, map_signature
 from bayesbrush.measure.areas import areas
 from bayesbrush.model.decision.loss import with_reject_cost
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits
 from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck
-from scenes import CLASS_IDS, painted, scene
+from scenes import CLASS_IDS, painted, points_on, scene
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def test_shares_leave_out_no_data_and_background(job):
 
 def test_points_are_seeded_distinct_and_stratified_by_the_map(job):
     project, predictor, actions, _ = job
-    check, again, other = (draw_points(predictor, project.loss, 30, seed, "") for seed in (0, 0, 1))
+    check, again, other = (points_on(predictor, project.loss, 30, seed) for seed in (0, 0, 1))
     np.testing.assert_array_equal(check.strata, actions[check.indices])
     assert [part.tolist() for part in np.unique(check.strata, return_counts=True)] == [[1, 3, 7, 255], [30] * 4]
     assert len(set(check.indices)) == 120
@@ -68,7 +68,7 @@ def test_intervals_cover_the_true_share(job):
     project, predictor, actions, truth = job
     covered = []
     for seed in range(30):
-        check = draw_points(predictor, project.loss, 50, seed, "")
+        check = points_on(predictor, project.loss, 50, seed)
         shares = estimate(replace(check, answers=truth[check.indices]), project).shares
         covered += [low <= np.mean(truth[actions > 0] == i) <= high for i, (_, low, high) in shares.items()]
         assert max(high - low for _, low, high in shares.values()) < 0.25

@@ -2,23 +2,18 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from bayesbrush import BayesBrushError
+from bayesbrush import BayesBrushError, options
 from bayesbrush._util.threads import Monitor, monitored
-from bayesbrush.io.tables.losses import load_loss
-from bayesbrush.model.decision.loss import with_reject_cost
 from bayesbrush.project.document import Project
 
 ProjectFile = Annotated[Path, typer.Argument(metavar="PROJECT", help="A .bbrush file.")]
-LossFile = Annotated[Path | None, typer.Option("--loss", help="A loss matrix as CSV.")]
-RejectCost = Annotated[float | None, typer.Option(help="The cost of Reject, where a mistake costs 1.")]
-ZeroIsClass = Annotated[bool, typer.Option("--zero-is-class", help="In label images 0 is the first class.")]
+Folder = Annotated[Path, typer.Option("-o", "--output", help="The folder for the results.")]
 
 
 @contextmanager
@@ -42,12 +37,12 @@ def require_not_an_input(output: Path, *inputs: Path | None) -> None:
     require_usage(not clash, f"{output} is an input, and would be overwritten.")
 
 
-def with_loss(project: Project, loss: Path | None, reject_cost: float | None) -> Project:
+def with_loss(project: Project, flags: dict[str, Any]) -> Project:
+    loss, reject_cost = flags["loss"], flags["reject_cost"]
     require_usage(loss is None or reject_cost is None, "Give --loss or --reject-cost, not both.")
-    if reject_cost is not None:
-        with usage():
-            return replace(project, loss=with_reject_cost(project.loss, reject_cost))
-    return load_loss(project, loss) if loss else project
+    # A bad cost is the command line's fault, and a bad table the file's.
+    with usage() if loss is None else nullcontext():
+        return options.with_loss(project, loss, reject_cost)
 
 
 @contextmanager

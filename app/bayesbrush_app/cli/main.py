@@ -9,11 +9,15 @@ from typing import Annotated
 import typer
 
 from bayesbrush import BayesBrushError, __version__
-from bayesbrush_app.cli.classify import classify, demo
-from bayesbrush_app.cli.evaluate import evaluate, report
+from bayesbrush.io.files import with_wildcards_expanded
+from bayesbrush_app.cli.check import check
+from bayesbrush_app.cli.classify import classify
+from bayesbrush_app.cli.demo import demo
+from bayesbrush_app.cli.evaluate import evaluate
+from bayesbrush_app.cli.report import figure, report
 from bayesbrush_app.cli.train import train
 
-_COMMANDS = train, classify, evaluate, report, demo
+_COMMANDS = train, classify, evaluate, check, report, figure, demo
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _command in _COMMANDS:
@@ -43,7 +47,7 @@ def main(arguments: list[str] | None = None) -> None:
         if not arguments or _names_a_file(arguments[0]):
             from bayesbrush_app.gui.shell.launch import launch
 
-            sys.exit(launch([Path(argument) for argument in arguments]))
+            sys.exit(launch(with_wildcards_expanded([Path(argument) for argument in arguments])))
         app(arguments, prog_name="bayesbrush")
     except BayesBrushError as error:
         print(error, file=sys.stderr)
@@ -53,4 +57,4 @@ def main(arguments: list[str] | None = None) -> None:
 def _names_a_file(argument: str) -> bool:
     if argument.startswith("-") or argument in (command.__name__ for command in _COMMANDS):
         return False
-    return Path(argument).exists() or bool(Path(argument).suffix)
+    return Path(argument).exists() or "*" in argument or bool(Path(argument).suffix)

@@ -6,38 +6,42 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from bayesbrush import BayesBrushError
+from bayesbrush import BayesBrushError, options
 from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
+from bayesbrush.io.files import with_wildcards_expanded
 from bayesbrush.io.project.project_file import make_room
+from bayesbrush.project import edits
 from bayesbrush.project.imports import LabelOptions
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.common import require_usage
-from bayesbrush_app.cli.setting_flags import apply_setting_flags, with_setting_flags
+from bayesbrush_app.cli.flags import LABELS, LOSS, MEASUREMENTS, READING, SETTINGS, given, with_flags
 
 Paths = list[Path] | None
 
+_ONCE_EACH = "Give --labels once for each IMAGE."
 
-@with_setting_flags
+
+@with_flags(LABELS, LOSS, SETTINGS, READING, MEASUREMENTS)
 def train(
     output: Annotated[Path, Option("-o", "--output", help="The project to write.")],
-    images: Annotated[Paths, typer.Argument(metavar="[IMAGE]...", help="Images to learn from.")] = None,
-    labels: Annotated[Paths, Option(help="A label image or Labkit file; once for each image.")] = None,
+    images: Annotated[Paths, typer.Argument(metavar="[IMAGE]...", help="Images, or one scene's band files.")] = None,
+    labels: Annotated[Paths, Option(help="A label image, outlines or strokes; once for each image.")] = None,
     samples: Annotated[Paths, Option(help="A sample table; may be repeated.")] = None,
-    zero_is_class: common.ZeroIsClass = False,
-    loss: common.LossFile = None,
-    reject_cost: common.RejectCost = None,
-    **settings: Any,
+    **flags: Any,
 ) -> None:
     """Fit a classifier to labelled images or sample tables, and save it as a project."""
-    images, labels, samples = images or [], labels or [], samples or []
+    images, labels, samples = (with_wildcards_expanded(paths or []) for paths in (images, labels, samples))
     require_usage(images or samples, "Give an IMAGE with --labels, or a table with --samples.")
-    require_usage(len(images) == len(labels) or (samples and not labels), "Give --labels once for each IMAGE.")
-    common.require_not_an_input(output, *images, *labels, *samples, loss)
-    analysis = _gathered(images, labels, samples, zero_is_class)
+    require_usage(len(labels) in (len(images), 1) or (samples and not labels), _ONCE_EACH)
+    common.require_not_an_input(output, *images, *labels, *samples, flags["loss"])
     with common.usage():
-        project = apply_setting_flags(analysis.project, settings)
-    analysis = analysis.of(common.with_loss(project, loss, reject_cost))
+        options.reading_from(given(flags, READING))
+    analysis = _gathered(images, labels, samples, flags)
+    with common.usage():
+        project = edits.set_typed(analysis.project, given(flags, SETTINGS))
+        project = options.with_measurements(project, given(flags, MEASUREMENTS))
+    analysis = analysis.of(common.with_loss(project, flags))
     model = analysis.model()
     common.warn(make_room(output, "train"))
     analysis.save(output, "train")
@@ -47,19 +51,23 @@ def train(
     print(f"Saved {output}.")
 
 
-def _gathered(images: list[Path], labels: list[Path], tables: list[Path], zero_is_class: bool) -> Analysis:
-    analysis = Analysis()
-    for place, path in enumerate(images):
-        analysis = analysis.with_image(path)
+def _gathered(images: list[Path], labels: list[Path], tables: list[Path], flags: dict[str, Any]) -> Analysis:
+    analysis, chosen = Analysis(), LabelOptions(**given(flags, LABELS))
+    # Several files with one set of labels can only be the bands of one scene.
+    scenes = [images] if len(labels) == 1 else [[path] for path in images]
+    for place, paths in enumerate(scenes):
+        require_usage(paths, _ONCE_EACH)
+        analysis = analysis.with_images(paths, options=given(flags, READING))
+        require_usage(len(analysis.project.images) == place + 1 or len(paths) == 1, _ONCE_EACH)
+        entry = analysis.project.images[-1]
+        common.warn(*(f"{paths[0]}: {note}" for note in analysis.image(entry).metadata.notes))
         if labels:
-            analysis, notes = analysis.with_labels(
-                analysis.project.images[-1], labels[place], LabelOptions(zero_is_class)
-            )
+            analysis, notes = analysis.with_labels(entry, labels[place], chosen)
             common.warn(*notes)
     for path in tables:
         analysis = analysis.with_table(path)
     if not analysis.project.sampled_ids:
         raise BayesBrushError("There are no samples to learn from: no pixel that holds data is labelled.")
-    if labels and len(analysis.project.classes) == 1 and not zero_is_class:
+    if labels and len(analysis.project.classes) == 1 and not chosen.zero_is_class:
         raise BayesBrushError(f"{labels[0].name} has only one class; if its 0 is a class too, add --zero-is-class.")
     return analysis

@@ -12,7 +12,7 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush.io.files import atomic_write
+from bayesbrush.io.files import atomic_write, reading
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,6 +25,7 @@ PAGE = 900, 420
 PIXELS_AN_INCH = 96  # of the sizes here, whatever a file's own resolution
 # For the letters that matplotlib's own font lacks, where one of them is installed.
 _OTHER_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Hiragino Sans", "Arial Unicode MS")
+_PROGRAM = "BayesBrush figure"
 _lock = threading.Lock()  # matplotlib's settings and fonts are global
 
 
@@ -59,8 +60,13 @@ def encoded(drawing: Drawing, kind: str, size: tuple[float, float] = PAGE, dpi: 
     """A file's content. `kind` is one of KINDS."""
     buffer = io.BytesIO()
     with _drawn(drawing, size, dpi / PIXELS_AN_INCH, dark=False) as figure:
-        figure.savefig(buffer, format=kind, dpi=dpi)
+        figure.savefig(buffer, format=kind, dpi=dpi, metadata={"Software" if kind == "png" else "Creator": _PROGRAM})
     return buffer.getvalue()
+
+
+def is_our_figure(path: Path) -> bool:
+    with reading(path, "a figure"):
+        return _PROGRAM.encode() in path.read_bytes()
 
 
 def kind_of(path: Path) -> str:

@@ -63,7 +63,7 @@ def figure_of(
 ) -> Page:
     """Of one of a project's images. Its map is made, unless that is given."""
     if class_map is None and options.content != "image":
-        class_map = analysis.mapper().class_map(analysis.predictor(entry))
+        class_map = analysis.survey(entry).exported_map
     image = analysis.image(entry)
     return paper_figure(analysis.project, image, class_map, image.metadata.pixel_size, options)
 

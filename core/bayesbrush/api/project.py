@@ -1,33 +1,245 @@
-"""A project for scripts: whatever the window and the command line can do with one."""
+"""A project for scripts."""
 
+import copy
+import os
+from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
+from typing import Any
 
+from numpy.typing import ArrayLike
+
+from bayesbrush import options
+from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
+from bayesbrush.api import arguments
+from bayesbrush.api.arguments import PathLike
 from bayesbrush.api.classifier import Classifier
+from bayesbrush.api.measuring import Measuring
+from bayesbrush.data.ids import CLASS_IDS
+from bayesbrush.data.image import Image
+from bayesbrush.io.files import file_digest, move_aside
+from bayesbrush.io.project.project_file import make_room, saved_from
+from bayesbrush.io.tables.losses import load_loss
+from bayesbrush.model.decision.loss import LossMatrix
+from bayesbrush.project import edits
+from bayesbrush.project.imports import LabelOptions
 
 
-class Project:
-    """Images and their labels, classes, losses and settings. The model is fitted when it is first needed."""
+class Project(Measuring):
+    """Images and their labels, classes, losses and settings. The model is fitted when it is first needed.
+
+    It gives the same pixels as the window and the command line, which both open what it saves.
+
+    Examples
+    --------
+    >>> project = Project()
+    >>> project.add_image("leaf.jpg", labels="strokes.png")
+    >>> project.set_class(1, name="leaf")
+    >>> project.set_class(2, name="rust")
+    >>> project.loss = [[0, 5], [1, 0], [1, 1]]
+    >>> project.save("leaf.bbrush")
+    >>> project.run(["photos/"], "results")
+    """
 
     def __init__(self) -> None:
         self._analysis = Analysis()
         self._classifier: tuple[Analysis, Classifier] | None = None
+        self._files: dict[Path, str] = {}  # each that it was read from or saved to, with its digest then
 
     @classmethod
     def _opened(cls, path: Path) -> "Project":
         project = cls()
         project._analysis = Analysis.open(path)
+        project._files[path.resolve()] = file_digest(path)
         return project
 
     @property
     def classifier(self) -> Classifier:
-        """The fitted model, which decides by the project's loss matrix."""
+        """The fitted model, which decides by the project's loss matrix. It needs none of the project's images."""
         if self._classifier is None or self._classifier[0] is not self._analysis:
             self._classifier = self._analysis, Classifier._of(self._analysis)
+            if self._analysis.fit_lacks_texture:
+                arguments.warn(self._analysis.warnings())
         return self._classifier[1]
 
     @property
     def names(self) -> dict[int, str]:
-        """The name of each id that a class map can hold."""
+        """The name of each id that a class map can hold. `set_class` changes them."""
         project = self._analysis.project
         return {action_id: project.categories[action_id].name for action_id in project.loss.action_ids}
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """Every setting by name, read-only. `set_settings` changes them."""
+        return MappingProxyType(copy.deepcopy(vars(self._analysis.project.settings)))
+
+    @property
+    def loss(self) -> LossMatrix:
+        """The cost of each action under each true class.
+
+        Assign a `LossMatrix`, a (K + 1, K) array with Reject last, or the path of a loss table.
+        """
+        return self._analysis.project.loss
+
+    @loss.setter
+    def loss(self, loss: LossMatrix | ArrayLike | PathLike) -> None:
+        project = self._analysis.project
+        if isinstance(loss, str | os.PathLike):
+            project = load_loss(project, Path(loss))
+        else:
+            project = edits.set_loss(project, arguments.loss_matrix(loss, project.class_ids, project.loss.class_ids))
+        self._analysis = self._analysis.of(project)
+
+    def add_image(
+        self,
+        image: PathLike | Image | ArrayLike | list[PathLike],
+        labels: PathLike | ArrayLike | None = None,
+        *,
+        zero_is_class: bool = False,
+        void: int | str | None = None,
+        class_field: str | None = None,
+        **reading: Any,
+    ) -> None:
+        """Add an image, with the labels that it teaches. On an error the project stays as it was.
+
+        Parameters
+        ----------
+        image : path, image, array of shape (H, W) or (H, W, C), or list of paths
+            The project refers to a file, and holds a copy of an array. A list is one scene's band files.
+        labels : path, or array of shape (H, W), optional
+            A label image, outlines or another program's strokes; or class ids from 1 to 239, with 0 for unlabelled.
+            For a stack, an array may have a leading axis for each of the stack's. New classes are added.
+        zero_is_class : bool, default False
+            Whether 0 or black in the labels is the first class.
+        void : int or str, optional
+            A value, colour or class name in the labels that means unlabelled.
+        class_field : str, optional
+            The field of a GIS file that holds each outline's class, if that is not plain.
+        **reading
+            How to read the file, as for `read_image`. It then holds for later images and for `run`. An array takes
+            only ``pixel_size``.
+        """
+        analysis = arguments.with_image(self._analysis, image, labels, reading)
+        if labels is not None:
+            chosen = LabelOptions(zero_is_class, void, class_field)
+            analysis = arguments.with_any_labels(analysis, analysis.project.images[-1], labels, chosen)
+        self._analysis = analysis
+
+    def add_samples(self, X: PathLike | ArrayLike, y: ArrayLike | None = None, *, test: bool = False) -> None:
+        """Add samples that have no position, and so teach colour but not texture.
+
+        Parameters
+        ----------
+        X : path, or array of shape (N, C)
+            A sample table, or each sample's channel values.
+        y : array of shape (N,), optional
+            With an array, class ids from 1 to 239.
+        test : bool, default False
+            Whether they join the test table, which is scored and never trained on.
+        """
+        if isinstance(X, str | os.PathLike):
+            self._analysis = self._analysis.with_table(Path(X), test)
+        elif y is None:
+            raise BayesBrushError("An array of samples needs y, their class ids.")
+        else:
+            self._analysis = self._analysis.of(arguments.with_samples(self._analysis.project, X, y, test))
+
+    def set_class(
+        self, class_id: int, name: str | None = None, *, colour: str | None = None, background: bool | None = None
+    ) -> None:
+        """Describe a class, and add it if it is new. What is not given stays as it is.
+
+        Parameters
+        ----------
+        class_id : int
+            From 1 to 239. It is the class's value in labels and in maps.
+        name : str, optional
+        colour : str, optional
+            Such as "#1a9850".
+        background : bool, optional
+            Whether it is left out of the shares of area.
+        """
+        project = self._analysis.project
+        if class_id not in CLASS_IDS and class_id not in [action.id for action in project.added_actions]:
+            raise BayesBrushError(f"A class id is a whole number from 1 to 239, not {class_id!r}.")
+        project = edits.ensure_classes(project, [int(class_id)] if class_id in CLASS_IDS else [])
+        changes = {"name": name, "colour": colour, "background": None if background is None else bool(background)}
+        given = {key: value for key, value in changes.items() if value is not None}
+        self._analysis = self._analysis.of(edits.change_category(project, class_id, **given))
+
+    def set_settings(self, **settings: Any) -> None:
+        """Change how the model is fitted. The others stay, and None restores a setting's default.
+
+        Parameters
+        ----------
+        model : str, default "auto"
+            "auto" uses colour and texture. "naive", "gaussian", "mixture", "bayesian" and "histogram" are the
+            textbook methods on each pixel's own values.
+        priors : str, or numbers by class, default "equal"
+            "image" estimates them from each image, and "samples" follows the counts of samples.
+        adapt : bool, default False
+            Whether to allow for each image's lighting.
+        scale : "auto", 1, 2, 4 or 8, default "auto"
+            The working scale of `auto`'s texture.
+        channels : list of int, default all
+            Counted from 1.
+        smoothing : float, optional
+            From 0 to 16. By default only `auto` smooths.
+        **settings
+            The rest are in the manual's table of settings. One that goes by class is a list in order of id, or a dict
+            by id.
+        """
+        self._analysis = self._analysis.of(edits.set_keywords(self._analysis.project, settings))
+
+    def set_measurements(self, **choices: Any) -> None:
+        """Change what is measured on a map. The model is not affected, and the choices are saved.
+
+        Parameters
+        ----------
+        objects : list of names or ids
+            The classes whose objects are counted. An empty list counts none.
+        no_split : bool, default False
+            Whether touching objects stay joined.
+        eagerness : float, default 0.5
+            From 0 to 1: how readily they are split.
+        min_size, max_size : float, optional
+            Limits on an object's area or volume, in the image's own unit, or in pixels if it has none.
+        drop_border, fill_holes : bool, default False
+        sieve : float, default 0
+            The smallest patch that an exported map keeps, as an area.
+        pieces : bool, default False
+            Whether each connected piece of the map that is not background is a region.
+        background : list of names or ids
+            The classes that are background.
+        area_unit : str, optional
+            Such as "ha". By default it is the square of the pixel size's unit.
+        """
+        self._analysis = self._analysis.of(options.with_measurements(self._analysis.project, choices))
+
+    def save(self, path: PathLike, *, with_images: bool = False) -> None:
+        """Write the project with its fitted model.
+
+        Parameters
+        ----------
+        path : path
+            By custom it ends in ``.bbrush``. If a file there holds work that this project has not seen, and no script
+            saved it, it is renamed, with a warning.
+        with_images : bool, default False
+            Whether to copy the images into the folder NAME_images beside it, to hand both over.
+        """
+        path = Path(path)
+        analysis = self._analysis.with_images_beside(path) if with_images else self._analysis
+        known = self._files.get(path.resolve())
+        if known is None:
+            arguments.warn([make_room(path, "Python")])
+        elif path.is_file() and file_digest(path) != known:
+            arguments.warn([move_aside(path)])
+        # A script that saves over the window's work must not make it look like its own.
+        analysis.save(path, saved_from(path) or "" if known and path.is_file() else "Python")
+        self._analysis, self._files[path.resolve()] = analysis, file_digest(path)
+
+    def __repr__(self) -> str:
+        project = self._analysis.project
+        return f"<Project of {counted(len(project.images), 'image')}, with classes {project.names(project.class_ids)}>"

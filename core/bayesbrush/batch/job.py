@@ -1,98 +1,186 @@
 """Classifying one file. A job is light, and pickles, so it runs alike on a thread and on another machine."""
 
-import itertools
-from collections.abc import Callable
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
+import numpy as np
 
 from bayesbrush._util.errors import BayesBrushError, Cancelled
 from bayesbrush._util.threads import part_of_progress
-from bayesbrush.data.calibration import PixelSize
+from bayesbrush.batch.folder import emptied, staging_folder
+from bayesbrush.batch.journal import PRIVATE
+from bayesbrush.batch.options import Options
+from bayesbrush.batch.outcome import ImageResult, Outcome, PlaneResult, Tally
+from bayesbrush.batch.preview import write_preview
+from bayesbrush.batch.region_files import regions_for
 from bayesbrush.data.image import Image
-from bayesbrush.io.export.maps import Export, Product
-from bayesbrush.io.images.opening import TIFF_SUFFIXES, open_image
-from bayesbrush.model.fitted import Model
-from bayesbrush.predict.class_map import ClassMap
-from bayesbrush.predict.colour_table import ColourTable
+from bayesbrush.data.stacks import planes_of
+from bayesbrush.evaluation.review import Review
+from bayesbrush.io.export.maps import Export, Product, Renderer
+from bayesbrush.io.export.objects import write_numbered_map, write_object_table, write_outlines
+from bayesbrush.io.files import file_stamp
+from bayesbrush.io.images.formats import TIFF_SUFFIXES, format_of
+from bayesbrush.io.images.listing import Source
+from bayesbrush.io.project.storing import relative_path
+from bayesbrush.mapper import Mapper
+from bayesbrush.measure.objects.table import Objects
+from bayesbrush.measure.survey import Survey, with_objects
+from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.predict.predictor import Predictor
-from bayesbrush.project.document import Project
+from bayesbrush.project.document import plane_label
+from bayesbrush.project.training import FEATURE_BYTES
 
-Plane = dict[str, int]
-Runner = Callable[[Export, Predictor, Path, Plane], ClassMap]
-
-
-@dataclass(frozen=True)
-class Options:
-    format: str | None = None  # "png" or "tiff"; None follows each input
-    probabilities: bool = False
-    risk: bool = False
+_PICTURE_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "Netpbm", "PPM", "HEIC", "NumPy")
+_MOST_PLANES_REVIEWED = 5  # of a stack that is one row of the summary
+_MOST_PIXELS_CACHED = 2_000_000  # up to here, review and the map share their features
 
 
-class PlaneResult(msgspec.Struct):
-    label: str  # such as "Z3 T1"; empty for a file of one plane
-    counts: dict[int, int]  # pixels by action id
-    pixel_size: PixelSize | None
-    files: dict[str, int]  # names and sizes
-
-
-class Outcome(msgspec.Struct):
-    planes: list[PlaneResult] = []
-    notes: tuple[str, ...] = ()
-    problem: str = ""
-
-
-def _run_here(export: Export, predictor: Predictor, source: Path, plane: Plane) -> ClassMap:
-    with export.writing(predictor.image) as writer:
-        return writer.add(predictor.image, export.rendered(predictor))
-
-
+@dataclass(frozen=True, eq=False)
 class Job:
-    def __init__(self, project: Project, model: Model, folder: Path, options: Options) -> None:
-        self.model, self._folder, self._options = model, folder, options
-        self._project = replace(project, images=(), loose=None, test=None)
-        self._table: ColourTable | None = None
+    mapper: Mapper
+    folder: Path
+    options: Options
 
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_table": None}
+    def open(self, source: Source) -> Image:
+        return self.mapper.open(source.path, self.mapper.reading(source.path, self.options.reading, source.series))
 
-    def __call__(self, source: Path, stem: str, runner: Runner = _run_here) -> Outcome:
-        """Every plane of a file. A failure is part of the outcome, so that it stops nothing else."""
+    def __call__(self, source: Source, stem: str, render: Renderer = Export.rendered) -> Outcome:
+        """Write a file's results into its staging folder. A failure is part of the outcome, and stops nothing else."""
+        staging = staging_folder(self.folder, stem)
         try:
-            first = open_image(source)
-            axes = first.metadata.plane_axes
-            planes = [dict(zip(axes, place, strict=True)) for place in itertools.product(*map(range, axes.values()))]
-            results = []
-            for number, plane in enumerate(planes):
-                with part_of_progress(number / len(planes), 1 / len(planes)):
-                    results.append(
-                        self._plane(open_image(source, plane) if number else first, source, stem, plane, runner)
-                    )
-        except Cancelled:
-            raise
-        except BayesBrushError as error:
-            return Outcome(problem=str(error))
-        except Exception as error:
-            return Outcome(problem=f"{source.name} could not be classified: {error!r}.")
-        return Outcome(results, first.metadata.notes)
+            emptied(emptied(staging) / PRIVATE)
+            return _Work(self, source, stem, render).outcome()
+        except BaseException as error:
+            shutil.rmtree(staging, ignore_errors=True)
+            if isinstance(error, Cancelled | ConnectionError) or not isinstance(error, Exception):
+                raise
+            known = isinstance(error, BayesBrushError)
+            return Outcome(problem=str(error) if known else f"{source.path.name} could not be classified: {error!r}.")
 
-    def _plane(self, image: Image, source: Path, stem: str, plane: Plane, runner: Runner) -> PlaneResult:
-        self.model.space.pixel.channels.require_match(image.channels, source.name)
-        labels = [f"{axis}{index + 1}" for axis, index in plane.items()]
-        start, options = "_".join([stem, *labels]), self._options
-        as_tiff = options.format == "tiff" or (options.format is None and source.suffix.lower() in TIFF_SUFFIXES)
-        products = [Product("classes", self._folder / f"{start}_classes.{'tif' if as_tiff else 'png'}")]
-        if options.probabilities:
-            products.append(Product("probabilities", self._folder / f"{start}_probabilities.tif"))
-        if options.risk:
-            products.append(Product("risk", self._folder / f"{start}_risk.tif"))
-        predictor = Predictor(self.model, image, table=self._table)
-        self._table = predictor.table or self._table
-        counts = runner(Export(self._project, self.model, products), predictor, source, plane).counts
-        return PlaneResult(
-            " ".join(labels),
-            {action_id: count for action_id, count in enumerate(counts.tolist()) if count},
-            image.metadata.pixel_size,
-            {product.path.name: product.path.stat().st_size for product in products},
+
+class _Work:
+    def __init__(self, job: Job, source: Source, stem: str, render: Renderer) -> None:
+        self._job, self._mapper, self._options = job, job.mapper, job.options
+        self._source, self._stem, self._render = source, stem, render
+        self._staging, self._image = staging_folder(job.folder, stem), job.open(source)
+        self._marks = self._mapper.marks(source.path, source.series)
+        self._notes = list(self._image.metadata.notes)
+        self._inputs = list(self._image.metadata.files)
+        self._sieve = ""
+        if job.options.regions is not None:
+            found = regions_for(job.options.regions, source.path, self._image)
+            self._marks = replace(self._marks, regions=found.regions)
+            self._notes += found.notes
+            self._inputs += found.files
+
+    def outcome(self) -> Outcome:
+        image, path, project = self._image, self._source.path, self._mapper.project
+        results = [self._whole_stack()] if self._options.stack and image.stack else self._plane_by_plane()
+        return Outcome(
+            images=results,
+            size=image.shape[:2],
+            pixel_size=image.metadata.pixel_size,
+            georeference=image.metadata.georeference,
+            channel_names=image.channels.names if self._options.intensities else (),
+            reading=self._mapper.reading(path, self._options.reading, self._source.series),
+            regions=self._marks.regions,
+            map_regions=project.map_regions,
+            classes=project.classes if project.map_regions else (),
+            sieve=self._sieve,
+            companions={relative_path(file.absolute(), path.parent): file_stamp(file) for file in self._inputs},
+            notes=tuple(self._notes),
         )
+
+    def _plane_by_plane(self) -> list[ImageResult]:
+        planes, results = planes_of(self._image), []
+        is_worth_keeping = self._image.stack or self._image.bounds.area <= _MOST_PIXELS_CACHED
+        features = FeatureStore(FEATURE_BYTES if is_worth_keeping else 0)
+        for number, plane in enumerate(planes):
+            with part_of_progress(number / len(planes), 1 / len(planes)):
+                predictor = self._mapper.predictor(self._image.at_plane(plane), self._source.path.name, features)
+                results.append(self._one_plane(predictor, plane_label(plane)))
+        return results
+
+    def _one_plane(self, predictor: Predictor, label: str) -> ImageResult:
+        stem = "_".join([self._stem, *label.split()])
+        # A PNG cannot hold the pixel size and the place that scientific formats give.
+        path = self._source.path
+        usual = "png" if format_of(path) in _PICTURE_FORMATS and path.suffix.lower() not in TIFF_SUFFIXES else "tiff"
+        products = self._products(stem, self._options.format or usual)
+        share = 0.7 if self._mapper.project.objects.class_ids else 1
+        with part_of_progress(0, share):
+            survey = self._mapper.survey(predictor, self._marks, products, self._render)
+        with part_of_progress(share, 1 - share):
+            survey = with_objects(survey)
+        with part_of_progress(0, 0):
+            objects = [] if survey.objects is None else [(label, survey.objects)]
+            return self._result(label, stem, [survey], objects, survey, self._mapper.review(predictor), products)
+
+    def _whole_stack(self) -> ImageResult:
+        planes, products, reviews = planes_of(self._image), self._products(self._stem, "tiff"), []
+        places = np.linspace(0, len(planes), 2 * _MOST_PLANES_REVIEWED + 1)[1::2].astype(int).tolist()
+
+        def review_some(predictor: Predictor) -> None:
+            if any(predictor.image.plane == planes[place] for place in places):
+                reviews.append((self._mapper.review(predictor), predictor.image.plane))
+
+        volumes = self._mapper.survey_stack(self._image, self._marks, products, self._render, review_some)
+        surveys = [survey for volume in volumes for survey in volume.planes]
+        # The middle review, since the ends of a stack are often blank.
+        review, plane = sorted(reviews, key=lambda reviewed: reviewed[0].trust)[len(reviews) // 2]
+        shown = next(survey for survey in surveys if survey.image.plane == plane)
+        objects = [(plane_label(volume.moment), volume.objects) for volume in volumes if volume.objects is not None]
+        with part_of_progress(0, 0):
+            result = self._result("", self._stem, surveys, objects, shown, review, products)
+        result.notes = tuple(dict.fromkeys(note for volume in volumes for note in volume.notes))
+        result.volumes = [Tally.of(plane_label(volume.moment), volume.counts, volume.counts) for volume in volumes]
+        return result
+
+    def _products(self, stem: str, kind: str) -> list[Product]:
+        products = [Product("classes", self._staging / f"{stem}_classes.{'tif' if kind == 'tiff' else 'png'}")]
+        if self._options.probabilities:
+            products.append(Product("probabilities", self._staging / f"{stem}_probabilities.tif"))
+        if self._options.risk:
+            products.append(Product("risk", self._staging / f"{stem}_risk.tif"))
+        return products
+
+    def _result(
+        self,
+        label: str,
+        stem: str,
+        surveys: list[Survey],
+        objects: list[tuple[str, Objects]],
+        shown: Survey,
+        review: Review,
+        products: list[Product],
+    ) -> ImageResult:
+        private, self._sieve = self._staging / PRIVATE, shown.sieve_remark
+        write_preview(private / f"{stem}.jpg", shown)
+        result = ImageResult(
+            label, list(map(self._plane_result, surveys)), products[0].path.name, f"{stem}.jpg", review, shown.scope
+        )
+        result.notes = shown.notes
+        if objects:
+            write_numbered_map(self._staging / f"{stem}_objects.tif", [found for _, found in objects])
+            result.objects = {key: sum(found.counts[key] for _, found in objects) for key in objects[0][1].counts}
+            result.object_files = [f"{stem}_{number}.csv" for number in range(len(objects))]
+            for name, (part, found) in zip(result.object_files, objects, strict=True):
+                write_object_table(private / name, self._mapper.project, part, found)
+                if self._options.outlines:
+                    at = "_".join([stem, *part.split()]) if len(objects) > 1 else stem
+                    write_outlines(self._staging / f"{at}_objects.geojson", self._mapper.project, found)
+        return result
+
+    def _plane_result(self, survey: Survey) -> PlaneResult:
+        counts, weighted, label = survey.regions.counts, survey.regions.weighted, plane_label(survey.image.plane)
+        regions = [
+            Tally.of(name, counts.by_region[place], weighted.by_region[place], survey.objects_in_region(place))
+            for place, name in enumerate(survey.regions.placed.names)
+        ]
+        whole, inside = Tally.of(label, counts.whole, weighted.whole), Tally.of(label, counts.inside, weighted.inside)
+        result = PlaneResult(survey.image.plane, whole, inside, regions)
+        if self._options.intensities:
+            sums = survey.channel_sums()
+            result.channel_sums = {action_id: sums[action_id].tolist() for action_id in inside.pixels}
+        return result

@@ -1,4 +1,4 @@
-"""A line for each finished file, kept beside the results, so that a run can resume."""
+"""A line for each finished file, kept beside the results. It lets a run resume, and know which files are its own."""
 
 import os
 from contextlib import suppress
@@ -7,51 +7,88 @@ from pathlib import Path
 import msgspec
 
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush.batch.job import Outcome
+from bayesbrush.batch.outcome import Outcome
+from bayesbrush.io.files import file_digest
+from bayesbrush.io.project.storing import relative_path
 
 NAME = ".bayesbrush-progress.jsonl"
+PRIVATE = ".bayesbrush"  # previews, parts of tables, and files that are still being written
+OUTDATED = "outdated"
+
+Key = tuple[Path, int | None]  # a file's absolute path, and its series if it has several
+Files = dict[str, tuple[int, str]]  # by name: size and digest
 
 
-class _Line(msgspec.Struct):
-    source: bytes
-    stem: str
-    stamp: str  # of the source file, the classifier and the options
-    outcome: Outcome
+class Record(msgspec.Struct, omit_defaults=True):
+    """With no source, it only lists files as ours."""
+
+    source: bytes = b""  # relative to the results, so that the two can move together
+    series: int | None = None
+    stem: str = ""
+    model: str = ""  # a digest of all that decides the map; empty once the result is no longer current
+    stamp: str = ""  # of the source file, and of whatever else the run was asked for
+    files: Files = {}
+    result: Outcome | None = None
+
+
+class _Release1Plane(msgspec.Struct):
+    files: dict[str, int]
+
+
+class _Release1Outcome(msgspec.Struct):
+    planes: list[_Release1Plane] = []
+
+
+class _Line(Record):
+    outcome: _Release1Outcome | None = None  # release 1.0 recorded its files there, by size alone
 
 
 class Journal:
-    def __init__(self, folder: Path, signature: str) -> None:
-        self._folder, self._signature = folder, signature
-        self._lines: dict[Path, _Line] = {}
-        self.own_files: set[str] = set()
-        for text in (folder / NAME).read_bytes().splitlines() if (folder / NAME).is_file() else []:
-            with suppress(msgspec.DecodeError):  # a line cut short by a kill
-                line = msgspec.json.decode(text, type=_Line)
-                self._lines[Path(os.fsdecode(line.source))] = line
-                self.own_files.update(name for plane in line.outcome.planes for name in plane.files)
-
-    @property
-    def stems(self) -> dict[Path, str]:
-        return {source: line.stem for source, line in self._lines.items()}
-
-    def finished(self, source: Path) -> Outcome | None:
-        """What an earlier run made of this file, if nothing has changed and its results are still there."""
-        line = self._lines.get(source)
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.records: dict[Key, Record] = {}  # the latest for each source
+        self._written: dict[str, set[tuple[int, str]]] = {}  # every version of each file that a run wrote
+        lines = []
         with suppress(OSError):
-            if line and line.stamp == self._stamp(source):
-                sizes = (item for plane in line.outcome.planes for item in plane.files.items())
-                if all((self._folder / name).stat().st_size == size for name, size in sizes):
-                    return line.outcome
-        return None
+            lines = (folder / NAME).read_bytes().splitlines()
+        for text in lines:
+            with suppress(msgspec.DecodeError, BayesBrushError):  # a line cut short by a kill
+                line = msgspec.json.decode(text, type=_Line)
+                if line.outcome:
+                    line.model = "release 1.0"
+                    line.files = {
+                        name: (size, "") for plane in line.outcome.planes for name, size in plane.files.items()
+                    }
+                self._note(line)
 
-    def record(self, source: Path, stem: str, outcome: Outcome) -> None:
+    def add(self, record: Record) -> None:
         try:
-            line = msgspec.json.encode(_Line(os.fsencode(source), stem, self._stamp(source), outcome))
-            with (self._folder / NAME).open("ab") as file:
-                file.write(b"\n" + line)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with (self.folder / NAME).open("ab") as file:
+                file.write(b"\n" + msgspec.json.encode(record))
         except OSError as error:
-            raise BayesBrushError(f"Progress could not be recorded in {self._folder}: {error.strerror}.") from error
+            raise BayesBrushError(f"Progress could not be recorded in {self.folder}: {error.strerror}.") from error
+        self._note(record)
 
-    def _stamp(self, source: Path) -> str:
-        status = source.stat()
-        return f"{self._signature} {status.st_size} {status.st_mtime_ns}"
+    def stored_path(self, source: Path) -> bytes:
+        return os.fsencode(relative_path(source, self.folder))
+
+    def wrote_one_like(self, path: Path) -> bool:
+        """Whether a run here wrote a file of this name and size."""
+        with suppress(OSError):
+            return any(size == path.stat().st_size for size, _ in self._written.get(path.name, ()))
+        return False
+
+    def wrote(self, path: Path) -> bool:
+        """Whether a run here wrote this very file, and nobody has changed it since."""
+        if not (path.is_file() and self.wrote_one_like(path)):
+            return False
+        size, versions = path.stat().st_size, self._written[path.name]
+        return (size, "") in versions or (size, file_digest(path)) in versions
+
+    def _note(self, record: Record) -> None:
+        for name, version in record.files.items():
+            self._written.setdefault(name, set()).add(version)
+        if record.source:
+            path = Path(os.path.normpath(self.folder / os.fsdecode(record.source)))
+            self.records[path, record.series] = record

@@ -1,42 +1,94 @@
-"""A whole run: find the files, skip what is done, classify the rest, and write one table of areas."""
+"""A whole run: find the files, skip what is done, classify the rest, and write the tables."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
-from fnmatch import fnmatch
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from bayesbrush._util.errors import BayesBrushError
-from bayesbrush._util.threads import checkpoint
+from bayesbrush._util.errors import BayesBrushError, Cancelled
+from bayesbrush._util.threads import checkpoint, monitored, part_of_progress
 from bayesbrush._util.version import __version__
 from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
-from bayesbrush.batch.job import Job, Options, Outcome
-from bayesbrush.batch.journal import Journal
-from bayesbrush.batch.local import run_locally
-from bayesbrush.batch.naming import assign_stems, find_images
-from bayesbrush.data.calibration import PixelSize
-from bayesbrush.evaluation.map_check import map_signature
-from bayesbrush.io.export.results import write_areas
-from bayesbrush.measure.areas import Area, areas
+from bayesbrush.batch import tables
+from bayesbrush.batch.checking import CHECKED_TABLE
+from bayesbrush.batch.finding import Found, absolute, find_images
+from bayesbrush.batch.folder import ResultsFolder
+from bayesbrush.batch.job import Job
+from bayesbrush.batch.journal import OUTDATED, Key, Record
+from bayesbrush.batch.local import Results, run_locally
+from bayesbrush.batch.naming import assign_stems, own_stem
+from bayesbrush.batch.options import Options
+from bayesbrush.batch.outcome import Outcome
+from bayesbrush.batch.review_page import write_review_page
+from bayesbrush.batch.study import Study
+from bayesbrush.io.files import file_stamp
+from bayesbrush.io.images.listing import Source
+from bayesbrush.io.tables.grid import write_csv
+from bayesbrush.options import READING_OPTIONS, reading_from, with_loss, with_measurements
 from bayesbrush.project.document import Project
+
+_MOST_ALIKE = 3  # notes that differ only in their file
+_TABLES = ("areas.csv", "summary.csv", "review.html", *tables.OPTIONAL_TABLES)
 
 
 @dataclass
 class Summary:
+    project: Project  # with the run's own options
     done: int = 0
     resumed: int = 0
     failures: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    study: Study | None = None
 
     def sentence(self) -> str:
         parts = [f"Classified {counted(self.done, 'image')}"]
-        parts += [f"{self.resumed:,} already done"] * bool(self.resumed)
-        parts += [f"{len(self.failures):,} failed"] * bool(self.failures)
+        if self.resumed:
+            parts.append(f"{self.resumed:,} already done")
+        if self.failures:
+            parts.append(f"{len(self.failures):,} failed")
         return "; ".join(parts) + "."
+
+    def brief_notes(self) -> list[str]:
+        """The notes, with many that say the same of different files counted and not listed."""
+        kinds: dict[str, list[str]] = {}
+        for note in self.notes:
+            kinds.setdefault(
+                "clash" if note.endswith("to avoid a clash.") else note.partition(": ")[2] or note, []
+            ).append(note)
+        sentences = []
+        for notes in kinds.values():
+            sentences += notes[:_MOST_ALIKE]
+            if len(notes) > _MOST_ALIKE:
+                sentences.append(f"The same goes for {counted(len(notes) - _MOST_ALIKE, 'more file')}.")
+        return sentences
+
+    def advice(self) -> str:
+        """Where to look first, if any image was flagged."""
+        flagged = [row for row in self.study.ranked if row.result.review.warnings] if self.study else []
+        if not (self.study and flagged):
+            return ""
+        first, lit_otherwise = flagged[0], any(row.result.review.lighting_shift for row in flagged)
+        return (
+            f"{counted(len(flagged), 'image')} to look at in {self.study.folder / 'review.html'}. The first is "
+            f"{first.name}: {first.result.review.reason}."
+            + (" Training with --adapt would allow for their lighting." if lit_otherwise else "")
+        )
+
+
+def run_with_options(analysis: Analysis, paths: Sequence[Path], folder: Path, given: Mapping[str, Any]) -> Summary:
+    """With the options of `classify`, by name."""
+    given = {name: value for name, value in given.items() if value is not None}
+    reading = {name: given.pop(name) for name in READING_OPTIONS if name in given}
+    outputs = {item.name: given.pop(item.name) for item in fields(Options) if item.name in given.keys() - {"reading"}}
+    if "regions" in outputs:
+        outputs["regions"] = Path(outputs["regions"])
+    scheduler = given.pop("scheduler", None)
+    project = with_loss(analysis.project, given.pop("loss", None), given.pop("reject_cost", None))
+    analysis = analysis.of(with_measurements(project, given))
+    return run_batch(analysis, paths, folder, Options(**outputs, reading=reading), scheduler)
 
 
 def run_batch(
@@ -47,53 +99,145 @@ def run_batch(
     scheduler: str | None = None,
     named: str = "*",
 ) -> Summary:
-    project, model, folder = analysis.project, analysis.model(), folder.resolve()
-    recipe = map_signature(project), project.classes, project.added_actions, [e.digest for e in project.images]
-    journal = Journal(folder, hashlib.sha256(repr((recipe, options, __version__)).encode()).hexdigest())
-    found = (
-        path for path in find_images(paths, folder, journal.own_files) if fnmatch(path.name.lower(), named.lower())
-    )
-    names = {path.parent.resolve() / path.name: str(path) for path in found}
-    if not names:
-        raise BayesBrushError(f"There are no images in {', '.join(map(str, paths))}.")
-    stems = assign_stems(list(names), folder, journal.stems)
-    outcomes = {source: outcome for source in names if (outcome := journal.finished(source))}
-    summary = Summary(resumed=len(outcomes))
-    job, waiting = Job(project, model, folder, options), {s: stems[s] for s in names if s not in outcomes}
-    if scheduler:
+    """`named` is a pattern for the files' names."""
+    found = find_images(paths, reading_from(options.reading, analysis.project.reading), named)
+    if not found.sources:
+        raise BayesBrushError(" ".join([f"There are no images in {', '.join(map(str, paths))}.", *found.notes()[:3]]))
+    if isinstance(options.regions, Path):
+        if "*" not in options.regions.name and not options.regions.exists():
+            raise BayesBrushError(f"{options.regions} does not exist.")
+        options = replace(options, regions=options.regions.absolute())
+    if options.outlines and not analysis.project.objects.class_ids:
+        raise BayesBrushError("Outlines are those of objects, so name the classes to count (--objects).")
+    run = _Run(analysis, found, ResultsFolder(folder), options)
+    try:
+        run.classify(scheduler)
+    except (Cancelled, KeyboardInterrupt, BayesBrushError):
+        # What was finished is tabulated, though the reason for stopping matters more than any failure to.
+        with suppress(BayesBrushError), monitored(None):
+            run.write_tables(brief=True)
+        raise
+    with part_of_progress(0, 0):
+        run.write_tables()
+    return run.summary
+
+
+class _Run:
+    def __init__(self, analysis: Analysis, found: Found, folder: ResultsFolder, options: Options) -> None:
+        self._job, self._folder, self._found = Job(analysis.mapper(), folder.path, options), folder, found
+        self._names = {replace(s, path=absolute(s.path)): f"{s.path} {s.label}".strip() for s in found.sources}
+        self._model = self._job.mapper.digest
+        self._outcomes: dict[Source, Outcome] = {}
+        self.summary = Summary(analysis.project, notes=found.notes())
+        if analysis.fit_lacks_texture:
+            self.summary.notes += analysis.warnings()
+
+    def classify(self, scheduler: str | None) -> None:
+        journal, stamps = self._folder.journal, {source: self._stamp(source) for source in self._names}
+        self._retire_other_models()
+        for source in self._names:
+            record = journal.records.get(_key(source))
+            if record and record.result and record.stamp == stamps[source] and self._is_unchanged(source, record):
+                self._outcomes[source] = record.result
+        self.summary.resumed = len(self._outcomes)
+        stems = assign_stems(list(self._names), journal.folder, {key: r.stem for key, r in journal.records.items()})
+        waiting = {source: stems[_key(source)] for source in self._names if source not in self._outcomes}
+        with closing(self._results(waiting, scheduler)) as results:
+            for finished, (source, outcome) in enumerate(results, 1):
+                self._finish(
+                    source, Record(stem=waiting[source], model=self._model, stamp=stamps[source], result=outcome)
+                )
+                checkpoint(finished / len(waiting))
+
+    def write_tables(self, brief: bool = False) -> None:
+        """`brief` leaves out objects.csv, which can take long, so that Ctrl-C stops at once."""
+        project, study = self._job.mapper.project, Study.read(self._folder.path)
+        outcomes = [(name, self._outcomes[source]) for source, name in self._names.items() if source in self._outcomes]
+        optional = {name: make for name, (make, has) in tables.OPTIONAL_TABLES.items() if any(map(has, study.rows))}
+        if brief:
+            optional.pop("objects.csv", None)
+        self._folder.retire_files(
+            name for name in _TABLES if not study.rows or name in tables.OPTIONAL_TABLES.keys() - optional
+        )
+        if study.rows:
+            with self._folder.writing("tables") as staging:
+                if outcomes:
+                    write_csv(staging / "areas.csv", tables.area_table(project, outcomes))
+                write_csv(staging / "summary.csv", tables.summary_table(project, study))
+                for name, make in optional.items():
+                    write_csv(staging / name, make(project, study))
+                others = [f"{passed.path} is {passed.reason}" for passed in self._found.unused()]
+                write_review_page(staging / "review.html", project, study, self.summary.failures, others)
+        self.summary.notes += self._folder.notes
+        self.summary.study = study
+
+    def _results(self, waiting: dict[Source, str], scheduler: str | None) -> Results:
+        if not scheduler:
+            return run_locally(self._job, waiting)
         from bayesbrush.batch.cluster import run_on_cluster
 
-        results = run_on_cluster(job, waiting, scheduler)
-    else:
-        results = run_locally(job, waiting)
-    with closing(results):
-        for finished, (source, outcome) in enumerate(results, 1):
-            outcomes[source] = outcome
-            if outcome.problem:
-                summary.failures.append(_about(names[source], outcome.problem))
-            else:
-                summary.done += 1
-                summary.notes += [_about(names[source], note) for note in outcome.notes]
-                if stems[source] != source.stem:
-                    summary.notes.append(f"{names[source]}: its results are named {stems[source]}_…, to avoid a clash.")
-                journal.record(source, stems[source], outcome)
-            checkpoint(finished / len(waiting))
-    if summary.done or summary.resumed:
-        write_areas(folder / "areas.csv", _area_tables(project, names, outcomes))
-    return summary
+        return run_on_cluster(self._job, waiting, scheduler)
+
+    def _retire_other_models(self) -> None:
+        """Before anything is classified, so that however the run ends, the folder holds one model's results."""
+        stale = [key for key, record in self._folder.journal.records.items() if record.model not in ("", self._model)]
+        if stale:
+            self._folder.retire_files([*_TABLES, CHECKED_TABLE])
+        for key in stale:
+            self._folder.retire(key)
+        if left := len(set(stale) - set(map(_key, self._names))):
+            self.summary.notes.append(
+                f"The results of {counted(left, 'other image')} came from another model, so they are now in "
+                f"{self._folder.path / OUTDATED}."
+            )
+
+    def _finish(self, source: Source, record: Record) -> None:
+        name, outcome = self._names[source], record.result or Outcome()
+        problem = outcome.problem
+        if not problem:
+            try:
+                self._folder.commit(_key(source), record)
+            except BayesBrushError as error:
+                problem = str(error)
+        if problem:
+            self._folder.retire(_key(source))
+            self.summary.failures.append(_about(name, problem))
+            return
+        self._outcomes[source] = outcome
+        self.summary.done += 1
+        notes = [*outcome.notes, *(note for image in outcome.images for note in image.notes)]
+        self.summary.notes += [_about(name, note) for note in dict.fromkeys(notes)]
+        if record.stem != own_stem(source):
+            self.summary.notes.append(f"{name}: its results are named {record.stem}_…, to avoid a clash.")
+
+    def _stamp(self, source: Source) -> str:
+        """Two words: one for what decides the source's map, and one for whatever else is asked of it."""
+        mapper, options = self._job.mapper, self._job.options
+        project, file = mapper.project, None
+        with suppress(OSError):
+            file = file_stamp(source.path)
+        entry = mapper.own_entry(source.path, source.series)
+        size = project.pixel_size_of(entry) if entry else project.usual_pixel_size
+        of_map = file, mapper.reading(source.path, options.reading, source.series), size, options.stack
+        measured = project.objects, project.map_regions, mapper.marks(source.path, source.series)
+        shown = project.classes, project.added_actions, project.display
+        return f"{_digest(of_map)} {_digest((options, measured, shown, __version__))}"
+
+    def _is_unchanged(self, source: Source, record: Record) -> bool:
+        with suppress(OSError):
+            companions = record.result.companions if record.result else {}
+            same = all(file_stamp(source.path.parent / name) == stamp for name, stamp in companions.items())
+            return same and record.model == self._model and self._folder.is_complete(record)
+        return False
+
+
+def _key(source: Source) -> Key:
+    return source.path, source.series
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode(errors="backslashreplace")).hexdigest()[:24]
 
 
 def _about(name: str, sentence: str) -> str:
     return sentence if name in sentence else f"{name}: {sentence}"
-
-
-def _area_tables(
-    project: Project, names: dict[Path, str], outcomes: dict[Path, Outcome]
-) -> Iterator[tuple[str, list[Area]]]:
-    typed: dict[Path, PixelSize | None] = {entry.path.resolve(): entry.pixel_size for entry in project.images}
-    for source, name in names.items():
-        for plane in outcomes[source].planes:
-            counts = np.zeros(256, np.int64)
-            counts[list(plane.counts)] = list(plane.counts.values())
-            pixel_size = typed.get(source) or plane.pixel_size or project.usual_pixel_size
-            yield f"{name} {plane.label}".strip(), areas(project, counts, pixel_size)

@@ -6,18 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbrush._util.arrays import Array, rank_within, scrambled
-from bayesbrush._util.boxes import Box
+from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush._util.threads import parallel_map, with_progress
-from bayesbrush.data.ids import NO_DATA
+from bayesbrush._util.words import listed
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.model.decision.loss import LossMatrix
-from bayesbrush.predict.class_map import count_actions
-from bayesbrush.predict.predictor import Predictor
-from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project
+from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project, ProjectImage
 
-USUAL_POINTS = 50  # a stratum
 _DRAWS = 4000
 # Shared among the classes in each stratum, so that one with no errors seen still allows for some.
 _PSEUDO_POINTS = 1.0
@@ -37,6 +31,9 @@ class CheckEstimate:
     pixels: dict[int, Interval]  # by class id
     shares: dict[int, Interval]  # of the area that is not background
     accuracy: Interval | None
+    precision: dict[int, Interval]  # for each class that is on the map
+    recall: dict[int, Interval]  # for each class that some point was
+    points: Array  # the answered points, with the rows and columns of `confusion`
 
 
 class Truth(NamedTuple):
@@ -56,32 +53,24 @@ def map_signature(project: Project) -> str:
     return digest.hexdigest()
 
 
-def draw_points(predictor: Predictor, loss: LossMatrix, per_stratum: int, seed: int, signature: str) -> MapCheck:
-    """Every pixel has a lottery number, and the lowest of each stratum win. They are asked in shuffled order."""
-    width = predictor.image.shape[1]
+def regions_signature(project: Project, entry: ProjectImage) -> str:
+    """Changes with the regions that an image is measured in. It is empty where there are none."""
+    outlines = [(region.shape, region.polygons, region.excluded) for region in entry.regions]
+    return (
+        hashlib.sha256(repr((outlines, project.map_regions)).encode()).hexdigest()
+        if outlines or project.map_regions
+        else ""
+    )
 
-    def winners(indices: Array, strata: Array) -> tuple[Array, Array]:
-        kept = rank_within(strata, scrambled(indices, seed)) < per_stratum
-        return indices[kept], strata[kept]
 
-    def in_box(box: Box) -> tuple[Array, Array, Array]:
-        actions = predictor.actions(box, loss).ravel()
-        rows, columns = np.ogrid[box.slices()]
-        indices, counts = (rows * width + columns).ravel(), count_actions(actions)
-        # Sorting only those with a fair chance is much quicker, and the odds of losing a winner are negligible.
-        chance = (4 * per_stratum + 60) / np.maximum(counts, 1)
-        likely = (scrambled(indices, seed) / 2.0**64 <= chance[actions]) & (actions != NO_DATA)
-        return *winners(indices[likely], actions[likely]), counts
-
-    boxes = predictor.boxes()
-    indices, strata, counts = zip(*with_progress(parallel_map(in_box, boxes), len(boxes)), strict=True)
-    chosen, mapped = winners(np.concatenate(indices), np.concatenate(strata))
-    if not len(chosen):
-        raise BayesBrushError("The image holds no data to check.")
-    order = np.argsort(scrambled(chosen, seed + 1))
-    totals = np.sum(counts, axis=0)
-    totals[NO_DATA] = 0
-    return MapCheck(chosen[order], mapped[order], np.full(len(chosen), UNANSWERED, np.uint8), totals, signature)
+def required_estimate(check: MapCheck, project: Project) -> CheckEstimate:
+    if found := estimate(check, project):
+        return found
+    answered = check.strata[~np.isin(check.answers, [UNANSWERED, SKIPPED])]
+    lacking = [action for action in project.loss.action_ids if check.mapped_counts[action] and action not in answered]
+    raise BayesBrushError(
+        f"The estimate needs an answer at some point mapped as {listed(project.names(tuple(lacking)))}."
+    )
 
 
 def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
@@ -93,22 +82,27 @@ def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
     if (points.sum(axis=1)[sizes > 0] == 0).any():
         return None
     expected = sizes[:, None] * points / np.maximum(points.sum(axis=1, keepdims=True), 1)
-    confusion = Confusion(expected, loss, f"Estimated for the whole map from {answered.sum():,} random points")
+    confusion = Confusion(
+        expected, loss, f"Estimated for {check.scope or 'the whole map'} from {answered.sum():,} random points"
+    )
     size, rng = len(class_ids), np.random.default_rng(0)
     # Skipped points may be like the rest of their stratum, or of no class at all. The intervals span both.
     skipped = np.bincount(check.strata[check.answers == SKIPPED], minlength=256)[list(loss.action_ids)]
     answerable = sizes * points.sum(axis=1) / np.maximum(points.sum(axis=1) + skipped, 1)
     areas = np.array([sizes, answerable])[:, None]
-    pixels, right = np.zeros((2, _DRAWS, size)), np.zeros((2, _DRAWS))
+    pixels, right, precision = np.zeros((2, _DRAWS, size)), np.zeros((2, _DRAWS, size)), {}
     for row in np.flatnonzero(sizes):
         priors = _PSEUDO_POINTS / size, _NO_POINTS
         mixes = np.array([rng.dirichlet(points[row, :size] + prior, _DRAWS) for prior in priors])
         drawn = areas[..., row, None] * mixes
         pixels += drawn
-        right += drawn[..., row] if row < size else 0
+        if row < size:
+            right[..., row] = drawn[..., row]
+            precision[class_ids[row]] = _interval(points[row, row] / points[row].sum(), mixes[..., row])
     totals = expected.sum(axis=0)[:size]
     counted = np.array([not category.background for category in project.classes])
     shares = pixels / np.maximum(pixels[..., counted].sum(axis=-1, keepdims=True), 1e-12)
+    recalls = right / np.maximum(pixels, 1e-12)
     return CheckEstimate(
         confusion,
         {class_id: _interval(totals[column], pixels[..., column]) for column, class_id in enumerate(class_ids)},
@@ -116,7 +110,15 @@ def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
             class_ids[column]: _interval(totals[column] / max(totals[counted].sum(), 1e-12), shares[..., column])
             for column in np.flatnonzero(counted)
         },
-        None if confusion.accuracy is None else _interval(confusion.accuracy, right / areas[..., :size].sum(axis=-1)),
+        None
+        if confusion.accuracy is None
+        else _interval(confusion.accuracy, right.sum(axis=-1) / areas[..., :size].sum(axis=-1)),
+        precision,
+        {
+            class_ids[column]: _interval(expected[column, column] / totals[column], recalls[..., column])
+            for column in np.flatnonzero(totals)
+        },
+        points,
     )
 
 

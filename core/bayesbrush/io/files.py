@@ -1,12 +1,13 @@
 """Writing a file all at once or not at all, and turning a decoder's failure into a sentence."""
 
+import glob
 import hashlib
 import itertools
 import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -67,6 +68,16 @@ def move_aside(path: Path) -> str:
     except OSError as error:
         raise BayesBrushError(f"{path} is in the way, and could not be renamed: {error.strerror}.") from error
     return f"{path} was in the way, so it is now “{kept.name}”."
+
+
+def with_wildcards_expanded(paths: Sequence[Path]) -> list[Path]:
+    """Windows' shells leave * and ? to the program. A pattern that matches nothing stays, and fails by its name."""
+    expanded = []
+    for path in paths:
+        is_pattern = any(mark in str(path) for mark in "*?") and not os.path.lexists(path)
+        matches = glob.glob(str(path).replace("[", "[[]")) if is_pattern else []  # noqa: PTH207 - it may be absolute
+        expanded += sorted(map(Path, matches)) or [path]
+    return expanded
 
 
 def file_stamp(path: Path) -> tuple[int, int]:

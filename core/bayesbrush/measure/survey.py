@@ -11,8 +11,10 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.threads import parallel_map, part_of_progress, with_progress
 from bayesbrush._util.words import counted
+from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import Image, Plane
+from bayesbrush.evaluation.sampling import SampledMap
 from bayesbrush.measure.areas import Area, areas, volumes
 from bayesbrush.measure.measured_regions import MeasuredRegions, measure_regions
 from bayesbrush.measure.objects.segmentation import Segmentation, segment
@@ -78,6 +80,18 @@ class Survey:
             parts.append(f"less {counted(excluded, 'excluded region')}")
         return ", ".join(filter(None, [*parts, self.sieve_remark]))
 
+    def objects_in_region(self, place: int) -> dict[int, int]:
+        """By class id, for the classes that are counted."""
+        if self.objects is None:
+            return {}
+        return {class_id: int(self.objects.region_counts[place, class_id]) for class_id in self.objects.counts}
+
+    def sampled(self) -> SampledMap:
+        """For drawing points in what `areas_inside` covers."""
+        return SampledMap(
+            self.image.bounds, self.regions.counts.inside, self.regions.weighted.inside, lambda: self.inside
+        )
+
     def inside(self, box: Box) -> Array:
         """(h, w) actions of the exported map, and no data outside what `areas_inside` covers."""
         return np.asarray(self.exported_map.read(box) * self.regions.placed.mask(box))
@@ -126,11 +140,13 @@ class Volume(NamedTuple):
     objects: Objects | None
 
     @property
+    def counts(self) -> Array:
+        """(256,) voxels by action id, inside the regions if there are any."""
+        return np.asarray(np.sum([plane.regions.counts.inside for plane in self.planes], axis=0))
+
+    @property
     def volumes(self) -> list[Area]:
-        """Inside the regions, if there are any."""
-        first = self.planes[0]
-        counts = np.sum([plane.regions.counts.inside for plane in self.planes], axis=0)
-        return volumes(first.project, counts, first.pixel_size)
+        return volumes(self.planes[0].project, self.counts, self.planes[0].pixel_size)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -141,8 +157,7 @@ class Volume(NamedTuple):
 
 def volumes_of(planes: Sequence[Survey]) -> list[Volume]:
     """From the surveys of all a stack's planes, in order. Objects join in depth, and never across time."""
-    axes = planes[0].image.metadata.plane_axes
-    depth = next((axis for axis in ("Z", "P") if axis in axes), None)
+    depth = depth_axis(planes[0].image.metadata.plane_axes)
     moments: dict[tuple[tuple[str, int], ...], list[Survey]] = {}
     for plane in planes:
         moments.setdefault(tuple(item for item in plane.image.plane.items() if item[0] != depth), []).append(plane)

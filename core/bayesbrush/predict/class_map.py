@@ -70,6 +70,14 @@ class ClassMap:
         """(h, w) uint8 action ids."""
         return self._read(box, _ACTIONS, np.uint8)
 
+    def strided(self, step: int) -> Array:
+        """Every `step`-th action of the whole map."""
+        actions = np.empty(self.bounds.strided_shape(step), np.uint8)
+        for cell in self.bounds.tiles(CELL):
+            where = tuple(slice(-(-part.start // step), -(-part.stop // step)) for part in cell.slices())
+            actions[where] = self.read(cell)[-cell.top % step :: step, -cell.left % step :: step]
+        return actions
+
     def posteriors(self, box: Box) -> Array:
         """(h, w) float32: the posterior of each pixel's own class. Only a map that was made with them has them."""
         return np.asarray(self._read(box, _POSTERIORS, np.uint16) / np.float32(_FULL_POSTERIOR))

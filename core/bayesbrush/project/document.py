@@ -1,7 +1,7 @@
 """A project: images and their labels, classes, losses and settings."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.words import comparable
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.channels import Channels
+from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.ids import REJECT, SOMETHING_ELSE
 from bayesbrush.data.image import Image
 from bayesbrush.data.reading import Reading
@@ -65,6 +66,7 @@ class Place:
     size: tuple[int, int]  # height, width
     plane: dict[str, int]
     reading: Reading
+    georeference: Georeference | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,19 @@ class MapCheck:
     places: tuple[Place, ...] = ()
     members: Array | None = None  # for each point, its index in `places`
     pixel_size: PixelSize | None = None  # of the pixels in `mapped_counts`
+    scope: str = ""  # in words, what the points were drawn over, if that is not simply the image
+    regions_signature: str = ""  # of the image's regions when they were drawn
+
+    def point(self, number: int, places: Sequence[Place]) -> tuple[Place, int, int]:
+        """A point's image, column and row. For the check of one image, `places` is that one."""
+        place = places[0 if self.members is None else self.members[number]]
+        y, x = divmod(int(self.indices[number]), place.size[1])
+        return place, x, y
+
+    def spread_over(self, places: Sequence[Place]) -> "MapCheck":
+        """With those of the `places` in which its `members` lie."""
+        used, members = np.unique(self.members if self.members is not None else 0 * self.indices, return_inverse=True)
+        return replace(self, places=tuple(places[member] for member in used.tolist()), members=members.astype(np.int64))
 
 
 @dataclass(frozen=True)
@@ -114,6 +129,10 @@ class ProjectImage:
     def content(self) -> Hashable:
         """Equal exactly where two entries show the same pixels."""
         return self.source, *sorted((axis, index) for axis, index in self.plane.items() if index)
+
+    def place(self, image: Image) -> Place:
+        """Of its image, or of another plane of it."""
+        return Place(self.path, self.size, image.plane, self.reading, image.metadata.georeference)
 
     def at_plane(self, plane: dict[str, int]) -> "ProjectImage":
         """Another plane of the same stack, with nothing done to it yet."""

@@ -15,7 +15,7 @@ from bayesbrush.data.channels import TABLE_DEPTH, Channels
 from bayesbrush.data.ids import ADDED_ACTION_IDS, CLASS_IDS, SOMETHING_ELSE
 from bayesbrush.data.image import Image
 from bayesbrush.data.samples import NO_IMAGE, Samples
-from bayesbrush.model.decision.loss import for_classes
+from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.features.pixel import PixelFeatures
 from bayesbrush.model.settings import DECLARATIONS, Settings, make_settings
 from bayesbrush.project.display import Display
@@ -95,6 +95,18 @@ def delete_category(project: Project, category_id: int) -> Project:
             study_check=without_answers(project.study_check),
         )
     )
+
+
+def set_loss(project: Project, loss: LossMatrix) -> Project:
+    """Its added actions replace the project's. Classes that it lacks get the usual costs."""
+    if strangers := set(loss.class_ids) - {*project.class_ids, SOMETHING_ELSE}:
+        raise BayesBrushError(f"The loss matrix is for class {min(strangers)}, which the project lacks.")
+    for action in project.added_actions:
+        project = project if action.id in loss.action_ids else delete_category(project, action.id)
+    for action_id in sorted(set(loss.action_ids) - set(project.categories)):
+        category = _new_category(project, action_id, _free_name(project, "Action", 1), None)
+        project = replace(project, added_actions=_sorted(*project.added_actions, category))
+    return _aligned(replace(project, loss=loss))
 
 
 def change_settings(project: Project, **changes: Any) -> Project:

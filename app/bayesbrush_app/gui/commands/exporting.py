@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from bayesbrush.batch.job import Options
+from bayesbrush.batch.options import Options
 from bayesbrush.batch.run import Summary, run_batch
 from bayesbrush.io.export.maps import Kind, Product
 from bayesbrush.io.export.results import name_in_file, write_areas, write_confusion, write_labels
@@ -69,7 +69,7 @@ class Exporting:
             return
 
         def write(path: Path) -> None:
-            write_areas(path, [(entry.name, analysis.survey(entry).areas)])
+            write_areas(path, entry.name, analysis.survey(entry), entry.check)
 
         self.write("areas", (".csv",), write)
 

@@ -10,7 +10,8 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSpinBox, QWidget
 
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.evaluation.map_check import USUAL_POINTS, CheckEstimate, Truth, estimate, map_signature
+from bayesbrush.evaluation.map_check import CheckEstimate, Truth, estimate, map_signature
+from bayesbrush.evaluation.sampling import USUAL_POINTS
 from bayesbrush.project import edits
 from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project
 from bayesbrush.project.imports import LabelOptions

@@ -83,7 +83,8 @@ class Export:
                 return overlaid(picture, actions, self._colours, product.opacity, self._hidden)
             return np.asarray(self._colours[actions]) if product.kind == "colours" else actions
 
-        return {place: self.rasters[place].encode(pixels(self._products[place])) for place in self._maps}
+        valid = actions != NO_DATA
+        return {place: self.rasters[place].encode(pixels(self._products[place]), valid) for place in self._maps}
 
     @contextmanager
     def writing(self, image: Image) -> Iterator["Writer"]:

@@ -1,5 +1,6 @@
 """Arrays in a zip, read without trusting any size that the file claims."""
 
+import hashlib
 import io
 import zipfile
 from typing import BinaryIO
@@ -59,3 +60,13 @@ class ArchiveReader:
         if not np.isfinite(array).all():
             raise ValueError(f"{name} holds numbers that are not finite")
         return array.astype(dtype.newbyteorder("="))
+
+
+class ArchiveDigest(ArchiveWriter):
+    """Keeps nothing, and names each array by its content."""
+
+    def __init__(self) -> None:
+        pass
+
+    def add(self, array: Array) -> str:
+        return hashlib.sha256(repr((array.shape, array.dtype.str)).encode() + array.tobytes()).hexdigest()

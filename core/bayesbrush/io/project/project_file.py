@@ -1,5 +1,6 @@
 """The `.bbrush` file: one zip of versioned JSON and arrays. docs/project-file.md describes it."""
 
+import hashlib
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -8,11 +9,12 @@ import msgspec
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.io.files import atomic_write, move_aside, reading
-from bayesbrush.io.project.archive import ArchiveReader, ArchiveWriter
+from bayesbrush.io.project.archive import ArchiveDigest, ArchiveReader, ArchiveWriter
 from bayesbrush.io.project.restoring import restore_project
 from bayesbrush.io.project.stored_document import FORMAT_VERSION, Document, Header, migrated
 from bayesbrush.io.project.stored_model import restore_kept, restore_model, store_kept, store_model
 from bayesbrush.io.project.storing import store_project
+from bayesbrush.model.fitted import Model
 from bayesbrush.project.document import Project
 from bayesbrush.project.training import SavedFit
 
@@ -25,12 +27,12 @@ class OpenedProject(NamedTuple):
     fit: SavedFit
 
 
-def write_project(path: Path, project: Project, fit: SavedFit | None = None, saved_from: str = "") -> None:
+def write_project(path: Path, project: Project, fit: SavedFit | None = None, saver: str = "") -> None:
     with atomic_write(path) as file:
         archive = ArchiveWriter(file)
         with archive.zip:
             document = store_project(project, archive, path.resolve().parent)
-            document.saved_from = saved_from
+            document.saved_from = saver
             # A model of other classes would make the file unreadable. Without it, opening fits again.
             if fit and fit.model and _fits(project, fit):
                 document.model, document.fitted_without = store_model(fit.model, archive), fit.without
@@ -62,17 +64,26 @@ def read_project(path: Path) -> OpenedProject:
         return OpenedProject(project, fit)
 
 
-def make_room(path: Path, saved_from: str) -> str:
+def model_digest(model: Model) -> str:
+    """Equal exactly where two models would be saved alike."""
+    return hashlib.sha256(msgspec.json.encode(store_model(model, ArchiveDigest()))).hexdigest()
+
+
+def make_room(path: Path, saver: str) -> str:
     """Before a command or a script saves: move aside whatever is there, unless the same kind of program saved it.
 
     Returns a sentence if something was moved.
     """
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return ""
+    return "" if saved_from(path) == saver else move_aside(path)
+
+
+def saved_from(path: Path) -> str | None:
+    """What kind of program saved a project. None if the file is no project."""
     with suppress(BayesBrushError), reading(path, "a BayesBrush project"), path.open("rb") as file:
-        if msgspec.json.decode(ArchiveReader(file).read(_DOCUMENT), type=Header).saved_from == saved_from:
-            return ""
-    return move_aside(path)
+        return msgspec.json.decode(ArchiveReader(file).read(_DOCUMENT), type=Header).saved_from
+    return None
 
 
 def _fits(project: Project, fit: SavedFit) -> bool:

@@ -86,7 +86,9 @@ class _Parts:
         points = self._archive.array(check.indices, (None,), "i")
         strata, answers = (self._archive.array(name, points.shape, "u") for name in (check.strata, check.answers))
         counts = self._archive.array(check.mapped_counts, (256,), "i")
-        places = tuple(Place(self._path(at.path), at.size, at.plane, at.reading) for at in check.places)
+        places = tuple(
+            Place(self._path(at.path), at.size, at.plane, at.reading, at.georeference) for at in check.places
+        )
         members, areas = None, np.array([_area(size)] if size else [_area(place.size) for place in places])
         if size is None:
             members = self._archive.array(check.members or "", points.shape, "i")
@@ -94,8 +96,18 @@ class _Parts:
             areas = areas[members]
         _require(((points >= 0) & (points < areas)).all() and counts.min() >= 0, "checks")
         _require(np.isin(answers, [*self.class_ids, UNANSWERED, SKIPPED]).all() and (strata <= REJECT).all(), "checks")
-        places = () if size else places
-        return MapCheck(points, strata, answers, counts, check.map_signature, places, members, usable(check.pixel_size))
+        return MapCheck(
+            points,
+            strata,
+            answers,
+            counts,
+            check.map_signature,
+            places=() if size else places,
+            members=members,
+            pixel_size=usable(check.pixel_size),
+            scope=check.scope,
+            regions_signature=check.regions_signature,
+        )
 
     def table(self, table: stored.StoredTable | None) -> Samples | None:
         if table is None:

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.channels import Channels
+from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.project.stored_model import StoredKept, StoredModel
 from bayesbrush.model.settings import Settings
@@ -21,7 +22,7 @@ FORMAT_VERSION = 2
 class Header(msgspec.Struct, kw_only=True):
     format_version: Annotated[int, msgspec.Meta(ge=1)]
     written_by: str
-    saved_from: str = ""  # "window", "train" or "Python"
+    saved_from: str = ""  # "window", "Python", or a command such as "train"
 
 
 class StoredPlace(msgspec.Struct, kw_only=True):
@@ -29,6 +30,7 @@ class StoredPlace(msgspec.Struct, kw_only=True):
     size: tuple[int, int]
     plane: dict[str, int]
     reading: Reading
+    georeference: Georeference | None = None
 
 
 class StoredCheck(msgspec.Struct, kw_only=True):
@@ -40,6 +42,8 @@ class StoredCheck(msgspec.Struct, kw_only=True):
     places: list[StoredPlace] = []
     members: str | None = None
     pixel_size: PixelSize | None = None
+    scope: str = ""
+    regions_signature: str = ""
 
 
 class StoredPixels(msgspec.Struct):

@@ -90,7 +90,13 @@ def _check(check: MapCheck | None, archive: ArchiveWriter, folder: Path) -> stor
     if check is None:
         return None
     places = [
-        stored.StoredPlace(path=_path(place.path, folder), size=place.size, plane=place.plane, reading=place.reading)
+        stored.StoredPlace(
+            path=_path(place.path, folder),
+            size=place.size,
+            plane=place.plane,
+            reading=place.reading,
+            georeference=place.georeference,
+        )
         for place in check.places
     ]
     return stored.StoredCheck(
@@ -102,6 +108,8 @@ def _check(check: MapCheck | None, archive: ArchiveWriter, folder: Path) -> stor
         places=places,
         members=None if check.members is None else archive.add(check.members),
         pixel_size=usable(check.pixel_size),
+        scope=check.scope,
+        regions_signature=check.regions_signature,
     )
 
 
