@@ -8,14 +8,17 @@ import pytest
 
 import bayesbrush as bb
 from bayesbrush._util.boxes import Box
+from bayesbrush.analysis import Analysis
 from bayesbrush.data.image import ArrayImage, Metadata, Stack
 from bayesbrush.model.adaptation.colours import Colours
 from bayesbrush.model.adaptation.lighting import Lighting
 from bayesbrush.model.adaptation.matching import Matcher
 from bayesbrush.model.decision.loss import LossMatrix
+from bayesbrush.model.fitting import fit_model
 from bayesbrush.model.settings import MODELS
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.predict.view import overview
+from pictures import save
 from scenes import CLASS_IDS, COLOURS, painted, scene
 
 FIRST, SECOND, THIRD = (scene(60, 90, noise=8, seed=seed) for seed in range(3))
@@ -161,3 +164,32 @@ def test_a_paler_stain_of_one_class_is_allowed_for():
     lighting_only = Predictor(fitted, predictor.image, estimates=replace(predictor.estimates, experts=()))
     errors = [(one.whole_map(LOSS) != SECOND.truth).mean() for one in (predictor, lighting_only)]
     assert errors[0] < errors[1] / 2
+
+
+def test_samples_from_a_table_are_carried_to_other_lighting():
+    chosen = FIRST.labels > 0
+    classifier = bb.fit_samples(FIRST.pixels[chosen], FIRST.labels[chosen], model="gaussian", adapt=True)
+    for gains in (1, 0.7, WARM):
+        assert (classifier.classify(lit(SECOND.pixels, gains)) == SECOND.truth).mean() > 0.98
+
+
+@pytest.mark.parametrize("where", ["painted", "other"])
+def test_an_undeclared_border_and_hot_pixels_have_no_say(where):
+    first, second = FIRST.pixels.astype(np.float32), SECOND.pixels * np.float32(0.7)
+    spoilt = first if where == "painted" else second
+    spoilt[:9], spoilt[20, ::4] = -9999, 60_000
+    restored = lighting_between(first, second).corrected(second)
+    assert np.abs(restored - SECOND.pixels)[21:].mean() < 3
+
+
+def test_a_saved_model_adapts_alike_without_its_images(tmp_path):
+    paths = [save(tmp_path / "first.png", FIRST.pixels), save(tmp_path / "second.png", lit(SECOND.pixels, WARM))]
+    project = painted(paths[0], FIRST.labels, adapt=True).with_image(paths[1], SECOND.labels).project
+    analysis, other = Analysis(project), lit(THIRD.pixels, 0.7)
+    analysis.save(tmp_path / "p.bbrush", "")
+    expected = Predictor(analysis.model(), ArrayImage(other)).whole_posteriors()
+    for path in paths:
+        path.unlink()
+    opened = Analysis.open(tmp_path / "p.bbrush")
+    for model in (opened.model(), fit_model(opened.training_set(), project.settings)):
+        np.testing.assert_allclose(Predictor(model, ArrayImage(other)).whole_posteriors(), expected, atol=1e-4)

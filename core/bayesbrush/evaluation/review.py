@@ -12,7 +12,7 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.threads import single_threaded_blas
 from bayesbrush.data.calibration import PixelSize, length_unit
-from bayesbrush.model.adaptation.colours import Colours
+from bayesbrush.model.adaptation.colours import Colours, colours_of
 from bayesbrush.model.adaptation.drift import steady_match
 from bayesbrush.model.adaptation.matching import Match
 from bayesbrush.model.adaptation.reference import Reference
@@ -46,9 +46,8 @@ class Review:
 def review(predictor: Predictor, names: Mapping[int, str] | None = None) -> Review:
     """`names` are the classes', by id."""
     image, model, reference = predictor.image, predictor.model, predictor.model.reference
-    if not image.probe.size:
+    if (colours := colours_of(image)) is None:
         return Review(0.0, "holds no data", ("holds no data",))
-    colours = Colours.of(image.probe)
     if reference and reference.find(colours):
         return Review(1.0, "painted", painted=True)
     if (image.probe == image.probe[:, :1]).all():

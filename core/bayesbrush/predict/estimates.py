@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.threads import single_threaded_blas
 from bayesbrush.data.image import Image
-from bayesbrush.model.adaptation.colours import Colours
+from bayesbrush.model.adaptation.colours import colours_of
 from bayesbrush.model.adaptation.drift import steady_match
 from bayesbrush.model.adaptation.lighting import Lighting
 from bayesbrush.model.adaptation.refitting import refitted, subsample
@@ -38,9 +38,8 @@ def estimate(model: Model, image: Image, store: FeatureStore) -> Estimates:
 
 def _adaptation(model: Model, image: Image, store: FeatureStore) -> Estimates:
     reference = model.reference
-    if not (reference and reference.adapt and reference.images and image.probe.size):
+    if not (reference and reference.adapt and reference.images and (colours := colours_of(image))):
         return Estimates(model.priors)
-    colours = Colours.of(image.probe)
     if painted := reference.find(colours):
         return Estimates(model.priors, painted.lighting)
     lighting = steady_match(reference.matcher, image, colours).lighting

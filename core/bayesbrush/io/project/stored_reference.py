@@ -19,6 +19,7 @@ class StoredPainted(msgspec.Struct):
     quantiles: str
     pixel_size: PixelSize | None
     lighting: Lighting
+    samples_only: bool
 
 
 class StoredReference(msgspec.Struct):
@@ -29,7 +30,13 @@ class StoredReference(msgspec.Struct):
 
 def store_painted(image: PaintedImage, archive: ArchiveWriter) -> StoredPainted:
     colours = image.colours
-    return StoredPainted(archive.add(colours.values), archive.add(colours.quantiles), image.pixel_size, image.lighting)
+    return StoredPainted(
+        archive.add(colours.values),
+        archive.add(colours.quantiles),
+        image.pixel_size,
+        image.lighting,
+        image.samples_only,
+    )
 
 
 def restore_painted(stored: StoredPainted, space: FeatureSpace, archive: ArchiveReader) -> PaintedImage:
@@ -44,7 +51,7 @@ def restore_painted(stored: StoredPainted, space: FeatureSpace, archive: Archive
         and (size is None or min(size.width, size.height) > 0)
     ):
         raise ValueError(_DAMAGED)
-    return PaintedImage(Colours(values, quantiles), size, lighting)
+    return PaintedImage(Colours(values, quantiles), size, lighting, stored.samples_only)
 
 
 def store_reference(reference: Reference, archive: ArchiveWriter) -> StoredReference:

@@ -3,10 +3,12 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush.data.image import Image
 from bayesbrush.model.adaptation.lighting import Lighting
 
 # Ten that describe the bulk of the pixels, then two for the highlights.
@@ -38,3 +40,13 @@ class Colours:
 
     def under(self, lighting: Lighting) -> "Colours":
         return Colours(lighting.corrected(self.values), lighting.corrected(self.quantiles)) if lighting else self
+
+
+_described = WeakKeyDictionary[Image, Colours]()  # since every fit asks again
+
+
+def colours_of(image: Image) -> Colours | None:
+    """None if the image's subsample holds no data."""
+    if image not in _described and image.probe.size:
+        _described[image] = Colours.of(image.probe)
+    return _described.get(image)

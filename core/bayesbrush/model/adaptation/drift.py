@@ -5,14 +5,14 @@ import numpy as np
 from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.image import Image
-from bayesbrush.model.adaptation.colours import Colours
+from bayesbrush.model.adaptation.colours import Colours, colours_of
 from bayesbrush.model.adaptation.lighting import Lighting
 from bayesbrush.model.adaptation.matching import Match, Matcher
 
 _REACH = 2  # planes on each side
 _FLICKER = 0.1  # a plane keeps its own estimate if that scores this much better than its neighbours'
-# A match is asked for again after each stroke, and by each neighbouring plane. An entry counts about 100 bytes.
-_matches = ByteCache(2**20)
+# A match is asked for again after each stroke, and by each neighbouring plane. This holds a few thousand.
+_matches = ByteCache(2**17)
 
 
 def steady_match(matcher: Matcher, image: Image, colours: Colours) -> Match:
@@ -24,8 +24,8 @@ def steady_match(matcher: Matcher, image: Image, colours: Colours) -> Match:
         reach = min(_REACH, here, size - 1 - here)  # the same on both sides, or a slope would be flattened
         for index in range(here - reach, here + reach + 1):
             checkpoint()
-            if index != here and (probe := image.at_plane(image.plane | {axis: index}).probe).size:
-                found.append(_remembered(matcher, Colours.of(probe)).lighting)
+            if index != here and (near := colours_of(image.at_plane(image.plane | {axis: index}))):
+                found.append(_remembered(matcher, near).lighting)
     found = [lighting for lighting in found if lighting]
     if not found or found == [own.lighting]:
         return own

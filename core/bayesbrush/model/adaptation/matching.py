@@ -47,7 +47,9 @@ class Match(NamedTuple):
 
 
 class Matcher:
-    def __init__(self, painted: Sequence[Colours]) -> None:
+    def __init__(self, painted: Sequence[Colours], by_quantiles: bool = True) -> None:
+        """Quantiles mean nothing where the colours are those of samples, and not of whole images."""
+        self._by_quantiles = by_quantiles
         values = np.concatenate([colours.values[: _MOST_PIXELS_FITTED // len(painted) + 1] for colours in painted])
         quantiles = np.array([colours.quantiles for colours in painted])
         self._level = np.abs(quantiles[:, _MEDIAN]).mean(axis=0)
@@ -58,7 +60,7 @@ class Matcher:
         self._lit = np.flatnonzero((high > low) & (distinct > 2))
         self._grouping = _grouping(self._lit, (high - low)[self._lit] / 4, len(low))
         self._values, self._quantiles = values, quantiles
-        self.key = tuple(colours.fingerprint for colours in painted)
+        self.key = by_quantiles, *(colours.fingerprint for colours in painted)
 
     @cached_property
     def _mixture(self) -> Mixture:
@@ -74,7 +76,7 @@ class Matcher:
         if not (own[_TOP] > own[0]).any():  # a blank image
             return Match(suggested or Lighting())
         painted = min(self._bands(self._quantiles), key=lambda quantiles: np.abs(quantiles - own).sum())
-        problem = _Problem(self._mixture, self._bands(colours.values), own, painted)
+        problem = _Problem(self._mixture, self._bands(colours.values), own, painted, self._by_quantiles)
         unchanged = _parameters(np.ones(own.shape[1]))
         starts = [unchanged, *(_parameters(_ratio(painted[row], own[row])) for row in (_MEDIAN, _TOP))]
         stretch = _ratio(painted[_BRIGHT] - painted[_DARK], own[_BRIGHT] - own[_DARK])
@@ -110,7 +112,7 @@ class Matcher:
 class _Problem:
     """The score of the parameters (B gains, then B offsets), and EM steps that raise it."""
 
-    def __init__(self, mixture: Mixture, values: Array, own: Array, painted: Array) -> None:
+    def __init__(self, mixture: Mixture, values: Array, own: Array, painted: Array, by_quantiles: bool) -> None:
         bands = values.shape[1]
         self._mixture, self._own, self._painted = mixture, own, painted
         self._precisions = np.linalg.inv(mixture.covariances)
@@ -122,7 +124,8 @@ class _Problem:
         self._log_itself = np.logaddexp.reduce(itself, axis=0)
 
         self._rewards = np.zeros(own.shape)
-        self._rewards[_BULK], self._rewards[_TOP] = _BULK_REWARD / len(own[_BULK]), _HIGHLIGHT_REWARD
+        if by_quantiles:
+            self._rewards[_BULK], self._rewards[_TOP] = _BULK_REWARD / len(own[_BULK]), _HIGHLIGHT_REWARD
         # A quantile that has reached the top is clipped, and only a bound. Two clipped tops do agree.
         self._rewards[_BULK] *= (own[_BULK] < own[_TOP]) & (painted[_BULK] < painted[_TOP])
         # An image with much less contrast lacks some class, and its quantiles would match it to the wrong one.

@@ -10,8 +10,8 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import Image
-from bayesbrush.data.samples import Samples
-from bayesbrush.model.adaptation.colours import Colours
+from bayesbrush.data.samples import NO_IMAGE, Samples
+from bayesbrush.model.adaptation.colours import Colours, colours_of
 from bayesbrush.model.adaptation.drift import steady_match
 from bayesbrush.model.adaptation.lighting import Lighting
 from bayesbrush.model.adaptation.matching import Matcher
@@ -25,11 +25,12 @@ class PaintedImage:
     colours: Colours  # as they are in the file
     pixel_size: PixelSize | None = None
     lighting: Lighting = field(default_factory=Lighting)  # what brought it into the first painted image's light
+    samples_only: bool = False  # whether these are the colours of samples whose images are not known
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    images: tuple[PaintedImage, ...]  # none where the samples came from tables
+    images: tuple[PaintedImage, ...]  # none for samples from tables, unless `adapt` is on
     features: Array  # (n, D) of typical pixels, as the model reads them; n is at least 1
     adapt: bool = False
 
@@ -40,7 +41,8 @@ class Reference:
 
     @cached_property
     def matcher(self) -> Matcher:
-        return Matcher([image.colours.under(image.lighting) for image in self.images[:_MOST_IMAGES_COMPARED]])
+        painted = [image.colours.under(image.lighting) for image in self.images[:_MOST_IMAGES_COMPARED]]
+        return Matcher(painted, by_quantiles=not self.images[0].samples_only)
 
     def find(self, colours: Colours) -> PaintedImage | None:
         return next((image for image in self.images if image.colours.fingerprint == colours.fingerprint), None)
@@ -60,8 +62,8 @@ def describe_painted(
         if image_id not in images:
             if image_id in kept:
                 painted[image_id] = kept[image_id] if adapt else replace(kept[image_id], lighting=Lighting())
-        elif (image := images[image_id]).probe.size:
-            found = PaintedImage(Colours.of(image.probe), image.metadata.pixel_size)
+        elif colours := colours_of(image := images[image_id]):
+            found = PaintedImage(colours, image.metadata.pixel_size)
             if adapt and painted:
                 first = next(iter(painted.values()))
                 lighting = steady_match(Matcher([first.colours.under(first.lighting)]), image, found.colours).lighting
@@ -69,6 +71,8 @@ def describe_painted(
                 if _brings_together(lighting, samples[samples.image_ids == image_id], earlier):
                     found = replace(found, lighting=lighting)
             painted[image_id] = found
+    if adapt and not painted:
+        return {NO_IMAGE: PaintedImage(Colours.of(samples.values.T), samples_only=True)}
     return painted
 
 
