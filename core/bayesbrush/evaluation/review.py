@@ -15,9 +15,9 @@ from bayesbrush.data.calibration import PixelSize, length_unit
 from bayesbrush.model.adaptation.colours import Colours, colours_of
 from bayesbrush.model.adaptation.drift import steady_match
 from bayesbrush.model.adaptation.matching import Match
-from bayesbrush.model.adaptation.reference import Reference
 from bayesbrush.model.adaptation.refitting import subsample, widened
 from bayesbrush.model.densities.components import Mixtures
+from bayesbrush.model.features.patches import MOST_MAGNIFICATION
 from bayesbrush.model.fitted import Model
 from bayesbrush.predict.predictor import Predictor
 
@@ -70,7 +70,7 @@ def review(predictor: Predictor, names: Mapping[int, str] | None = None) -> Revi
     sureness = _expected_miou(mapped, own)
     trust = (sureness + _expected_miou(mapped, second)) / 2 * (1 - _UNLIKE_PENALTY * unlike)
     lighting = _lighting_warnings(shift) if shift else []
-    warnings = lighting + (_size_warnings(reference, image.metadata.pixel_size) if reference else [])
+    warnings = lighting + (_size_warnings(model, image.metadata.pixel_size))
     if unlike_in_colour >= _MANY_UNLIKE:
         warnings.append(f"{unlike_in_colour:.0%} unlike any class")
     elif unlike >= _OTHER_TEXTURE:
@@ -139,11 +139,13 @@ def _area_warnings(mapped: Array, second: Array, class_ids: tuple[int, ...], nam
     return [f"may show too {'little' if here[row] < there[row] else 'much'} {name}"]
 
 
-def _size_warnings(reference: Reference, size: PixelSize | None) -> list[str]:
-    if size is None or not length_unit(size.unit):
+def _size_warnings(model: Model, size: PixelSize | None) -> list[str]:
+    if model.reference is None or size is None or not length_unit(size.unit):
         return []
-    stated = (image.pixel_size for image in reference.images)
+    # A model that measures texture at its trained size makes up for much.
+    allowed = MOST_MAGNIFICATION if model.space.pixel_size else _OTHER_SIZE
+    stated = (image.pixel_size for image in model.reference.images)
     sizes = [other.to(size.unit) for other in stated if other and length_unit(other.unit)]
-    if not sizes or any(1 / _OTHER_SIZE < (other.area / size.area) ** 0.5 < _OTHER_SIZE for other in sizes):
+    if not sizes or any(1 / allowed <= (other.area / size.area) ** 0.5 <= allowed for other in sizes):
         return []
     return [f"pixels of {size.width:.3g} {size.unit}, where the painted images have {sizes[0].width:.3g} {size.unit}"]

@@ -10,6 +10,7 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush.data.image import Image
 from bayesbrush.model.adaptation.lighting import Lighting
+from bayesbrush.model.features.limits import Limits
 
 # Ten that describe the bulk of the pixels, then two for the highlights.
 LEVELS = (0.05, 0.15, 0.25, 0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 0.95, 0.99, 0.999)
@@ -24,7 +25,9 @@ class Colours:
 
     @classmethod
     def of(cls, probe: Array) -> "Colours":
-        """From the (C, n) values of an image's fixed subsample."""
+        """From the (C, n) values of an image's fixed subsample. Hot pixels and undeclared fill are left out."""
+        if (ordinary := Limits.of(probe).hold(probe)).any():
+            probe = probe[:, ordinary]
         channels, count = probe.shape
         kept = np.clip(_MOST_VALUES // channels, _FEWEST_PIXELS, _MOST_PIXELS)
         chosen = np.random.default_rng(0).permutation(count)[:kept]
