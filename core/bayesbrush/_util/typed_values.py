@@ -59,6 +59,14 @@ def number(text: str) -> float:
         raise BayesBrushError(f"“{text}” is not a number.") from error
 
 
+def amount(text: str) -> float:
+    """A number that may well be in the thousands, so that a comma before three digits could mean either."""
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", typed := text.strip()):
+        decimal, whole = typed.replace(",", "."), typed.replace(",", "")
+        raise BayesBrushError(f"“{typed}” could mean {decimal} or {whole}, so type one of those.")
+    return number(text)
+
+
 def whole_if_possible(value: float) -> float:
     return int(value) if value.is_integer() else value
 

@@ -7,6 +7,7 @@ import tifffile
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+from bayesbrush.project.regions import Region
 from blobs import BLOB, balls
 from pictures import save
 from user import LEFT
@@ -75,6 +76,8 @@ def test_the_controls_change_what_is_counted(counter):
     assert column(counter, "Area (px²)") == ["529", "529"]
     counter.type(controls.sizes["min_size"], "700")
     assert "below the smallest" in controls.problem.text()
+    counter.type(controls.sizes["min_size"], "1,000")
+    assert "could mean" in controls.problem.text()
     counter.type(controls.sizes["min_size"], "550")
     assert (panel.summary.text(), column(counter, "#")) == ("0 objects", [])
     tick(counter, 1)
@@ -126,6 +129,23 @@ def test_the_exports_agree_with_each_other(counter, tmp_path):
         pixels = [int(row["pixels"]) for row in csv.DictReader(file)]
     features = json.loads(export(counter, "Outlines as GeoJSON…", tmp_path / "o.geojson").read_bytes())["features"]
     assert pixels == np.bincount(numbered.ravel())[1:].tolist() == [each["properties"]["pixels"] for each in features]
+
+
+def test_classify_gives_the_windows_table_from_the_saved_project(counter, cli, tmp_path):
+    panel = counter.window.objects
+    counter.workspace.change_image("region", regions=(Region.between("Left", "ellipse", (0, 0), (90, 100)),))
+    counter.settle()
+    counter.push(panel.cut)
+    counter.drag((40, 50), (40, 90))
+    assert column(counter, "Region") == ["Left"] * 4
+    shown = export(counter, "Table…", tmp_path / "objects.csv")
+    numbered = tifffile.imread(export(counter, "Numbered map…", tmp_path / "objects.tif"))
+    counter.command("Save", tmp_path / "p.bbrush")
+    assert cli("classify", tmp_path / "p.bbrush", tmp_path / "nuclei.png", "-o", tmp_path / "out")[0] == 0
+    assert (tmp_path / "out" / "objects.csv").read_bytes() == shown.read_bytes()
+    assert np.array_equal(tifffile.imread(tmp_path / "out" / "nuclei_objects.tif"), numbered)
+    with (tmp_path / "out" / "regions.csv").open(encoding="utf-8-sig") as file:
+        assert [row["objects"] for row in csv.DictReader(file) if row["id"] == str(BLOB)] == ["4"]
 
 
 def test_objects_join_through_a_stack_and_are_corrected_there(user, tmp_path):

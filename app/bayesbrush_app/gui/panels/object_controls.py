@@ -146,7 +146,7 @@ class ObjectControls(QWidget):
         text, unset = field.text().strip(), None if name == "max_size" else 0.0
 
         def edit(project: Project) -> Project:
-            changes: dict[str, Any] = {name: typed_values.number(text) if text else unset}
+            changes: dict[str, Any] = {name: typed_values.amount(text) if text else unset}
             return replace(project, objects=replace(project.objects, **changes))
 
         self.problem.say(self._workspace.edit("change of sizes", edit))

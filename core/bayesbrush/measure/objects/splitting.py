@@ -15,16 +15,16 @@ from bayesbrush.measure.objects.stack import Stack
 from bayesbrush.measure.objects.watershed import Basins, Borders, borders_of, climb, merge_basins
 
 # Lengths are in pixels. Along a coarser axis they span the same real length, and so fewer pixels.
-_FINE_BLUR, _COARSE_BLUR, _NEARBY, _HALO = 0.7, 2.0, 3, 6
+_FINE_BLUR, _COARSE_BLUR, _NEARBY, _HALO = 0.7, 2.0, 2, 6
 _LARGEST_PINHOLE, _DISTANCE_BLURS = 4, 2
 _DIMMEST_TOP = 0.3
-_CORE_BRIGHTNESS, _CORE_SHARE = 0.4, 0.5
+_CORE_BRIGHTNESS, _CORE_SHARE = 0.5, 0.5
 _BRIGHTNESS_HEIGHT = 1.5
-_FIRM_WAIST, _FIRM_WAIST_PER_RADIUS = 0.2, 0.05
+_FIRM_WAIST, _FIRM_WAIST_PER_RADIUS = 0.07, 0.03
 _LEAST_WAIST = 0.1  # so that a seam can count where there is no waist
 _SEAM_WEIGHT, _STRONGEST_SEAM = 8, 0.1
-_DOUBTFUL_PIXELS = 30  # a part this small needs twice the evidence
-_EAGERNESS_RANGE = 8  # the factor by which either end of the control changes the evidence needed
+_DOUBTFUL_SHARE = 0.3  # a part this small beside its neighbour may be a ragged edge, and needs twice the evidence
+_EAGERNESS_RANGE = 12  # the factor by which either end of the control changes the evidence needed
 
 
 class Splitter:
@@ -86,9 +86,10 @@ class Splitter:
 
     def _firmness(self, basins: Basins, borders: Borders) -> Array:
         """(n,) the evidence for each border, as a multiple of what is needed."""
-        peak, smaller = basins.peaks[borders.pairs].min(axis=0), basins.pixels[borders.pairs].min(axis=0)
+        peak = basins.peaks[borders.pairs].min(axis=0)
+        smaller, larger = np.sort(basins.pixels[borders.pairs], axis=0)
         waist = (peak - borders.saddles) / (_FIRM_WAIST + _FIRM_WAIST_PER_RADIUS * np.maximum(peak, 0))
         lengths, seams = borders.sums
         seam = np.exp(_SEAM_WEIGHT * np.clip(seams / lengths, -_STRONGEST_SEAM, _STRONGEST_SEAM))
-        evidence = (waist + _LEAST_WAIST) * seam * smaller / (smaller + _DOUBTFUL_PIXELS)
+        evidence = (waist + _LEAST_WAIST) * seam * smaller / (smaller + _DOUBTFUL_SHARE * larger)
         return np.asarray(evidence / self._evidence_needed)
