@@ -4,8 +4,8 @@ import threading
 from collections import deque
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPoint, QSettings, Qt, QTimer
-from PySide6.QtGui import QKeySequence
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, QSettings, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QTabWidget
 
@@ -85,6 +85,15 @@ class User:
         action = self.window.menus.actions[text]
         assert action.isEnabled()
         action.trigger()
+        self.settle()
+
+    def drop(self, *paths, answers=()):
+        self.answers.extend(answers)
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        details = Qt.DropAction.CopyAction, data, LEFT, Qt.KeyboardModifier.NoModifier
+        for kind in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(self.window, kind(QPointF(400, 300), *details))
         self.settle()
 
     def press(self, keys, *answers, wait=True):
@@ -195,7 +204,9 @@ class User:
             self.surprises.append(self.told[-1] if isinstance(dialog, QMessageBox) else dialog.windowTitle())
             dialog.reject()
         elif callable(answer := self.answers.popleft()):
+            self._watch.stop()  # an answer may wait for something in its dialog
             answer(dialog)
+            self._watch.start()
             dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
         elif isinstance(dialog, QFileDialog):
             paths = answer if isinstance(answer, list) else [answer]

@@ -14,6 +14,7 @@ from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation import advice, compare, sampling, validation
 from bayesbrush.evaluation.map_check import Truth, map_signature, regions_signature
+from bayesbrush.evaluation.review import Review
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.io.export.maps import Product
 from bayesbrush.io.geo.recognition import recognise_bands
@@ -280,6 +281,10 @@ class Analysis:
     def survey_stack(self, entry: ProjectImage, products: Sequence[Product] = ()) -> list[Volume]:
         """The same for every plane of its stack, with volumes and objects in 3D."""
         return self.mapper().survey_stack(self.image(entry), Marks.of(self.project, entry), products)
+
+    def review(self, entry: ProjectImage) -> Review:
+        """How far its map can be trusted, and why."""
+        return self.mapper().review(self.predictor(entry))
 
     def suggest(self, entry: ProjectImage, visited: Sequence[tuple[int, int]] = ()) -> tuple[int, int]:
         """The (x, y) where a label should help most."""

@@ -5,23 +5,12 @@ import threading
 
 import numpy as np
 import tifffile
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QComboBox, QSpinBox, QToolButton
+from PySide6.QtWidgets import QSpinBox, QToolButton
 
 import bayesbrush as bb
 from bayesbrush._util.threads import checkpoint
 from bayesbrush_app.gui.commands import safety
 from pictures import load, save, stripes
-
-
-def drop(user, *paths):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-    details = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    for kind in (QDragEnterEvent, QDropEvent):
-        QApplication.sendEvent(user.window, kind(QPointF(400, 300), *details))
-    user.settle()
 
 
 def test_the_window_fits_a_small_laptop_with_every_control_showing(user):
@@ -89,18 +78,6 @@ def test_every_export_is_written(painter, tmp_path, photo, labels):
     assert lines == {"areas": 5, "confusion": 5, "samples": 451}
 
 
-def test_a_batch_runs_from_the_window(painter, tmp_path):
-    image = save(tmp_path / "in/a.png", stripes(5)[0])
-    (tmp_path / "in/b.png").write_text("nonsense")
-    (tmp_path / "out").mkdir()
-    painter.command(
-        "Classify many images…", lambda form: form.findChild(QComboBox).setFocus(), tmp_path / "in", tmp_path / "out"
-    )
-    assert ("1 image; 1 failed" in painter.told[-1], "b.png" in painter.told[-1]) == (True, True)
-    expected = bb.Classifier(painter.results.fitted.model).classify(load(image))
-    np.testing.assert_array_equal(load(tmp_path / "out/a_classes.png"), expected)
-
-
 def test_long_work_can_be_cancelled(user):
     finished = []
 
@@ -115,9 +92,9 @@ def test_long_work_can_be_cancelled(user):
 
 
 def test_strokes_on_several_images_train_one_classifier(painter, tmp_path):
-    drop(painter, save(tmp_path / "grey.png", stripes()[0][..., 0]))
+    painter.drop(save(tmp_path / "grey.png", stripes()[0][..., 0]))
     assert ("1 8-bit channel" in painter.told[-1], "3 8-bit channels" in painter.told[-1]) == (True, True)
-    drop(painter, save(tmp_path / "second.png", stripes(1, height=40)[0]))
+    painter.drop(save(tmp_path / "second.png", stripes(1, height=40)[0]))
     for key, x in ("1", 10), ("2", 45), ("3", 80):
         painter.canvas.setFocus()
         painter.press(key)
@@ -135,7 +112,7 @@ def test_strokes_on_several_images_train_one_classifier(painter, tmp_path):
 def test_a_plane_is_chosen(user, tmp_path):
     stack = np.random.default_rng(0).integers(0, 4000, (3, 5, 20, 30)).astype(np.uint16)
     tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
-    drop(user, tmp_path / "stack.tif")
+    user.drop(tmp_path / "stack.tif")
     panel = user.window.images
     user.push(panel.plane, lambda form: form.findChild(QSpinBox).setValue(3))
     np.testing.assert_array_equal(np.asarray(user.workspace.image), stack[2].transpose(1, 2, 0))

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
-from bayesbrush.batch.options import Options
-from bayesbrush.batch.run import Summary, run_batch
 from bayesbrush.io.export.maps import Kind, Product
 from bayesbrush.io.export.results import name_in_file, write_areas, write_confusion, write_labels
 from bayesbrush.io.images.opening import TIFF_SUFFIXES
@@ -16,7 +14,6 @@ from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
-from bayesbrush_app.gui.widgets.basic import Choice
 
 
 class Exporting:
@@ -84,45 +81,6 @@ class Exporting:
             write_report(path, *parts, truths)
 
         self.write("report", (".html",), write)
-
-    def batch(self) -> None:
-        source = Choice("What to classify", lambda _: None, {"folder": "A folder, in depth", "files": "Chosen files"})
-        kind = Choice(
-            "The class maps' format",
-            lambda _: None,
-            {"": "TIFF for TIFF input, else PNG", "png": "PNG", "tiff": "TIFF"},
-        )
-        probabilities, risk = QCheckBox("Probabilities"), QCheckBox("Risk")
-        text = "Each image gets a class map, and all share one areas.csv. Run it again to resume."
-        pattern = QLineEdit(placeholderText="all, or for example *.tif")
-        fields = [
-            ("Classify", source),
-            ("Named like", pattern),
-            ("Format", kind),
-            ("Also write", probabilities),
-            ("", risk),
-        ]
-        if not dialogs.fill_in(self._window, "Classify many images", text, fields):
-            return
-        options = Options(kind.value or None, probabilities.isChecked(), risk.isChecked())
-        named = pattern.text().strip() or "*"
-        if source.value == "files":
-            paths = dialogs.ask_files(self._window, "The images to classify", dialogs.IMAGES)
-        else:
-            paths = list(filter(None, [dialogs.ask_folder(self._window, "The folder to classify")]))
-        if not paths or not (folder := dialogs.ask_folder(self._window, "A folder for the results")):
-            return
-        analysis = self._workspace.analysis
-
-        def done(summary: Summary) -> None:
-            text = "\n".join([f"{summary.sentence()} The results are in {folder}.", *summary.failures[:3]])
-            dialogs.tell(self._window, text, "\n".join([*summary.failures, *summary.notes]), bool(summary.failures))
-
-        self._tasks.run(
-            "Classifying",
-            lambda: run_batch(analysis, paths, folder, options, named=named),
-            done,
-        )
 
     def _stem(self) -> str:
         entry = self._workspace.entry

@@ -8,10 +8,15 @@ from pathlib import Path
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QWidget
 
+from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.words import listed
 from bayesbrush.analysis import Analysis
+from bayesbrush.batch.finding import find_images
+from bayesbrush.data.reading import Reading
 from bayesbrush.io.files import file_digest, move_aside
 from bayesbrush.io.geo.formats import envi_header
+from bayesbrush.io.geo.recognition import recognise_bands
+from bayesbrush.io.images.listing import is_one_image
 from bayesbrush.io.images.opening import IMAGE_SUFFIXES
 from bayesbrush.io.project.project_file import SUFFIX
 from bayesbrush.project import edits
@@ -39,6 +44,10 @@ def is_project(path: Path) -> bool:
 
 def is_table(path: Path) -> bool:
     return path.suffix.lower() in dialogs.TABLE_SUFFIXES and not envi_header(path)
+
+
+def is_folder_of_images(path: Path) -> bool:
+    return path.is_dir() and not is_one_image(path)
 
 
 def recent_files() -> list[Path]:
@@ -208,7 +217,16 @@ def _read(path: Path) -> _Loaded:
     return _Loaded(Analysis.open(path), path.absolute(), digest)
 
 
+def _image_to_paint(folder: Path) -> list[Path]:
+    """The first in a folder, or the files of its bands."""
+    paths = [source.path for source in find_images([folder], Reading()).sources]
+    if not paths:
+        raise BayesBrushError(f"There are no images in {folder}.")
+    return paths if recognise_bands(paths) else paths[:1]
+
+
 def _gather(paths: list[Path]) -> _Loaded:
+    paths = [file for path in paths for file in (_image_to_paint(path) if is_folder_of_images(path) else [path])]
     tables = list(filter(is_table, paths))
     analysis = Analysis().with_images([path for path in paths if path not in tables])
     for path in tables:

@@ -112,7 +112,8 @@ class Menus:
         add(exports, "Strokes as a label image…", exporting.labels, needs="image")
         add(exports, "Figure for a paper…", self._export_figure, needs="image")
         add(menu, "Report…", exporting.report, "Ctrl+R", "samples")
-        add(menu, "Classify many images…", exporting.batch, "Ctrl+B", "samples")
+        add(menu, "Classify many images…", window.running.ask_run, "Ctrl+B", "samples")
+        add(menu, "Review a folder of results…", window.running.ask_results, needs="samples")
         menu.addSeparator()
         add(menu, "Quit", window.close, "Ctrl+Q")
 

@@ -13,7 +13,7 @@ from bayesbrush_app.gui.canvas.scale_bar import ScaleBar
 from bayesbrush_app.gui.canvas.suggestions import Suggestions
 from bayesbrush_app.gui.commands.calibrating import Calibrating
 from bayesbrush_app.gui.commands.exporting import Exporting
-from bayesbrush_app.gui.commands.files import Files, is_project, is_table
+from bayesbrush_app.gui.commands.files import Files, is_folder_of_images, is_project, is_table
 from bayesbrush_app.gui.commands.importing import Importing
 from bayesbrush_app.gui.commands.safety import Safety
 from bayesbrush_app.gui.panels.areas import AreasPanel
@@ -41,8 +41,12 @@ from bayesbrush_app.gui.stack.stage import Stage
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.regions import Regions
 from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.study import StudyState
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.study.bar import StudyBar
+from bayesbrush_app.gui.study.running import Running
+from bayesbrush_app.gui.study.sheet import Sheet
 from bayesbrush_app.gui.widgets import dialogs
 from bayesbrush_app.gui.widgets.basic import column, recolour_icons
 from bayesbrush_assets import FOLDER
@@ -76,14 +80,18 @@ class MainWindow(QMainWindow):
         self.objects = ObjectsPanel(workspace, results, self.measurements, canvas, self.exporting)
         self.panes.below.setTabVisible(self.panes.below.addTab(self.objects, "Objects"), False)
         self.objects.needed.connect(partial(self._offer_panel, self.objects))
+        self.study = study = StudyState(workspace, tasks)
+        self.running, self.study_bar = Running(self, workspace, study), StudyBar(workspace, study)
+        self.sheet = Sheet(workspace, study, self.exporting)
         self.menus = Menus(self)
-        self._may_close = False
+        self._may_close = self._on_sheet = False
 
         self._pages, central = QStackedWidget(), QWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.panes)
-        central.setLayout(layout := column(self._pages, tasks, self.readout, margin=4))
-        layout.setStretch(0, 1)
+        self._pages.addWidget(self.sheet)
+        central.setLayout(layout := column(self.study_bar, self._pages, tasks, self.readout, margin=4))
+        layout.setStretch(1, 1)
         self.setCentralWidget(central)
         self.addToolBar(self.toolbar)
         self.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
@@ -97,6 +105,12 @@ class MainWindow(QMainWindow):
         self.menus.actions["Plots"].setChecked(self.panes.restore())
         self.readout.values_read.connect(self.feature_space.mark)
         workspace.workers.refused.connect(partial(dialogs.tell, self))
+        study.finished.connect(partial(self.show_sheet, True))
+        for leaving in (self.sheet.left, workspace.replaced):
+            leaving.connect(partial(self.show_sheet, False))
+        self.sheet.check_wanted.connect(self.check_study)
+        self.study_bar.sheet_wanted.connect(self.show_sheet)
+        self.study_bar.run_wanted.connect(self.running.ask_run)
         workspace.changed.connect(self._refresh)
         workspace.changed.emit()
 
@@ -142,7 +156,16 @@ class MainWindow(QMainWindow):
         elif 1 <= digit <= len(class_ids):
             self.workspace.choose_class(class_ids[digit - 1])
 
+    def show_sheet(self, wanted: bool) -> None:
+        self._on_sheet = wanted
+        self.study_bar.set_on_sheet(wanted)
+        self._refresh()
+
+    def check_study(self) -> None:
+        self.show_check()
+
     def show_check(self) -> None:
+        self.show_sheet(False)
         self.panes.below.setCurrentWidget(self.check)
         self.check.draw.setFocus()
 
@@ -177,11 +200,15 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        """Files join a project that has samples, and otherwise start a new one."""
+        """Files join a project that has samples, and folders are run with it. Otherwise they start a new one."""
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         project, tables = self.workspace.project, list(filter(is_table, paths))
         if any(map(is_project, paths)) or not (project.sample_counts.any() or (project.images and tables == paths)):
             self.files.open(paths)
+            return
+        if any(map(is_folder_of_images, paths)):
+            # Later, as the program that the drag came from waits until this returns.
+            QTimer.singleShot(0, self, partial(self.running.ask_run, paths))
             return
         if tables:
             self.importing.add_tables(tables)
@@ -213,6 +240,13 @@ class MainWindow(QMainWindow):
         self.toolbar.allow_image_controls(workspace.image is not None)
         self.panes.plots.setTabVisible(self.panes.plots.indexOf(self.profile), bool(self.stage.sliders.rows))
         self.panes.set_has_images(bool(workspace.project.images))
-        if is_open != (self._pages.currentWidget() is self.panes):
-            self._pages.setCurrentIndex(is_open)
-            (self.canvas if is_open else self.welcome.open).setFocus()
+        page, first = (self.sheet, self.sheet.thumbnails) if self._on_sheet else (self.panes, self.canvas)
+        if not is_open:
+            self._turn_to(self.welcome, self.welcome.open)
+        else:
+            self._turn_to(page, first)
+
+    def _turn_to(self, page: QWidget, first: QWidget) -> None:
+        if self._pages.currentWidget() is not page:
+            self._pages.setCurrentWidget(page)
+            first.setFocus()

@@ -1,0 +1,1 @@
+"""Running a folder of images, and reviewing its results."""

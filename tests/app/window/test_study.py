@@ -1,0 +1,128 @@
+import csv
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel, QLineEdit
+
+import bayesbrush as bb
+from pictures import load, save, stripes
+from user import LEFT
+
+
+def named(form, kind, name):
+    return next(part for part in form.findChildren(kind) if part.accessibleName() == name)
+
+
+def accept(form):
+    pass
+
+
+@pytest.fixture
+def folder(tmp_path):
+    save(tmp_path / "in/a.png", stripes(5)[0])
+    save(tmp_path / "in/<b>dim.png", (stripes(6)[0] * 0.7).astype(np.uint8))
+    save(tmp_path / "in/deeper/c.png", stripes(7)[0])
+    return tmp_path / "in"
+
+
+@pytest.fixture
+def reviewer(painter, folder):
+    painter.drop(folder, answers=[accept])
+    return painter
+
+
+def click_card(user, place):
+    view = user.window.sheet.thumbnails
+    QTest.mouseClick(view.viewport(), LEFT, pos=view.visualRect(view.model().index(place)).center())
+    user.settle()
+
+
+def test_the_form_counts_its_input_and_remembers_it(painter, folder, tmp_path, qtbot):
+    (folder / "broken.png").write_text("nonsense")
+    (folder / "notes.txt").write_text("")
+    seen = []
+
+    def fill(form):
+        named(form, QLineEdit, "The images to classify").setText(f'"{folder}"')
+        named(form, QLineEdit, "A folder for the results").setText(str(tmp_path / "out"))
+        count = named(form, QLabel, "Images found")
+        qtbot.waitUntil(lambda: count.text().startswith("4 images"))
+        seen.append(count.text())
+
+    painter.command("Classify many images…", fill)
+    sheet = painter.window.sheet
+    assert "1 other file passed over" in seen[0]
+    assert sheet.isVisible()
+    assert "3 images; 1 failed" in sheet.heading.text()
+    assert "broken.png" in sheet.failures.text()
+    expected = bb.Classifier(painter.results.fitted.model).classify(load(folder / "a.png"))
+    np.testing.assert_array_equal(load(tmp_path / "out/a_classes.png"), expected)
+
+    painter.command("Classify many images…", lambda form: seen.append([e.text() for e in form.findChildren(QLineEdit)]))
+    assert {str(folder), str(tmp_path / "out")} <= set(seen[1])
+    assert "3 already done" in sheet.heading.text()
+
+
+def test_the_worst_image_comes_first_and_a_click_opens_it_for_painting(reviewer, folder):
+    window, bar = reviewer.window, reviewer.window.study_bar
+    first = window.sheet.cards.rows[0]
+    assert (first.name, "darker than the painted images" in first.result.review.reason) == ("<b>dim.png", True)
+    assert not window.sheet.cards.picture(first).isNull()
+    click_card(reviewer, 0)
+    assert (window.canvas.isVisible(), reviewer.workspace.entry.path.name) == (True, "<b>dim.png")
+    assert "darker" in bar.words.text()
+    assert len(reviewer.project.images) == 1
+
+    reviewer.drag((3, 5), (3, 30))
+    assert len(reviewer.project.images) == 2
+    assert "has changed since the run" in bar.words.text()
+    reviewer.push(bar.next)
+    assert reviewer.workspace.entry.path == window.sheet.cards.rows[1].key[0]
+    reviewer.push(bar.again)
+    assert "has changed" not in bar.words.text()
+    assert (window.sheet.cards.rows[-1].name, window.sheet.isVisible()) == ("<b>dim.png", True)
+
+
+def test_allowing_for_lighting_is_offered_and_mends_the_dim_image(reviewer, folder):
+    def accuracy():
+        return (load(next((folder / "results").glob("*dim_classes.png"))) == stripes(6)[1]).mean()
+
+    before = accuracy()
+    reviewer.push(reviewer.window.study_bar.adapt)
+    assert reviewer.project.settings.adapt
+    assert accuracy() >= max(before, 0.95)
+    assert not reviewer.window.study_bar.adapt.isVisible()
+
+
+def test_the_table_sorts_by_number_and_exports_as_it_is_shown(reviewer, folder, tmp_path):
+    def rows(path):
+        with path.open(encoding="utf-8-sig") as file:
+            return list(csv.reader(file))
+
+    sheet = reviewer.window.sheet
+    reviewer.show(sheet.table)
+    header = sheet.table.horizontalHeader()
+    for _ in range(2):
+        QTest.mouseClick(header.viewport(), LEFT, pos=QPoint(header.sectionViewportPosition(1) + 15, 5))
+    assert header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+    reviewer.push(sheet.export, tmp_path / "table.csv")
+    exported = rows(tmp_path / "table.csv")
+    assert [row[1] for row in exported[1:]] == ["3", "2", "1"]
+    assert sorted(exported) == sorted(rows(folder / "results/summary.csv"))
+
+
+def test_earlier_results_open_and_say_whether_they_are_current(reviewer, folder):
+    reviewer.command("Review a folder of results…", folder / "results")
+    assert (len(reviewer.window.sheet.cards.rows), reviewer.window.study.is_current) == (3, True)
+    reviewer.workspace.change_settings(model="gaussian")
+    reviewer.command("Review a folder of results…", folder / "results")
+    assert not reviewer.window.study.is_current
+    reviewer.command("Review a folder of results…", folder / "deeper")
+    assert "holds no results" in reviewer.told[-1]
+
+
+def test_a_folder_dropped_before_painting_opens_its_first_image(user, folder):
+    user.drop(folder)
+    assert [entry.path.parent for entry in user.project.images] == [folder]
