@@ -20,7 +20,7 @@ class Welcome(QWidget):
         logo, title = QLabel(), QLabel("<h1>BayesBrush</h1>")
         logo.setPixmap(QIcon(str(FOLDER / "icon.svg")).pixmap(96))
         steps = QLabel("Paint examples of each class, say what each mistake costs,\nand export the classified image.\n")
-        drop = QLabel("or drop an image, a project or a table here\n")
+        drop = QLabel("or drop an image, a folder, a project or a table here\n")
         for label in (logo, title, steps, drop):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.open = QPushButton(icon("folder-open-outline"), "Open…")

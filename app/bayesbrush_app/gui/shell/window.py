@@ -237,7 +237,7 @@ class MainWindow(QMainWindow):
         is_open = workspace.project.channels is not None
         self.setWindowTitle(f"{workspace.title}{' •' * workspace.modified} – BayesBrush" if is_open else "BayesBrush")
         self.toolbar.setVisible(is_open)
-        self.toolbar.allow_image_controls(workspace.image is not None)
+        self.toolbar.allow_image_controls(workspace.image is not None and not self._on_sheet)
         self.panes.plots.setTabVisible(self.panes.plots.indexOf(self.profile), bool(self.stage.sliders.rows))
         self.panes.set_has_images(bool(workspace.project.images))
         page, first = (self.sheet, self.sheet.thumbnails) if self._on_sheet else (self.panes, self.canvas)

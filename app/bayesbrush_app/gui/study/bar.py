@@ -6,10 +6,11 @@ from PySide6.QtWidgets import QWidget
 from bayesbrush._util.words import counted
 from bayesbrush.batch.study import Row
 from bayesbrush.evaluation.review import Review
+from bayesbrush.project.document import ProjectImage
 from bayesbrush_app.gui.state.study import StudyState
 from bayesbrush_app.gui.state.worker import Priority
 from bayesbrush_app.gui.state.workspace import Workspace
-from bayesbrush_app.gui.widgets.basic import Note, button, column, row
+from bayesbrush_app.gui.widgets.basic import Note, button, column, row, tip
 
 
 class StudyBar(QWidget):
@@ -22,9 +23,10 @@ class StudyBar(QWidget):
         self._lane = workspace.workers.lane(priority=Priority.BACKGROUND)
         self._review: Review | None = None  # of the open image, while it has no strokes
         self._reviewed: object = None
-        self._on_sheet = False
+        self._on_sheet = self._needed = False
         self.words = Note()
-        self.sheet = button("", "", lambda: self.sheet_wanted.emit(not self._on_sheet), "view-grid-outline")
+        self.words.setWordWrap(False)  # a change of height would move the image under the brush
+        self.sheet = button("Review", "", lambda: self.sheet_wanted.emit(not self._on_sheet), "view-grid-outline")
         self.next = button("Next image", "The next least trustworthy one", self._visit_next, "arrow-right")
         self.again = button("Run again", "Redo what has changed", self._run_again, "refresh")
         self.adapt = button(
@@ -36,11 +38,15 @@ class StudyBar(QWidget):
         self.setLayout(column(line := row(self.sheet, self.next, self.words, self.adapt, self.again), margin=2))
         line.setStretch(2, 1)
         workspace.changed.connect(self._follow_image)
+        workspace.replaced.connect(self._forget)
         study.changed.connect(self._refresh)
 
     def set_on_sheet(self, on_sheet: bool) -> None:
         self._on_sheet = on_sheet
         self._refresh()
+
+    def _forget(self) -> None:
+        self._needed = False
 
     def _follow_image(self) -> None:
         analysis, entry, project = self._workspace.analysis, self._workspace.entry, self._workspace.project
@@ -59,38 +65,32 @@ class StudyBar(QWidget):
 
     def _refresh(self) -> None:
         findings, review = self._study.findings, None if self._on_sheet else self._review
-        sentences, lit_otherwise = [], bool(review and review.lighting_shift)
-        if review and (review.warnings or findings):
-            sentences.append(f"This image: {review.reason}.")
-        if findings and (self._on_sheet or not sentences):
+        entry, sentences, lit_otherwise = self._workspace.entry, [], bool(review and review.lighting_shift)
+        self._needed |= bool(findings or (review and review.warnings))
+        if findings and not self._study.is_current:
+            sentences.append("The project has changed since the run.")
+        if entry and not self._on_sheet:
+            sentences.append(f"{entry.name}: {review.reason}." if review else entry.name)
+        if findings and self._on_sheet:
             reviews = [each.result.review for each in findings.ranked]
             flagged = sum(bool(each.warnings) for each in reviews)
             sentences.append(f"{counted(len(reviews), 'image')} in the run, {flagged:,} with warnings.")
-            if self._on_sheet and (shifted := sum(each.lighting_shift for each in reviews)):
+            if shifted := sum(each.lighting_shift for each in reviews):
                 sentences.append(f"The lighting differs in {shifted:,}.")
                 lit_otherwise = True
-        if findings and not self._study.is_current:
-            sentences.append("The project has changed since the run.")
         self.words.say(" ".join(sentences))
+        self.words.setToolTip(tip(self.words.text()))
         self.sheet.setText("Back to the image" if self._on_sheet else "Review the run")
         self.sheet.setAccessibleName(self.sheet.text())
         self.sheet.setVisible(bool(findings))
         self.again.setVisible(bool(findings))
         self.next.setVisible(not self._on_sheet and self._next_row() is not None)
         self.adapt.setVisible(lit_otherwise and not self._workspace.project.settings.adapt)
-        self.setVisible(bool(sentences))
+        self.setVisible(self._needed)
 
     def _next_row(self) -> Row | None:
         ranked, entry = self._study.findings.ranked if self._study.findings else [], self._workspace.entry
-        here = [
-            each.rank
-            for each in ranked
-            if entry
-            and each.key[0].name == entry.path.name
-            and each.key[0] == entry.path
-            and any(plane.plane == entry.plane for plane in each.result.planes)
-        ]
-        following = max(here, default=0)
+        following = max((each.rank for each in ranked if entry and _shows(each, entry)), default=0)
         return ranked[following] if following < len(ranked) else None
 
     def _visit_next(self) -> None:
@@ -106,3 +106,9 @@ class StudyBar(QWidget):
     def _allow_for_lighting(self) -> None:
         if not self._workspace.change_settings(adapt=True) and self._on_sheet:
             self._run_again()
+
+
+def _shows(result: Row, entry: ProjectImage) -> bool:
+    path, series = result.key
+    same_file = path == entry.path and series in (None, entry.reading.series)
+    return same_file and any(plane.plane == entry.plane for plane in result.result.planes)
