@@ -53,7 +53,7 @@ def forest_mask(pixels, strokes):
 
 def otsu_mask(pixels, strokes):
     """The strokes say only which side of the threshold the nuclei are on."""
-    grey = pixels.mean(axis=2)
+    grey = ndimage.gaussian_filter(pixels.mean(axis=2), 1)
     bright = grey[strokes == NUCLEUS].mean() > grey[strokes == BACKGROUND].mean()
     return (grey > threshold_otsu(grey)) == bright
 

@@ -11,7 +11,7 @@ from bayesbrush._util.arrays import Array
 _UNITS = 16  # squared distances are whole numbers of 1/16 pixel², so that both ways of finding them agree exactly
 _FAR = _UNITS * 45**2  # twice this must fit in 16 bits
 _CHUNK = 2**16  # values that stay in the processor's cache
-_ROUNDS_BETWEEN_CHECKS = 4
+_ROUNDS_BETWEEN_CHECKS = 3
 
 
 def correlated(values: Array, kernels: Sequence[Sequence[float] | Array]) -> Array:
@@ -62,27 +62,29 @@ def distances(mask: Array, spacing: Array) -> Array:
     """
     weights = np.maximum(np.rint(_UNITS * spacing**2), 1).astype(np.int64)
     squares = np.pad(mask * np.uint16(_FAR), ((0, 0), (0, 1), (0, 1)), constant_values=_FAR)
-    for axis in range(3):
-        _erode_by_parabola(squares, axis, int(weights[axis]))
+    _erode_by_paraboloid(squares, weights.tolist())
     squares = squares[:, :-1, :-1]
     if squares.max() == _FAR:
         squares = _any_squared_distances(mask, weights)
     return np.asarray(np.sqrt(squares.astype(np.float32) / _UNITS))
 
 
-def _erode_by_parabola(squares: Array, axis: int, weight: int) -> None:
+def _erode_by_paraboloid(squares: Array, weights: list[int]) -> None:
     """In place. k² is the sum of the first k odd numbers, so the kth round passes values on at the kth odd cost.
 
-    The last row and column of `squares` are a wall, which keeps the flat array's lines apart.
+    Erosions commute, so the axes take turns, and the rounds end at the largest distance. The last row and column of
+    `squares` are a wall, which keeps the flat array's lines apart.
     """
-    flat, stride = squares.ravel(), math.prod(squares.shape[axis + 1 :])
-    earlier, later = flat[:-stride], flat[stride:]
-    for done in range(math.isqrt(_FAR // weight)):
-        offers = flat + np.uint16((2 * done + 1) * weight)
-        before = flat.copy() if done % _ROUNDS_BETWEEN_CHECKS == 0 else None
-        np.minimum(earlier, offers[stride:], out=earlier)
-        np.minimum(later, offers[:-stride], out=later)
-        squares[:, -1] = squares[:, :, -1] = _FAR
+    flat, offers = squares.ravel(), np.empty(squares.size, squares.dtype)
+    strides = [math.prod(squares.shape[axis + 1 :]) for axis in range(3)]
+    for done in range(math.isqrt(_FAR // min(weights)) + 1):
+        before = flat.copy() if done % _ROUNDS_BETWEEN_CHECKS == _ROUNDS_BETWEEN_CHECKS - 1 else None
+        for stride, weight in zip(strides, weights, strict=True):
+            if stride < len(flat) and (cost := (2 * done + 1) * weight) < _FAR:
+                np.add(flat, cost, out=offers)
+                np.minimum(flat[:-stride], offers[stride:], out=flat[:-stride])
+                np.minimum(flat[stride:], offers[:-stride], out=flat[stride:])
+                squares[:, -1] = squares[:, :, -1] = _FAR
         if before is not None and np.array_equal(flat, before):
             return
 

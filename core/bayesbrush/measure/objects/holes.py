@@ -28,7 +28,7 @@ def counted_classes(stack: Stack, class_ids: Sequence[int], fill_holes: bool, ti
 
     def read(window: Cuboid) -> Array:
         actions = stack.actions(window)
-        classes = counted[actions]
+        classes = counted.take(actions)
         if holes:
             smallest = np.where((classes == 0) & (actions != NO_DATA), _OPEN, 0)
             for class_id, (gaps, sizes) in holes.items():

@@ -104,30 +104,33 @@ def _sums_in(
         return None
     numbers, first_runs, of_run = np.unique(runs.labels, return_index=True, return_inverse=True)
     mask, rows = inner[0] > 0, np.repeat(of_run, runs.lengths)
-    y, x = np.nonzero(mask)
-    own, flat = numbers[rows], np.ravel_multi_index((cell.front - window.front, y + 1, x + 1), window.shape)
+    starts = np.cumsum(runs.lengths) - runs.lengths  # of each run, among the pixels
+    y = np.repeat(runs.starts[1], runs.lengths)
+    x = np.arange(len(rows)) + np.repeat(runs.starts[2] - starts, runs.lengths)
     strides = np.array([window.box.area, window.shape[2], 1])
+    own, flat = np.repeat(runs.labels, runs.lengths), y * strides[1] + x + strides @ reach(stack.bounds)
 
     def total(values: Array) -> Array:
-        return np.bincount(rows, values, len(numbers))
+        return np.bincount(of_run, np.add.reduceat(values, starts, dtype=np.float64), len(numbers))
 
     boundary, around = np.zeros(len(numbers)), around.ravel()
     for step, weight in zip(np.array(neighbours(stack.bounds)) @ strides, crofton, strict=True):
         # A line leaves an object as often as it enters it, so counting one way is enough.
         boundary += 2 * weight * np.bincount(rows[around.take(flat + step) != own], minlength=len(numbers))
     corners = (np.array(cell.start) - extents.starts[numbers]).astype(np.float64)
-    places = [corners[rows, axis] + along for axis, along in enumerate((0, y, x)) if axis in stack.axes]
+    places = [corners[:, axis].take(rows) + along for axis, along in enumerate((0, y, x)) if axis in stack.axes]
     actions, on_border = read_padded(stack.actions, window, stack.bounds).ravel(), np.zeros(len(rows), bool)
-    for step in strides[list(stack.axes)]:
+    for step in strides[list(stack.axes)] if actions.min() == NO_DATA else ():
         on_border |= (actions[flat + step] == NO_DATA) | (actions[flat - step] == NO_DATA)
-    mapped, pixels = actions[flat] == extents.class_ids[own], np.bincount(rows)
+    mapped, pixels = actions.take(flat) == extents.class_ids.take(own), np.bincount(of_run, runs.lengths)
+    in_image = stack.images[cell.front].read(cell.box).pixels.reshape(mask.size, -1).compress(mask.ravel(), axis=0)
     sums = _Sums(
         pixels,
         total(stack.ground_areas.within(cell.box)[mask]) if stack.ground_areas else pixels,
         boundary,
         np.array([total(along) for along in places]),
         np.array([total(first * second) for first, second in combinations_with_replacement(places, 2)]),
-        np.array([total(values) for values in stack.images[cell.front].read(cell.box).pixels[y, x].T]),
+        np.array([total(values) for values in in_image.T]),
         total(stack.maps[cell.front].posteriors(cell.box)[mask] * mapped),
         total(mapped),
         total(on_border),

@@ -1,6 +1,5 @@
 """A numbered map of any size, held compressed."""
 
-import zlib
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -36,11 +35,13 @@ class NumberedMap:
 
     def pack(self, window: Cuboid, labels: Array) -> list[Patch]:
         """The part of adding a (d, h, w) window that threads may do at once."""
+        from imagecodecs import zstd_encode
+
         patches, dtype = [], np.min_scalar_type(int(labels.max(initial=0)))
         for cell in window.tiles((1, CELL, CELL), self.bounds):
             part = cell.clipped(window)
             if (values := labels[part.slices_in(window)]).any():
-                place = self._spool.put(zlib.compress(values.astype(dtype).tobytes(), 1))
+                place = self._spool.put(zstd_encode(values.astype(dtype), level=1))
                 patches.append(Patch(part.front, part.box, place, dtype))
         return patches
 
@@ -51,11 +52,13 @@ class NumberedMap:
 
     def read(self, window: Cuboid) -> Array:
         """(d, h, w) int32."""
+        from imagecodecs import zstd_decode
+
         found = np.zeros(window.shape, np.int32)
         for cell in window.tiles((1, CELL, CELL), self.bounds):
             for patch, numbers in self._cells.get((cell.front, cell.box), ()):
                 if (shared := patch.box.clipped(window.box)).area:
-                    labels = np.frombuffer(zlib.decompress(self._spool.get(patch.place)), patch.dtype)
+                    labels = np.frombuffer(zstd_decode(self._spool.get(patch.place)), patch.dtype)
                     labels = labels.reshape(patch.box.shape)[shared.within(patch.box).slices()]
                     target = found[cell.front - window.front][shared.within(window.box).slices()]
                     np.copyto(target, numbers.take(labels), where=labels > 0)

@@ -82,7 +82,7 @@ class Splitter:
         for axis in self._axes:
             pinholes[gaps.take([0, -1], axis)] = False
         pinholes[0] = False
-        return np.asarray(mask | pinholes[gaps]) if pinholes.any() else mask
+        return np.asarray(mask | pinholes.take(gaps)) if pinholes.any() else mask
 
     def _firmness(self, basins: Basins, borders: Borders) -> Array:
         """(n,) the evidence for each border, as a multiple of what is needed."""

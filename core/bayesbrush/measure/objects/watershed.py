@@ -44,7 +44,7 @@ def climb(heights: Array, pixels: Array, steps: list[int]) -> tuple[Array, Array
     """
     best, uphill = np.full(len(pixels), -np.inf, heights.dtype), np.zeros(len(pixels), np.int32)
     for step in sorted([0, *steps, *(-step for step in steps)]):
-        there = heights[pixels + step]
+        there = heights.take(pixels + step)
         np.putmask(uphill, there > best, step)
         np.maximum(best, there, out=best)
     ranks = np.empty(len(heights), np.int32)
@@ -55,7 +55,7 @@ def climb(heights: Array, pixels: Array, steps: list[int]) -> tuple[Array, Array
 
 def roots(parents: Array) -> Array:
     """Where each chain of parents ends. Every round doubles the distance covered."""
-    while not np.array_equal(further := parents[parents], parents):
+    while not np.array_equal(further := parents.take(parents), parents):
         parents = further
     return parents
 
@@ -68,7 +68,7 @@ def borders_of(
     dense[pixels] = basins
     found = []
     for step in steps:
-        beyond = dense[pixels + step]
+        beyond = dense.take(pixels + step)
         crossing = np.flatnonzero((beyond != basins) & (beyond >= 0))
         here, there = pixels[crossing], pixels[crossing] + step
         pairs = np.sort([basins[crossing], beyond[crossing]], axis=0)
