@@ -25,8 +25,6 @@ def read_labels(
     """
     options = options or LabelOptions()
     kind = format_of(path)
-    if options.class_field and kind not in OUTLINE_FORMATS:
-        raise BayesBrushError(f"{path.name} holds no outlines, so it has no class field “{options.class_field}”.")
     with reading(path, kind.value):
         if kind in OUTLINE_FORMATS:
             from bayesbrush.io.labels.outline_labels import outline_labels
