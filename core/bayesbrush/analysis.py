@@ -156,7 +156,7 @@ class Analysis:
         self, entry: ProjectImage, path: Path, options: LabelOptions | None = None
     ) -> tuple["Analysis", tuple[str, ...]]:
         """With a file's labels on this image, or on the planes of its stack, and the notes on how it was read."""
-        found = read_labels(path, self.image(entry), options or LabelOptions(), image_name=entry.path.name)
+        found = read_labels(path, self.image(entry), options or LabelOptions(), image_name=entry.path.name, thin=True)
         return self.with_found_labels(entry, found), found.notes
 
     def with_found_labels(self, entry: ProjectImage, found: FoundLabels) -> "Analysis":
