@@ -1,7 +1,7 @@
 """A layer of tiles. Drawing never waits: old tiles stand in until new ones replace them."""
 
 import numpy as np
-from PySide6.QtCore import QRect, Qt
+from PySide6.QtCore import QPointF, QRect, Qt
 from PySide6.QtGui import QImage, QPainter, QRegion
 
 from bayesbrush._util.arrays import Array
@@ -31,6 +31,7 @@ def to_qimage(words: Array) -> QImage:
 class Layer:
     def __init__(self) -> None:
         self.tiles: dict[ViewTile, QImage] = {}  # the newest last
+        self._screen, self._screen_key = QImage(), object()
 
     def put(self, tile: ViewTile, picture: QImage) -> None:
         self.tiles.pop(tile, None)
@@ -47,6 +48,25 @@ class Layer:
                 self.put(tile, self.tiles[tile])
 
     def draw(self, painter: QPainter, view: Viewport, smooth: bool = False) -> None:
+        """The scaled tiles are kept, since most repaints are for the pointer or for another layer."""
+        if not self.tiles:
+            return
+        scaling = painter.device().devicePixelRatioF()
+        key = view, scaling, smooth, [(tile, picture.cacheKey()) for tile, picture in self.tiles.items()]
+        if key != self._screen_key:
+            screen = QImage((view.size * scaling).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
+            screen.setDevicePixelRatio(scaling)
+            screen.fill(0)
+            with QPainter(screen) as scaler:
+                self._draw_tiles(scaler, view, smooth)
+            self.finish(np.frombuffer(screen.bits(), np.uint32).reshape(screen.height(), screen.width()), scaling)
+            self._screen, self._screen_key = screen, key
+        painter.drawImage(QPointF(), self._screen)
+
+    def finish(self, screen: Array, scaling: float) -> None:
+        """A layer may alter the (h, w) words that its tiles make on screen."""
+
+    def _draw_tiles(self, painter: QPainter, view: Viewport, smooth: bool) -> None:
         visible = view.visible
         uncovered = QRegion(_on_screen(view, visible))
         for (box, step), picture in reversed(self.tiles.items()):

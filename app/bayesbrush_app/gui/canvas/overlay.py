@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF
 from PySide6.QtGui import QImage, QPainter
 
 from bayesbrush._util.arrays import Array
@@ -46,12 +45,11 @@ class OverlayLayer(Layer):
         self._workspace, self._results, self._repaint = workspace, results, repaint
         self.lane = workspace.workers.lane(priority=Priority.URGENT)
         self.changes = ChangesLayer(workspace.workers, repaint)
-        self.mode = "decision"
+        self.mode = self._drawn_mode = "decision"
         self.shown: dict[ViewTile, Shown] = {}  # from a fitted model; a draft's pictures only cover them
         self._drafted = False
         self._wanted: list[ViewTile] = []
         self._key: object = None
-        self._screen, self._screen_key = QImage(), object()
         results.drafted.connect(lambda: self.refresh(self._wanted))
 
     @property
@@ -74,30 +72,18 @@ class OverlayLayer(Layer):
 
     def draw(self, painter: QPainter, view: Viewport, smooth: bool = False) -> None:
         opacity = painter.opacity()
-        if self.mode in ("decision", "outline") and self.tiles:
-            if self.mode == "outline":
-                painter.setOpacity(min(2 * opacity, 1))  # a thin line needs more than an area does
-            painter.drawImage(QPointF(), self._on_screen(view, painter.device().devicePixelRatioF()))
-        else:
-            super().draw(painter, view, smooth)
+        if self._drawn_mode == "outline":
+            painter.setOpacity(min(2 * opacity, 1))  # a thin line needs more than an area does
+        super().draw(painter, view, smooth)
         painter.setOpacity(1)
         self.changes.draw(painter, view)
         painter.setOpacity(opacity)
 
-    def _on_screen(self, view: Viewport, scaling: float) -> QImage:
-        key = view, scaling, self.mode, [picture.cacheKey() for picture in self.tiles.values()]
-        if key != self._screen_key:
-            screen = QImage((view.size * scaling).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
-            screen.setDevicePixelRatio(scaling)
-            screen.fill(0)
-            with QPainter(screen) as painter:
-                super().draw(painter, view)
-            words = np.frombuffer(screen.bits(), np.uint32).reshape(screen.height(), screen.width())
-            if self.mode == "outline":
-                keep_outlines(words, scaling)
-            hatch_rejected(words, scaling)
-            self._screen, self._screen_key = screen, key
-        return self._screen
+    def finish(self, screen: Array, scaling: float) -> None:
+        if self._drawn_mode == "outline":
+            keep_outlines(screen, scaling)
+        if self._drawn_mode in ("decision", "outline"):
+            hatch_rejected(screen, scaling)
 
     def refresh(self, tiles: list[ViewTile]) -> None:
         fitted, draft, self._wanted = self._results.fitted, self._results.draft, tiles
@@ -148,7 +134,7 @@ class OverlayLayer(Layer):
             return pictures
 
         def done(pictures: dict[ViewTile, QImage]) -> None:
-            self.tiles, self._drafted = pictures, True
+            self.tiles, self._drafted, self._drawn_mode = pictures, True, look.mode
             self._repaint()
 
         self.changes.clear()
@@ -195,6 +181,7 @@ class OverlayLayer(Layer):
             self.shown.pop(tile, None)
             self.shown[tile] = shown
             self.put(tile, picture)
+            self._drawn_mode = shown.look.mode
         self._repaint()
 
     def _recoloured(self, drawn: list[Drawn]) -> None:
