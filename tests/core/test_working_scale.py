@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import tifffile
 from scipy import ndimage
 
 import bayesbrush as bb
@@ -82,8 +81,7 @@ def test_tiles_agree_at_any_pitch(scale, width):
 
 def test_texture_is_measured_at_the_trained_size(tmp_path):
     (pixels, _, labels), (other, truth, _) = grains(160), grains(160, seed=1)
-    tifffile.imwrite(tmp_path / "grain.tif", pixels, imagej=True, resolution=(0.5, 0.5), metadata={"unit": "um"})
-    bb.fit(bb.read_image(tmp_path / "grain.tif"), labels).save(tmp_path / "grain.bbrush")
+    painted(sized(pixels, 2, 2, "µm"), labels).analysis().save(tmp_path / "grain.bbrush")
     classifier, large = bb.load_project(tmp_path / "grain.bbrush").classifier, enlarged(other, 4)
     assert np.mean(classifier.classify(sized(large, 500, 500, "nm")) == enlarged(truth, 4)) > 0.96
     assert np.mean(classifier.classify(ndimage.zoom(other, 4, order=1)) == enlarged(truth, 4)) < 0.7
