@@ -7,7 +7,7 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLabel, QSpinBox, QWidget
 
 from bayesbrush._util.boxes import Box
-from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
@@ -18,18 +18,20 @@ from bayesbrush_app.plots.paper import CONTENTS, DPIS, MM_AN_INCH, WIDTHS_MM, Fi
 _PREVIEW = 440, 260
 
 
-def export_figure(parent: QWidget, workspace: Workspace, results: Results, tasks: Tasks, on_screen: Box) -> None:
+def export_figure(
+    parent: QWidget, workspace: Workspace, measurements: Measurements, tasks: Tasks, on_screen: Box
+) -> None:
     """Of the current image. `on_screen` is the part of it that the canvas shows."""
     analysis, entry = workspace.analysis, workspace.entry
     if entry is None or workspace.image is None:
         return
-    class_map = results.class_map if results.current else None
-    form = FigureForm(workspace, results, on_screen)
+    form = FigureForm(workspace, measurements, on_screen)
     try:
         accepted = dialogs.fill_in(parent, "Figure for a paper", "", form.fields)
         options = form.options()
     finally:
         form.close()
+    class_map = measurements.exported_map
     suffixes = (f".{kind}" for kind in KINDS)
     if accepted and (path := dialogs.ask_where(parent, "Save the figure", f"{entry.path.stem}_figure", *suffixes)):
         QSettings().setValue("figure/width", options.width_mm)
@@ -38,8 +40,8 @@ def export_figure(parent: QWidget, workspace: Workspace, results: Results, tasks
 
 
 class FigureForm:
-    def __init__(self, workspace: Workspace, results: Results, on_screen: Box) -> None:
-        self._workspace, self._results, self._on_screen = workspace, results, on_screen
+    def __init__(self, workspace: Workspace, measurements: Measurements, on_screen: Box) -> None:
+        self._workspace, self._measurements, self._on_screen = workspace, measurements, on_screen
         self._lane = workspace.workers.lane()
         usual, remembered = FigureOptions(), QSettings()
         contents = CONTENTS if workspace.project.sample_counts.any() else {"image": CONTENTS["image"]}
@@ -57,7 +59,7 @@ class FigureForm:
         self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.preview.setFixedSize(*_PREVIEW)
         self.height = QLabel()
-        for signal in (self.width.valueChanged, self.legend.toggled, self.scale_bar.toggled, results.counted):
+        for signal in (self.width.valueChanged, self.legend.toggled, self.scale_bar.toggled, measurements.changed):
             signal.connect(self._changed)
         self.fields: list[tuple[str, QWidget]] = [
             ("Show", self.content),
@@ -82,12 +84,12 @@ class FigureForm:
         )
 
     def close(self) -> None:
-        self._results.counted.disconnect(self._changed)
+        self._measurements.changed.disconnect(self._changed)
         self._lane.cancel()
         self._workspace.workers.retire(self._lane)
 
     def _changed(self, *_: object) -> None:
-        analysis, entry, class_map = self._workspace.analysis, self._workspace.entry, self._results.class_map
+        analysis, entry, class_map = self._workspace.analysis, self._workspace.entry, self._measurements.exported_map
         options, ratio = replace(self.options(), dpi=PIXELS_AN_INCH), self.preview.devicePixelRatioF()
         self.legend.setEnabled(options.content != "image")
         if entry is None or (class_map is None and options.content != "image"):

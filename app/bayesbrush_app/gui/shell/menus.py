@@ -73,7 +73,7 @@ class Menus:
 
     def _export_figure(self) -> None:
         window = self._window
-        export_figure(window, window.workspace, window.results, window.tasks, window.canvas.view.visible)
+        export_figure(window, window.workspace, window.measurements, window.tasks, window.canvas.view.visible)
 
     def _file(self, menu: QMenu) -> None:
         window, add = self._window, self._add

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.measure.survey import Survey, Volume, survey, with_objects
+from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project.marks import Marks
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
@@ -30,6 +31,11 @@ class Measurements(QObject):
     @property
     def busy(self) -> bool:
         return self._lane.busy
+
+    @property
+    def exported_map(self) -> ClassMap | None:
+        """After any sieve. None while it is not that of the project as it stands."""
+        return self.survey.exported_map if self.survey and self._results.current and not self.busy else None
 
     @property
     def volumes(self) -> list[Volume] | None:
