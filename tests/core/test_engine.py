@@ -14,6 +14,7 @@ from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import Cancelled
 from bayesbrush._util.threads import Monitor, monitored, parallel_map
 from bayesbrush.data.image import ArrayImage
+from bayesbrush.io.images import planes
 from bayesbrush.model.decision.loss import LossMatrix
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.settings import MODELS
@@ -171,10 +172,12 @@ def test_parallel_work_keeps_its_order_nests_and_passes_errors_on():
         list(parallel_map(lambda n: 1 / n, range(-9, 9)))
 
 
-def test_a_tiff_read_by_window_classifies_like_its_array(tmp_path):
+def test_a_tiff_read_by_window_classifies_like_its_array(tmp_path, monkeypatch):
+    monkeypatch.setattr(planes, "_LOAD_WHOLE_UP_TO", 0)
     pixels, _, labels = scene(40, CELL + 90, noise=30)
     tifffile.imwrite(tmp_path / "tiled.tif", pixels, tile=(16, 48), compression="zlib")
     image = bb.read_image(tmp_path / "tiled.tif")
+    assert not image.in_memory
     np.testing.assert_array_equal(bb.fit(image, labels).classify(image), bb.fit(pixels, labels).classify(pixels))
 
 

@@ -12,6 +12,7 @@ from bayesbrush.batch.run import Summary, run_batch
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.flags import LOSS, MEASUREMENTS, READING, Group, given, with_flags
 
+_INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
 _OUTPUTS: Group = {
     "format": (str, "png or tiff. By default png for pictures, and tiff for other files."),
     "probabilities": (bool, "Also write each class's posterior."),
@@ -38,8 +39,12 @@ def classify(
     with common.usage():
         edited = options.with_measurements(analysis.project, given(flags, MEASUREMENTS))
     analysis = analysis.of(common.with_loss(edited, flags))
-    with common.progress_bar("Classifying"):
-        summary = run_batch(analysis, inputs, output, chosen, scheduler)
+    try:
+        with common.progress_bar("Classifying"):
+            summary = run_batch(analysis, inputs, output, chosen, scheduler)
+    except KeyboardInterrupt:
+        common.warn("Stopped. Finished images are kept, so run the command again to resume.")
+        raise typer.Exit(_INTERRUPTED) from None
     finish(summary)
 
 

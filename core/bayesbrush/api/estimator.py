@@ -54,18 +54,51 @@ class BayesClassifier:
         vars(self).update(dict.fromkeys(_PARAMETERS), model=model, **settings)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Every setting by name. None stands for its default."""
+        """Every setting by name.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            scikit-learn passes it. There are no nested estimators, so it changes nothing.
+
+        Returns
+        -------
+        dict
+            None stands for a setting's default.
+        """
         return {name: getattr(self, name) for name in _PARAMETERS}
 
     def set_params(self, **settings: Any) -> Self:
-        """Change settings for the next fit, and return this classifier."""
+        """Change settings for the next fit.
+
+        Parameters
+        ----------
+        **settings
+            As for the constructor.
+
+        Returns
+        -------
+        self
+        """
         if unknown := sorted(set(settings) - set(_PARAMETERS)):
             raise BayesBrushError(f"Invalid parameter {unknown[0]!r}; the settings are {', '.join(_PARAMETERS)}.")
         vars(self).update(settings)
         return self
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from (N, C) samples and their (N,) labels, and return this classifier."""
+        """Learn from labelled samples, and forget any earlier fit.
+
+        Parameters
+        ----------
+        X : array of shape (N, C)
+            Finite numbers.
+        y : array of shape (N,)
+            Strings or whole numbers, of at most 239 kinds. 0 is a class like any other.
+
+        Returns
+        -------
+        self
+        """
         values, labels = _table(X), as_array(y, "y")
         labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
         if labels.dtype.kind == "f" and not (labels == np.round(labels)).all():
@@ -80,7 +113,17 @@ class BayesClassifier:
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """The (N, K) posteriors of (N, C) samples, in the order of `classes_`."""
+        """The posterior probability of each class.
+
+        Parameters
+        ----------
+        X : array of shape (N, C)
+
+        Returns
+        -------
+        array of shape (N, K)
+            In the order of `classes_`. Each row sums to 1.
+        """
         if not hasattr(self, "classifier_"):
             raise NotFittedError("This BayesClassifier is not fitted yet, so call fit first.")
         values = _table(X)
@@ -93,12 +136,35 @@ class BayesClassifier:
         return np.asarray(posteriors / posteriors.sum(axis=1, keepdims=True))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The (N,) most probable labels of (N, C) samples."""
+        """The most probable class of each sample.
+
+        Parameters
+        ----------
+        X : array of shape (N, C)
+
+        Returns
+        -------
+        array of shape (N,)
+            Labels from `classes_`.
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of (N, C) samples whose (N,) labels are predicted, each counting by its weight if it has one."""
+        """The accuracy of `predict`.
+
+        Parameters
+        ----------
+        X : array of shape (N, C)
+        y : array of shape (N,)
+            The true labels.
+        sample_weight : array of shape (N,), optional
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+        """
         weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
         return float(np.average(self.predict(X) == np.ravel(y), weights=weights))
 

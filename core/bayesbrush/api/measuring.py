@@ -9,7 +9,6 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from bayesbrush import options
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import Monitor, monitored
 from bayesbrush.analysis import Analysis
@@ -22,7 +21,9 @@ from bayesbrush.data.image import Image
 from bayesbrush.evaluation.sampling import USUAL_POINTS
 from bayesbrush.io.export import results
 from bayesbrush.io.export.maps import Product
+from bayesbrush.io.files import move_aside
 from bayesbrush.io.tables.points import read_answers, write_points
+from bayesbrush.options import export_kind, require_one_estimate
 from bayesbrush.project.imports import LabelOptions
 
 Table = list[dict[str, Any]]
@@ -67,7 +68,7 @@ class Measuring:
             "method" says what was scored. The figures are "accuracy" (on what was given a class), "reject_rate",
             "mean_loss", "coverage", "kappa", and by class "precision" and "recall". One with nothing to count is None.
         """
-        options.require_one_estimate(image is not None, truth is not None, samples is not None, estimate)
+        require_one_estimate(image is not None, truth is not None, samples is not None, estimate)
         analysis, project = self._analysis, self._analysis.project
         if image is not None and truth is not None:
             picture, _, name = arguments.image_for(analysis, image, reading)
@@ -117,7 +118,7 @@ class Measuring:
         list of dict
             As `areas` gives.
         """
-        product = Product(options.export_kind(kind), Path(path))
+        product = Product(export_kind(kind), Path(path))
         source = arguments.origins.get(image, (None,))[0] if isinstance(image, Image) else image
         own = [source, *(entry.path for entry in self._analysis.project.images)]
         if any(isinstance(file, str | os.PathLike) and Path(file).resolve() == product.path.resolve() for file in own):
@@ -180,11 +181,14 @@ class Measuring:
         results : path
             The folder that `run` wrote.
         path : path
-            The table to write. Fill in its column "class", and give it to `check`.
+            The table to write. Fill in its column "class", and give it to `check`. A file that is already there is
+            renamed, with a warning, since it may hold answers.
         points : int, default 50
             How many for each class on the maps. They replace any earlier points, and are saved with the project.
         """
         check = checking.draw_study_points(self._analysis, Study.read(Path(results)), points)
+        if Path(path).exists():
+            arguments.warn([move_aside(Path(path))])
         write_points(Path(path), self._analysis.project, check, check.places)
         self._analysis = self._analysis.of(replace(self._analysis.project, study_check=check))
 

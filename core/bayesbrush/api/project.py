@@ -231,13 +231,14 @@ class Project(Measuring):
         """
         path = Path(path)
         analysis = self._analysis.with_images_beside(path) if with_images else self._analysis
-        known = self._files.get(path.resolve())
-        if known is None:
+        last_seen = self._files.get(path.resolve())
+        if last_seen is None:
             arguments.warn([make_room(path, "Python")])
-        elif path.is_file() and file_digest(path) != known:
+        elif path.is_file() and file_digest(path) != last_seen:
             arguments.warn([move_aside(path)])
-        # A script that saves over the window's work must not make it look like its own.
-        analysis.save(path, saved_from(path) or "" if known and path.is_file() else "Python")
+        # A script can make its own work again, and so may replace it. Work that began elsewhere it cannot.
+        is_scripts_own = saved_from(path) in (None, "Python")
+        analysis.save(path, "Python" if is_scripts_own else "edited in Python")
         self._analysis, self._files[path.resolve()] = analysis, file_digest(path)
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bayesbrush._util.threads import checkpoint
 from bayesbrush._util.words import counted, listed
-from bayesbrush.batch.journal import OUTDATED, Journal
+from bayesbrush.batch.journal import OUTDATED, PRIVATE, Journal
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.export.rasters import is_our_result
 from bayesbrush.io.files import with_wildcards_expanded
@@ -17,6 +17,7 @@ from bayesbrush.io.images.listing import PassedOver, Source, is_one_image, list_
 from bayesbrush.io.images.opening import IMAGE_SUFFIXES
 
 _OURS = "a result of BayesBrush"
+_HIDDEN_FOLDER = "hidden, with all that it holds"
 
 
 @dataclass
@@ -35,11 +36,10 @@ class Found:
             if is_image:
                 sentences.append(f"{path} is {reason.rstrip('.')}.")
             else:
-                others.setdefault("part of another image" if reason.startswith("part of") else reason, []).append(
-                    path.name
-                )
+                kind = "part of another image" if reason.startswith("part of") else reason
+                others.setdefault(kind, []).append(path.name)
         for reason, names in others.items():
-            sentences.append(f"Passed over {counted(len(names), 'file')} ({reason}): {listed(names)}.")
+            sentences.append(f"Passed over {counted(len(names), 'folder' if reason == _HIDDEN_FOLDER else 'file')} ({reason}): {listed(names)}.")
         return sentences
 
 
@@ -57,7 +57,8 @@ def find_images(paths: Sequence[Path], reading: Reading, pattern: str = "*") -> 
                 found.passed_over.append(PassedOver(path, f"not named like {pattern}"))
             else:
                 files.setdefault(absolute(path), path)
-                named += [] if is_folder else [path]
+                if not is_folder:
+                    named.append(path)
     listing = list_images(files.values(), reading, named)
     return Found(listing.sources, found.passed_over + listing.passed_over)
 
@@ -84,6 +85,7 @@ def _files_below(top: Path, passed_over: list[PassedOver]) -> Iterator[Path]:
             continue
         visited.add(real)
         visible = sorted(name for name in folders if not name.startswith("."))
+        passed_over += [PassedOver(here / name, _HIDDEN_FOLDER) for name in sorted({*folders} - {*visible, PRIVATE})]
         whole = {name for name in visible if is_one_image(here / name)}
         # Real folders first, so that a file is known by its own path and not by a link's.
         folders[:] = sorted(

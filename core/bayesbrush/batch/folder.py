@@ -46,10 +46,11 @@ class ResultsFolder:
     def commit(self, key: Key, record: Record) -> None:
         """Put a source's results in place. They replace its earlier ones, of which the rest stay only if still true."""
         staging, earlier = staging_folder(self.path, record.stem), self.journal.records.get(key)
-        files, kept = _described(staging), {}
+        with _writing_in(self.path):
+            files, kept = _described(staging), {}
         if earlier and earlier.model:
             rest = {name: version for name, version in earlier.files.items() if name not in files}
-            if (earlier.model, earlier.stamp.split()[:1]) == (record.model, record.stamp.split()[:1]):
+            if earlier.model == record.model and earlier.stamp and record.stamp and earlier.stamp.map == record.stamp.map:
                 kept = {name: v for name, v in rest.items() if "_objects." not in name and (self.path / name).exists()}
             self._move_to_outdated(name for name in rest if name not in kept)
         record = structs.replace(record, source=self.journal.stored_path(key[0]), series=key[1], files=files | kept)

@@ -19,6 +19,14 @@ Key = tuple[Path, int | None]  # a file's absolute path, and its series if it ha
 Files = dict[str, tuple[int, str]]  # by name: size and digest
 
 
+class Stamp(msgspec.Struct, frozen=True, array_like=True):
+    """Digests of all that a source's results depend on, besides the model."""
+
+    map: str  # the file, and how it is read
+    measuring: str  # the choices of objects and regions, which the whole run shares
+    rest: str  # the files asked for, the classes' names, and what was drawn on this image
+
+
 class Record(msgspec.Struct, omit_defaults=True):
     """With no source, it only lists files as ours."""
 
@@ -26,7 +34,7 @@ class Record(msgspec.Struct, omit_defaults=True):
     series: int | None = None
     stem: str = ""
     model: str = ""  # a digest of all that decides the map; empty once the result is no longer current
-    stamp: str = ""  # of the source file, and of whatever else the run was asked for
+    stamp: Stamp | None = msgspec.field(default=None, name="stamps")  # release 1.0's "stamp" is of no use
     files: Files = {}
     result: Outcome | None = None
 

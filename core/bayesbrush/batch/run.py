@@ -1,88 +1,47 @@
 """A whole run: find the files, skip what is done, classify the rest, and write the tables."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from bayesbrush._util.errors import BayesBrushError, Cancelled
 from bayesbrush._util.threads import checkpoint, monitored, part_of_progress
 from bayesbrush._util.version import __version__
-from bayesbrush._util.words import counted
+from bayesbrush._util.words import counted, listed
 from bayesbrush.analysis import Analysis
 from bayesbrush.batch import tables
 from bayesbrush.batch.checking import CHECKED_TABLE
 from bayesbrush.batch.finding import Found, absolute, find_images
 from bayesbrush.batch.folder import ResultsFolder
 from bayesbrush.batch.job import Job
-from bayesbrush.batch.journal import OUTDATED, Key, Record
+from bayesbrush.batch.journal import OUTDATED, Key, Record, Stamp
 from bayesbrush.batch.local import Results, run_locally
 from bayesbrush.batch.naming import assign_stems, own_stem
 from bayesbrush.batch.options import Options
 from bayesbrush.batch.outcome import Outcome
 from bayesbrush.batch.review_page import write_review_page
 from bayesbrush.batch.study import Study
+from bayesbrush.batch.summary import CLASH, Summary
 from bayesbrush.io.files import file_stamp
 from bayesbrush.io.images.listing import Source
 from bayesbrush.io.tables.grid import write_csv
 from bayesbrush.options import READING_OPTIONS, reading_from, with_loss, with_measurements
-from bayesbrush.project.document import Project
 
-_MOST_ALIKE = 3  # notes that differ only in their file
+__all__ = ["Summary", "run_batch", "run_with_options"]
+
 _TABLES = ("areas.csv", "summary.csv", "review.html", *tables.OPTIONAL_TABLES)
-
-
-@dataclass
-class Summary:
-    project: Project  # with the run's own options
-    done: int = 0
-    resumed: int = 0
-    failures: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    study: Study | None = None
-
-    def sentence(self) -> str:
-        parts = [f"Classified {counted(self.done, 'image')}"]
-        if self.resumed:
-            parts.append(f"{self.resumed:,} already done")
-        if self.failures:
-            parts.append(f"{len(self.failures):,} failed")
-        return "; ".join(parts) + "."
-
-    def brief_notes(self) -> list[str]:
-        """The notes, with many that say the same of different files counted and not listed."""
-        kinds: dict[str, list[str]] = {}
-        for note in self.notes:
-            kinds.setdefault(
-                "clash" if note.endswith("to avoid a clash.") else note.partition(": ")[2] or note, []
-            ).append(note)
-        sentences = []
-        for notes in kinds.values():
-            sentences += notes[:_MOST_ALIKE]
-            if len(notes) > _MOST_ALIKE:
-                sentences.append(f"The same goes for {counted(len(notes) - _MOST_ALIKE, 'more file')}.")
-        return sentences
-
-    def advice(self) -> str:
-        """Where to look first, if any image was flagged."""
-        flagged = [row for row in self.study.ranked if row.result.review.warnings] if self.study else []
-        if not (self.study and flagged):
-            return ""
-        first, lit_otherwise = flagged[0], any(row.result.review.lighting_shift for row in flagged)
-        return (
-            f"{counted(len(flagged), 'image')} to look at in {self.study.folder / 'review.html'}. The first is "
-            f"{first.name}: {first.result.review.reason}."
-            + (" Training with --adapt would allow for their lighting." if lit_otherwise else "")
-        )
 
 
 def run_with_options(analysis: Analysis, paths: Sequence[Path], folder: Path, given: Mapping[str, Any]) -> Summary:
     """With the options of `classify`, by name."""
     given = {name: value for name, value in given.items() if value is not None}
     reading = {name: given.pop(name) for name in READING_OPTIONS if name in given}
-    outputs = {item.name: given.pop(item.name) for item in fields(Options) if item.name in given.keys() - {"reading"}}
+    output_names = [item.name for item in fields(Options) if item.name != "reading"]
+    outputs = {name: given.pop(name) for name in output_names if name in given}
     if "regions" in outputs:
         outputs["regions"] = Path(outputs["regions"])
     scheduler = given.pop("scheduler", None)
@@ -99,7 +58,9 @@ def run_batch(
     scheduler: str | None = None,
     named: str = "*",
 ) -> Summary:
-    """`named` is a pattern for the files' names."""
+    """Classify the images among `paths` whose names fit the pattern `named`. A file that fails stops no other."""
+    if folder.exists() and not folder.is_dir():
+        raise BayesBrushError(f"{folder} is a file, and the results need a folder.")
     found = find_images(paths, reading_from(options.reading, analysis.project.reading), named)
     if not found.sources:
         raise BayesBrushError(" ".join([f"There are no images in {', '.join(map(str, paths))}.", *found.notes()[:3]]))
@@ -127,6 +88,10 @@ class _Run:
         self._job, self._folder, self._found = Job(analysis.mapper(), folder.path, options), folder, found
         self._names = {replace(s, path=absolute(s.path)): f"{s.path} {s.label}".strip() for s in found.sources}
         self._model = self._job.mapper.digest
+        self._measuring = _digest((analysis.project.objects, analysis.project.map_regions, options.regions))
+        # What the files show of a class, and not whether the window hides it.
+        shown = [(each.id, each.name, each.colour, each.background) for each in analysis.project.categories.values()]
+        self._outputs = _digest((options, shown, __version__))
         self._outcomes: dict[Source, Outcome] = {}
         self.summary = Summary(analysis.project, notes=found.notes())
         if analysis.fit_lacks_texture:
@@ -135,12 +100,15 @@ class _Run:
     def classify(self, scheduler: str | None) -> None:
         journal, stamps = self._folder.journal, {source: self._stamp(source) for source in self._names}
         self._retire_other_models()
+        self._retire_moved(stamps)
         for source in self._names:
             record = journal.records.get(_key(source))
             if record and record.result and record.stamp == stamps[source] and self._is_unchanged(source, record):
                 self._outcomes[source] = record.result
         self.summary.resumed = len(self._outcomes)
-        stems = assign_stems(list(self._names), journal.folder, {key: r.stem for key, r in journal.records.items()})
+        # An image that has neither a file nor a result any longer gives up its name.
+        earlier = {key: r.stem for key, r in journal.records.items() if r.model or os.path.lexists(key[0])}
+        stems = assign_stems(list(self._names), journal.folder, earlier)
         waiting = {source: stems[_key(source)] for source in self._names if source not in self._outcomes}
         with closing(self._results(waiting, scheduler)) as results:
             for finished, (source, outcome) in enumerate(results, 1):
@@ -156,9 +124,10 @@ class _Run:
         optional = {name: make for name, (make, has) in tables.OPTIONAL_TABLES.items() if any(map(has, study.rows))}
         if brief:
             optional.pop("objects.csv", None)
-        self._folder.retire_files(
-            name for name in _TABLES if not study.rows or name in tables.OPTIONAL_TABLES.keys() - optional
-        )
+        current = {"summary.csv", "review.html", *optional} if study.rows else set()
+        if outcomes:
+            current.add("areas.csv")
+        self._folder.retire_files(name for name in _TABLES if name not in current)
         if study.rows:
             with self._folder.writing("tables") as staging:
                 if outcomes:
@@ -168,11 +137,11 @@ class _Run:
                     write_csv(staging / name, make(project, study))
                 others = [f"{passed.path} is {passed.reason}" for passed in self._found.unused()]
                 write_review_page(staging / "review.html", project, study, self.summary.failures, others)
-        self.summary.notes += self._folder.notes
+        self.summary.notes += [*self._folder.notes, *self._about_other_rows(study)]
         self.summary.study = study
 
     def _results(self, waiting: dict[Source, str], scheduler: str | None) -> Results:
-        if not scheduler:
+        if not (scheduler and waiting):
             return run_locally(self._job, waiting)
         from bayesbrush.batch.cluster import run_on_cluster
 
@@ -191,6 +160,30 @@ class _Run:
                 f"{self._folder.path / OUTDATED}."
             )
 
+    def _retire_moved(self, stamps: dict[Source, Stamp]) -> None:
+        """An image that has moved to another folder must not be counted under both its paths."""
+        records = self._folder.journal.records
+        arrivals = {(source.path.name, stamp.map) for source, stamp in stamps.items() if _key(source) not in records}
+        for key, record in list(records.items()):
+            if record.stamp and (key[0].name, record.stamp.map) in arrivals and not os.path.lexists(key[0]):
+                self._folder.retire(key)
+
+    def _about_other_rows(self, study: Study) -> list[str]:
+        """The tables keep the rows of earlier runs. These sentences name those that may mislead."""
+        own, records = set(map(_key, self._names)), self._folder.journal.records
+        others = {row.key: row.file_name for row in study.rows if row.key not in own}
+        gone = [name for (path, _), name in others.items() if not os.path.lexists(path)]
+        unlike = [name for key, name in others.items() if (s := records[key].stamp) and s.measuring != self._measuring]
+        sentences = []
+        if gone:
+            sentences.append(f"The tables keep the rows of {counted(len(gone), 'image')} now gone: {listed(gone)}.")
+        if unlike:
+            sentences.append(
+                f"The tables keep the rows of {counted(len(unlike), 'image')} measured with other choices of objects "
+                f"or regions: {listed(unlike)}. Classify them again to compare like with like."
+            )
+        return sentences
+
     def _finish(self, source: Source, record: Record) -> None:
         name, outcome = self._names[source], record.result or Outcome()
         problem = outcome.problem
@@ -208,10 +201,9 @@ class _Run:
         notes = [*outcome.notes, *(note for image in outcome.images for note in image.notes)]
         self.summary.notes += [_about(name, note) for note in dict.fromkeys(notes)]
         if record.stem != own_stem(source):
-            self.summary.notes.append(f"{name}: its results are named {record.stem}_…, to avoid a clash.")
+            self.summary.notes.append(f"{name}: its results are named {record.stem}_…, {CLASH}")
 
-    def _stamp(self, source: Source) -> str:
-        """Two words: one for what decides the source's map, and one for whatever else is asked of it."""
+    def _stamp(self, source: Source) -> Stamp:
         mapper, options = self._job.mapper, self._job.options
         project, file = mapper.project, None
         with suppress(OSError):
@@ -219,9 +211,8 @@ class _Run:
         entry = mapper.own_entry(source.path, source.series)
         size = project.pixel_size_of(entry) if entry else project.usual_pixel_size
         of_map = file, mapper.reading(source.path, options.reading, source.series), size, options.stack
-        measured = project.objects, project.map_regions, mapper.marks(source.path, source.series)
-        shown = project.classes, project.added_actions, project.display
-        return f"{_digest(of_map)} {_digest((options, measured, shown, __version__))}"
+        rest = self._outputs, mapper.marks(source.path, source.series)
+        return Stamp(_digest(of_map), self._measuring, _digest(rest))
 
     def _is_unchanged(self, source: Source, record: Record) -> bool:
         with suppress(OSError):

@@ -14,8 +14,26 @@ LARGEST_COST = 1e12
 class LossMatrix:
     """The cost of each action (a row) when the truth is each class (a column). It never changes.
 
-    The rows are one action per class, then any added actions, then Reject. Added actions take the
-    ids 240, 241, ... unless `action_ids` gives the id of every row.
+    Parameters
+    ----------
+    class_ids : sequence of K ints
+        The columns' classes, ascending, from 1 to 239.
+    costs : array of shape (K + 1 + added actions, K)
+        Finite numbers. The rows are one action for each class, then up to 15 added actions, then Reject.
+    action_ids : sequence of ints, optional
+        The id of every row, as it appears in maps. By default added actions count from 240. Reject is 255.
+
+    Attributes
+    ----------
+    class_ids, action_ids : tuple of ints
+    costs : read-only array of float64
+
+    Examples
+    --------
+    Missing class 2 costs ten times as much as a false alarm, and rejecting costs half of one:
+
+    >>> LossMatrix([1, 2], [[0, 10], [1, 0], [0.5, 0.5]]).action_ids
+    (1, 2, 255)
     """
 
     def __init__(self, class_ids: Sequence[int], costs: ArrayLike, action_ids: Sequence[int] | None = None) -> None:
@@ -46,7 +64,19 @@ class LossMatrix:
 
     @classmethod
     def zero_one(cls, class_ids: Sequence[int], reject_cost: float = 1.0) -> "LossMatrix":
-        """Every mistake costs 1. A pixel is rejected where its top posterior is below 1 - `reject_cost`."""
+        """The matrix in which every mistake costs 1.
+
+        Parameters
+        ----------
+        class_ids : sequence of ints
+            Ascending.
+        reject_cost : float, default 1
+            A pixel is rejected where its top posterior is below 1 - `reject_cost`, so by default never.
+
+        Returns
+        -------
+        LossMatrix
+        """
         actions = [*(class_id for class_id in class_ids if class_id != SOMETHING_ELSE), REJECT]
         return cls(class_ids, [[_usual_cost(a, c, reject_cost) for c in class_ids] for a in actions])
 

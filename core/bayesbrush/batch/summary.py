@@ -1,0 +1,53 @@
+"""What a run did, and the sentences that say so."""
+
+from dataclasses import dataclass, field
+
+from bayesbrush._util.words import counted
+from bayesbrush.batch.study import Study
+from bayesbrush.project.document import Project
+
+CLASH = "to avoid a clash."  # the end of a note about a file's name
+_MOST_ALIKE = 3  # notes that differ only in their file
+
+
+@dataclass
+class Summary:
+    project: Project  # with the run's own options
+    done: int = 0
+    resumed: int = 0
+    failures: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    study: Study | None = None
+
+    def sentence(self) -> str:
+        parts = [f"Classified {counted(self.done, 'image')}"]
+        if self.resumed:
+            parts.append(f"{self.resumed:,} already done")
+        if self.failures:
+            parts.append(f"{len(self.failures):,} failed")
+        return "; ".join(parts) + "."
+
+    def brief_notes(self) -> list[str]:
+        """The notes, with many that say the same of different files counted and not listed."""
+        kinds: dict[str, list[str]] = {}
+        for note in self.notes:
+            kind = CLASH if note.endswith(CLASH) else note.partition(": ")[2] or note
+            kinds.setdefault(kind, []).append(note)
+        sentences = []
+        for notes in kinds.values():
+            sentences += notes[:_MOST_ALIKE]
+            if len(notes) > _MOST_ALIKE:
+                sentences.append(f"The same goes for {counted(len(notes) - _MOST_ALIKE, 'more file')}.")
+        return sentences
+
+    def advice(self) -> str:
+        """Where to look first, if any image was flagged."""
+        flagged = [row for row in self.study.ranked if row.result.review.warnings] if self.study else []
+        if not (self.study and flagged):
+            return ""
+        first, lit_otherwise = flagged[0], any(row.result.review.lighting_shift for row in flagged)
+        return (
+            f"{counted(len(flagged), 'image')} to look at in {self.study.folder / 'review.html'}. The first is "
+            f"{first.name}: {first.result.review.reason}."
+            + (" Training with --adapt would allow for their lighting." if lit_otherwise else "")
+        )
