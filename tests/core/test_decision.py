@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bayesbrush as bb
-from bayesbrush.model.decision.loss import LossMatrix, for_classes, never_miss, with_reject_cost
+from bayesbrush.model.decision.loss import LossMatrix, confidence_of, for_classes, miss_cost_of, with_reject_cost
 from bayesbrush.model.decision.risk import decide, hopeless_actions, least_risk
 from bayesbrush.model.settings import MODELS
 from scenes import CLASS_IDS, blobs, scene, table_model
@@ -106,8 +106,48 @@ def test_costs_stay_with_their_ids_as_classes_come_and_go():
     assert for_classes(loss, [1, 7, 9]).costs.tolist() == [[0, 2, 1], [6, 8, 1], [1, 1, 0], [0.3] * 3]
 
 
-def test_never_miss_only_grows_its_class():
-    usual = LossMatrix.zero_one(CLASS_IDS, 0.3)
-    before, after = (decide(POSTERIORS, loss) == 3 for loss in (usual, never_miss(usual, 3)))
+def test_a_miss_cost_only_grows_its_class():
+    usual = LossMatrix.zero_one(CLASS_IDS)
+    before, after = (decide(POSTERIORS, loss) == 3 for loss in (usual, usual.with_miss_cost(3, 10)))
     assert after[before].all()
     assert after.sum() > 2 * before.sum()
+
+
+@pytest.mark.parametrize("least", [0.5, 0.8, 0.999])
+def test_no_class_is_decided_below_the_confidence_whatever_the_costs(least):
+    rng = np.random.default_rng(0)
+    posteriors = rng.dirichlet([0.2] * 3, 5000).T.astype(np.float32)
+    plain = decide(posteriors, LossMatrix.zero_one([1, 2, 3]).with_confidence(least))
+    np.testing.assert_array_equal(plain == 255, posteriors.max(axis=0) < least)
+    for _ in range(20):
+        costs = rng.uniform(1, 9, (4, 3))
+        np.fill_diagonal(costs, rng.uniform(-1, 0.5, 3))
+        loss = LossMatrix([1, 2, 3], costs).with_confidence(least)
+        actions = decide(posteriors, loss)
+        decided = np.flatnonzero(actions != 255)
+        assert posteriors[actions[decided] - 1, decided].min() >= least - 1e-5
+        assert confidence_of(loss) == pytest.approx(least)
+
+
+@pytest.mark.parametrize("least", [0, 0.9])
+def test_the_two_rules_give_one_table_in_either_order(least):
+    usual = LossMatrix.zero_one([1, 2, 3])
+    first = usual.with_confidence(least).with_miss_cost(1, 5).with_miss_cost(2, 4).with_miss_cost(3, 2)
+    assert first == usual.with_miss_cost(3, 2).with_miss_cost(2, 4).with_miss_cost(1, 5).with_confidence(least)
+    assert ([miss_cost_of(first, key) for key in (1, 2, 3)], confidence_of(first)) == ([5, 4, 2], least)
+    assert (255 in hopeless_actions(first)) == (least == 0)
+
+
+def test_a_miss_cost_leaves_a_typed_reject_row_alone():
+    typed = LossMatrix([1, 2], [[0, 1], [1, 0], [0.1, 0.3]])
+    assert typed.with_miss_cost(2, 5).costs.tolist() == [[0, 5], [1, 0], [0.1, 0.3]]
+
+
+def test_the_rules_refuse_what_they_cannot_mean():
+    usual = LossMatrix.zero_one([1, 2])
+    with pytest.raises(bb.BayesBrushError, match="from 0 to 1"):
+        usual.with_confidence(90)
+    with pytest.raises(bb.BayesBrushError, match="no class 3"):
+        usual.with_miss_cost(3, 5)
+    with pytest.raises(bb.BayesBrushError, match="above 0"):
+        usual.with_miss_cost(1, 0)

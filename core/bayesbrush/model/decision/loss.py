@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.ids import ADDED_ACTION_IDS, CLASS_IDS, REJECT, SOMETHING_ELSE
 
@@ -80,6 +81,61 @@ class LossMatrix:
         actions = [*(class_id for class_id in class_ids if class_id != SOMETHING_ELSE), REJECT]
         return cls(class_ids, [[_usual_cost(a, c, reject_cost) for c in class_ids] for a in actions])
 
+    def with_miss_cost(self, class_id: int, times: float) -> "LossMatrix":
+        """A matrix in which missing this class is `times` as bad as an ordinary mistake, which costs 1.
+
+        The class grows on the map. A confidence that `with_confidence` set is kept.
+
+        Parameters
+        ----------
+        class_id : int
+            The class whose column is filled: calling it any other class costs `times`.
+        times : float
+            Above 0.
+
+        Examples
+        --------
+        >>> LossMatrix.zero_one([1, 2]).with_miss_cost(2, 5).costs.tolist()
+        [[0.0, 5.0], [1.0, 0.0], [1.0, 1.0]]
+        """
+        if class_id not in CLASS_IDS or class_id not in self.class_ids:
+            raise BayesBrushError(f"There is no class {class_id!r}; the classes are {list(self.class_ids)}.")
+        if not times > 0:
+            raise BayesBrushError(f"The cost of missing a class must be above 0, and it is {times:g}.")
+        others = [action_id for action_id in self.action_ids if action_id in CLASS_IDS and action_id != class_id]
+        changed = with_costs(self, {(action_id, class_id): times for action_id in others})
+        confidence = confidence_of(self)
+        was_typed = not np.allclose(self.costs[-1], self.with_confidence(confidence).costs[-1], rtol=1e-9, atol=0)
+        return changed if was_typed else changed.with_confidence(confidence)
+
+    def with_confidence(self, least: float) -> "LossMatrix":
+        """A matrix that gives a pixel a class only when at least this sure of it, and otherwise rejects it.
+
+        Where mistakes cost the same, the threshold is exactly `least`. To rule out a class that is dearer to miss
+        takes more certainty still.
+
+        Parameters
+        ----------
+        least : float
+            The posterior probability that a decision needs, from 0 to 1. At 0 doubt rejects nothing.
+
+        Examples
+        --------
+        >>> LossMatrix.zero_one([1, 2]).with_confidence(0.9).costs[-1].tolist()
+        [0.1, 0.1]
+        """
+        if not 0 <= least <= 1:
+            raise BayesBrushError(f"A confidence is a probability from 0 to 1, such as 0.9, and this is {least:g}.")
+        square = _class_costs(self)
+        if not square.size:
+            return self
+        if least == 0:  # some class never costs more than this, and ties go to it
+            return with_reject_cost(self, float(square.max(axis=1).min()))
+        # A class with posterior p risks at least (1 - p) times the cheapest mistake more than the right answer.
+        costs = self.costs.copy()
+        costs[-1, : len(square)] = square.diagonal() + float(f"{(1 - least) * _cheapest_mistake(self):.12g}")
+        return LossMatrix(self.class_ids, costs, self.action_ids)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, LossMatrix) and self._identity() == other._identity()
 
@@ -97,6 +153,45 @@ def _usual_cost(action_id: int, class_id: int, reject_cost: float) -> float:
     if action_id == REJECT:
         return 0.0 if class_id == SOMETHING_ELSE else reject_cost
     return float(action_id != class_id)
+
+
+def _class_costs(loss: LossMatrix) -> Array:
+    """(K, K) the costs of deciding each class, without added actions, Reject or "Something else"."""
+    size = sum(class_id != SOMETHING_ELSE for class_id in loss.class_ids)
+    return loss.costs[:size, :size]
+
+
+def _mistakes(loss: LossMatrix) -> Array:
+    """(K * (K - 1),) how much more each wrong class costs than the right one."""
+    square = _class_costs(loss)
+    return np.asarray((square - square.diagonal())[~np.eye(len(square), dtype=bool)])
+
+
+def _cheapest_mistake(loss: LossMatrix) -> float:
+    """A confusion that costs nothing is no mistake."""
+    mistakes = _mistakes(loss)
+    return float(mistakes[mistakes > 0].min()) if (mistakes > 0).any() else 1.0
+
+
+def mistakes_are_equal(loss: LossMatrix) -> bool:
+    """Whether the costs favour no class, so that the most probable one is chosen."""
+    return len(np.unique(_mistakes(loss))) <= 1
+
+
+def miss_cost_of(loss: LossMatrix, class_id: int) -> float | None:
+    """What it costs to call this class another, or None if that depends on which."""
+    place = loss.class_ids.index(class_id)
+    costs = np.unique(np.delete(_class_costs(loss)[:, place], place))
+    return float(costs[0]) if len(costs) == 1 else None
+
+
+def confidence_of(loss: LossMatrix) -> float:
+    """The posterior that any decision needs at the least: the inverse of `with_confidence`."""
+    square = _class_costs(loss)
+    if not square.size:
+        return 0.0
+    dearest_reject = (loss.costs[-1, : len(square)] - square.diagonal()).max()
+    return round(float(np.clip(1 - dearest_reject / _cheapest_mistake(loss), 0, 1)), 12)
 
 
 def reject_cost_of(loss: LossMatrix) -> float:
@@ -134,10 +229,3 @@ def for_classes(loss: LossMatrix, class_ids: Sequence[int], added: Sequence[int]
     reject_cost = reject_cost_of(loss)
     costs = [[known.get((a, c), _usual_cost(a, c, reject_cost)) for c in class_ids] for a in actions]
     return LossMatrix(class_ids, costs, actions)
-
-
-def never_miss(loss: LossMatrix, class_id: int, cost: float = 10.0) -> LossMatrix:
-    """Calling this class any other class, or rejecting it, costs much more than other mistakes."""
-    others = [action_id for action_id in loss.action_ids if action_id in CLASS_IDS and action_id != class_id]
-    changes = {(action_id, class_id): cost for action_id in others}
-    return with_costs(loss, changes | {(REJECT, class_id): cost * reject_cost_of(loss)})
