@@ -6,12 +6,22 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush.data.calibration import PixelSize, length_unit, pixel_area
+from bayesbrush.data.ids import REJECT, SOMETHING_ELSE
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.map_check import Interval, map_signature
-from bayesbrush.project.document import MapCheck, Project
+from bayesbrush.project.document import Category, MapCheck, Project
 
 UNKNOWN = "–"
 _THOUSAND_TIMES = {"nm": "µm", "µm": "mm", "mm": "m", "m": "km"}
+_MEANINGS = {
+    REJECT: "Reject means unsure: the pixel is left undecided, and is drawn hatched.",
+    SOMETHING_ELSE: "Something else: a pixel that is unlike every class.",
+}
+
+
+def explained(category: Category) -> str:
+    """Its name, with the meaning of those that the user did not name."""
+    return _MEANINGS.get(category.id, category.name)
 
 
 def percent(share: float | None) -> str:

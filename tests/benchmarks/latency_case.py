@@ -84,7 +84,9 @@ def measure(show, turns):
         finals.append(time.perf_counter() - start)
         session.pause(0.3)  # as a hand does
     slider = session.window.loss.slider
-    slides = [session.seconds_to_overlay(lambda n=n: slider.setValue(60 - n)) for n in range(4 * turns)]
+    # The same reject costs: release 1.0's slider gives the cost, and today's gives the confidence.
+    steps = [40 + n if hasattr(session.window.loss, "sure") else 60 - n for n in range(4 * turns)]
+    slides = [session.seconds_to_overlay(lambda step=step: slider.setValue(step)) for step in steps]
     session.settle()
     stall = session.longest_stall
     session.close()

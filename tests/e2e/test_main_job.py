@@ -29,7 +29,7 @@ def test_click_samples_edit_losses_export_save_and_reopen(user, cli, tmp_path):
         user.type_in_cell(loss.table, action, 1, "5")
     assert (user.shown_map() == 2).sum() > (plain == 2).sum()
     for _ in range(9):
-        QTest.keyClick(loss.slider, Qt.Key.Key_PageDown)
+        QTest.keyClick(loss.slider, Qt.Key.Key_PageUp)
     user.settle()
     careful = user.shown_map()
     assert (careful == 255).any()

@@ -34,7 +34,7 @@ def test_a_stroke_is_answered_before_its_fit_and_leaves_no_trace_of_that(painter
 
 def test_reject_is_hatched_at_any_zoom(painter):
     painter.window.toolbar.opacity.setValue(100)
-    painter.window.loss.slider.setValue(0)
+    painter.window.loss.slider.setValue(100)
     painter.settle()
     assert (painter.shown_map() == REJECT).mean() > 0.9
     for _ in range(2):
@@ -57,7 +57,7 @@ def test_outlines_leave_the_image_bare_between_the_borders(painter):
 def test_a_cost_lights_the_pixels_that_it_changes_and_gives_equal_counts(painter, qtbot):
     before, changes = painter.shown_map(), painter.canvas.overlay.changes
     assert painter.results.equal_counts is None
-    painter.window.loss.slider.setValue(0)
+    painter.window.loss.slider.setValue(100)
     qtbot.waitUntil(lambda: bool(changes.tiles), timeout=PATIENCE)
     (picture,) = changes.tiles.values()
     lit = np.frombuffer(picture.constBits(), np.uint32).reshape(before.shape) > 0

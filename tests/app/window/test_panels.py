@@ -37,21 +37,20 @@ def test_a_bad_cell_is_refused_in_place(painter, text):
 
 def test_one_drag_of_the_slider_is_one_undo_step(painter):
     panel, before = painter.window.loss, painter.project
-    assert "Reject can never win" in panel.advice.text()
     for _ in range(9):
-        QTest.keyClick(panel.slider, Qt.Key.Key_PageDown)
+        QTest.keyClick(panel.slider, Qt.Key.Key_PageUp)
     painter.settle()
-    assert (painter.project.loss.costs[-1].tolist(), panel.advice.text()) == ([0.1] * 3, "")
+    assert (painter.project.loss.costs[-1].tolist(), panel.sure.text()) == ([0.1] * 3, "90%")
     assert painter.window.confusion.confusion.reject_rate > 0
     np.testing.assert_array_equal(painter.shown_map(), painter.fresh_map())
     painter.press("Ctrl+Z")
     assert painter.project == before
 
 
-def test_presets_actions_paste_and_csv(painter, tmp_path):
-    preset(painter, "Never miss")
+def test_actions_paste_and_csv(painter, tmp_path):
+    painter.type(painter.window.loss.times, "10")
     preset(painter, "Add an action", lambda dialog: dialog.findChild(QLineEdit).setText("Inspect"))
-    assert painter.project.loss.costs[:, 0].tolist() == [0, 10, 10, 1, 10]
+    assert painter.project.loss.costs[:, 0].tolist() == [0, 10, 10, 1, 1]
     QApplication.clipboard().setText("0,02\t0,02\t0,02\n")
     painter.click_cell(painter.window.loss.table, 3, 0)
     painter.press("Ctrl+V")

@@ -27,12 +27,13 @@ def show_confusion(
 ) -> None:
     """`also` is the training confusion, whose recall gets a row of its own."""
     if confusion is None:
-        table.cells.show([], [], lambda place, field: Cell())
+        table.display([], [], lambda place, field: Cell())
         return
     loss, counts, precision = confusion.loss, confusion.counts, confusion.precision
     actions, classes = ([project.categories[key] for key in ids] for ids in (loss.action_ids, loss.class_ids))
     recalls = [confusion.recall, *([also.recall] if also else [])]
-    shares = counts / np.maximum(counts.sum(axis=0), 1e-12)
+    totals = counts.sum(axis=0)
+    shares = counts / np.maximum(totals, 1e-12)
 
     def cell(place: int, field: int) -> Cell:
         if place >= len(actions):
@@ -47,7 +48,8 @@ def show_confusion(
                 else Cell()
             )
         count, share, right = round(counts[place, field]), shares[place, field], actions[place] == classes[field]
-        hint = f"{count:,} ({percent(share)}) of {classes[field].name} got the decision {actions[place].name}."
+        hint = f"{percent(share)} of {classes[field].name} ({count:,} of {totals[field]:,.0f}) got the decision "
+        hint += f"{actions[place].name}."
         return Cell(
             percent(share) if as_shares else f"{count:,}",
             hint,
@@ -55,12 +57,17 @@ def show_confusion(
         )
 
     rows: list[Heading] = [*actions, *("Recall", "Training recall")[: len(recalls)]]
-    table.cells.show(rows, [*classes, "Precision"], cell)
+    table.display(rows, [*classes, "Precision"], cell)
 
 
-def summary(confusion: Confusion) -> str:
-    pairs = (f"{name} {value}".replace(" ", "\N{NO-BREAK SPACE}") for name, value in figures(confusion).items())
-    return " · ".join(pairs)
+def summary(confusion: Confusion, whole: str = "the area checked") -> str:
+    """`whole` names what the confusion counts, so that the share rejected says what it is a share of."""
+    shown = figures(confusion)
+    shown["Rejected"] += f" of {whole}"
+    if confusion.coverage == 1:  # nothing was rejected
+        shown = {"Accuracy": shown.pop("Accuracy on accepted")} | shown
+        del shown["Rejected"], shown["Coverage"]
+    return " · ".join(f"{name} {value}".replace(" ", "\N{NO-BREAK SPACE}") for name, value in shown.items())
 
 
 class ConfusionPanel(QWidget):
@@ -74,6 +81,7 @@ class ConfusionPanel(QWidget):
         self.confusion: Confusion | None = None
         self._on_training: Confusion | None = None
         self.table, self.figures, self.method = Matrix("Confusion matrix"), Note(), Note()
+        self.elsewhere = Note(warning=True)
         self.table.clicked.connect(self._point_out)
         self.table.activated.connect(self._point_out)
         self.estimate = Choice("Which samples the figures are measured on", results.choose_estimate)
@@ -86,7 +94,7 @@ class ConfusionPanel(QWidget):
         )
         self.doubts.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         controls = row(self.estimate, self.as_shares, None, self.doubts)
-        self.setLayout(column(self.table.caption, self.table, self.figures, self.method, controls))
+        self.setLayout(column(self.elsewhere, self.table.caption, self.table, self.figures, self.method, controls))
         workspace.changed.connect(self._refresh)
         results.assessed.connect(self._refresh)
         results.counted.connect(self._draw)
@@ -130,7 +138,12 @@ class ConfusionPanel(QWidget):
             else None
         )
         show_confusion(self.table, project, confusion, self.as_shares.isChecked(), also)
-        self.figures.say(summary(confusion) if confusion else "")
+        self.figures.say(summary(confusion, f"the {confusion.counts.sum():,.0f} samples tested") if confusion else "")
+        entry = self._workspace.entry
+        if confusion and entry and not len(entry.labels):
+            self.elsewhere.say(f"These figures are not about this image: {entry.name} has no strokes.")
+        else:
+            self.elsewhere.say("")
         if confusion is None:
             self.method.say("Mark examples of two classes to see how often they are confused.")
         else:
@@ -144,7 +157,7 @@ class ConfusionPanel(QWidget):
             return ""
         on_map = counts[REJECT] / max(counts[1:].sum(), 1)
         if on_map > 2 * confusion.reject_rate + _NOTABLE_GAP:
-            return f" The map rejects {percent(on_map)}: these samples are easier than its pixels."
+            return " The map rejects far more: these samples are easier than its pixels."
         return " Samples tend to be easy pixels, so check the map too." if (confusion.accuracy or 0) > _TOO_GOOD else ""
 
     def _point_out(self, index: QModelIndex) -> None:

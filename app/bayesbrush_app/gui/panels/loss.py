@@ -11,15 +11,16 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMenu, QToolButto
 
 from bayesbrush._util import typed_values
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.words import listed
 from bayesbrush.data.ids import ADDED_ACTION_IDS, REJECT, SOMETHING_ELSE
 from bayesbrush.io.tables.losses import paste_loss
 from bayesbrush.model.decision.loss import (
     LossMatrix,
+    confidence_of,
     for_classes,
-    never_miss,
-    reject_cost_of,
+    miss_cost_of,
+    mistakes_are_equal,
     with_costs,
-    with_reject_cost,
 )
 from bayesbrush.model.decision.priors import class_priors
 from bayesbrush.model.decision.risk import hopeless_actions
@@ -31,11 +32,11 @@ from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix, shade
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Edit, Workspace
 from bayesbrush_app.gui.widgets import dialogs
-from bayesbrush_app.gui.widgets.basic import Note, button, column, row, slider, without_mnemonics
+from bayesbrush_app.gui.widgets.basic import Choice, Note, NumberBox, button, column, row, slider, without_mnemonics
 
-_STEPS = 100
-_MOST_PRESETS = 16
-_ONLY_WHEN_SURE = 0.1
+_MOST_TIMES = 1_000_000
+_MISS_HINT = "Fills this class's column. An ordinary mistake costs 1; raise this to find more of the class."
+_SURE_HINT = "Fills the Reject row. A pixel that is less sure is rejected: left undecided, and drawn hatched."
 
 
 class LossPanel(QWidget):
@@ -45,23 +46,28 @@ class LossPanel(QWidget):
         self._importing, self._exporting = importing, exporting
         self._drag = object()
         self._advised: object = None
+        self._followed: int | None = None  # the current class, when the choice of a missed class last followed it
         self.table, self.problem, self.advice = Matrix("Loss matrix", self._edited), Note(warning=True), Note()
         for keys, action in (
             (QKeySequence.StandardKey.Paste, self._paste),
             (QKeySequence.StandardKey.Copy, self._copy),
         ):
             QShortcut(keys, self.table, action, context=Qt.ShortcutContext.WidgetShortcut)
-        self.slider = slider("The cost of leaving a pixel undecided. Lower it to reject more pixels.", 0, _STEPS)
-        self._cost = QLabel()
-        self.slider.valueChanged.connect(self._slid)
+        self.missed = Choice("The class that must not be missed", lambda _: self._refresh())
+        self.times = NumberBox(_MISS_HINT, 0, _MOST_TIMES, self._set_miss_cost)
+        self.times.setSpecialValueText("mixed")
+        self.sure = NumberBox(_SURE_HINT, 0, 100, self._set_confidence, suffix="%")
+        self.slider = slider(_SURE_HINT, 0, 100)
+        self.slider.valueChanged.connect(lambda percent: self._set_confidence(percent, self._drag))
         self.slider.sliderPressed.connect(lambda: setattr(self, "_drag", object()))
-        self._cost.setMinimumWidth(self.fontMetrics().horizontalAdvance("0.00"))
-        self.more, self.menu = button("Presets, more ", "Presets, added actions, paste and CSV"), QMenu(self)
+        self.more, self.menu = button("More ", "Reset, added actions, paste and CSV"), QMenu(self)
         self.more.setMenu(self.menu)
         self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.menu.aboutToShow.connect(self._fill_menu)
-        controls = row(QLabel("Reject cost"), self.slider, self._cost, self.more)
-        self.setLayout(column(self.table.caption, self.table, self.problem, self.advice, controls))
+        missing = row(QLabel("Missing"), self.missed, QLabel("is"), self.times, QLabel("times worse"), self.more)
+        missing.setStretch(1, 1)
+        sureness = row(QLabel("Decide only when at least"), self.sure, QLabel("sure"), self.slider)
+        self.setLayout(column(self.table.caption, self.table, self.problem, missing, sureness, self.advice))
         workspace.changed.connect(self._changed)
         results.refitted.connect(self._refresh)
 
@@ -80,19 +86,30 @@ class LossPanel(QWidget):
                 hint = f"How common {truth.name} is taken to be, before looking at a pixel."
                 return Cell(f"{priors.get(truth.id, 0):.3g}", hint, editable=True)
             action, cost = categories[loss.action_ids[place]], loss.costs[place, field]
-            deed = "leave it undecided" if action.id == REJECT else f"decide {action.name}"
+            deed = "reject it as unsure" if action.id == REJECT else f"decide {action.name}"
             hint = f"If a pixel really is {truth.name} and I {deed}, that costs {cost:g}."
             return Cell(f"{cost:g}", hint, shade("#e0602a", 0.8 * np.sqrt(max(cost, 0) / top)), editable=True)
 
         rows: list[Heading] = [*(categories[action_id] for action_id in loss.action_ids), "Prior"]
-        self.table.cells.show(rows, [categories[class_id] for class_id in loss.class_ids], cell)
-        with QSignalBlocker(self.slider):
-            self.slider.setValue(round(_STEPS * min(max(reject_cost_of(loss) / _dearest_mistake(loss), 0), 1)))
-        self._cost.setText(f"{reject_cost_of(loss):.3g}")
-        self.slider.setEnabled(bool(project.classes))
+        self.table.display(rows, [categories[class_id] for class_id in loss.class_ids], cell)
+        self._show_rules(project)
         if self._advised != (loss, project.classes, project.added_actions):
             self._advised = loss, project.classes, project.added_actions
             self._lane.submit(lambda: _advice(project), self.advice.say)
+
+    def _show_rules(self, project: Project) -> None:
+        current = self._workspace.class_id
+        chosen = str(current) if current != self._followed else None
+        self._followed = current
+        self.missed.offer({str(category.id): category.name for category in project.classes}, chosen)
+        has_mistakes = len(project.classes) > 1
+        for control in (self.missed, self.times, self.sure, self.slider):
+            control.setEnabled(has_mistakes)
+        times = miss_cost_of(project.loss, int(self.missed.value)) if has_mistakes else 1
+        self.times.show_value(times or 0)
+        self.sure.show_value(100 * confidence_of(project.loss))
+        with QSignalBlocker(self.slider):
+            self.slider.setValue(round(self.sure.value()))
 
     def _priors(self) -> dict[int, float]:
         project, fitted = self._workspace.project, self._results.fitted
@@ -132,12 +149,11 @@ class LossPanel(QWidget):
             "change of a cost" if place < len(self._workspace.project.loss.action_ids) else "change of priors", edit
         )
 
-    def _slid(self, value: int) -> None:
-        self._change_loss(
-            "reject cost",
-            lambda loss: with_reject_cost(loss, round(value * _dearest_mistake(loss) / _STEPS, 12)),
-            self._drag,
-        )
+    def _set_miss_cost(self, times: float) -> None:
+        self._change_loss("cost of missing a class", lambda loss: loss.with_miss_cost(int(self.missed.value), times))
+
+    def _set_confidence(self, percent: float, gesture: object = None) -> None:
+        self._change_loss("change of confidence", lambda loss: loss.with_confidence(percent / 100), gesture)
 
     def _paste(self) -> None:
         text, here = QApplication.clipboard().text(), self.table.currentIndex()
@@ -151,10 +167,6 @@ class LossPanel(QWidget):
         menu, project = self.menu, self._workspace.project
         menu.clear()
         menu.addAction("Every mistake costs the same (reset)", lambda: self._change_loss("reset", _zero_one))
-        menu.addAction("Only when sure", lambda: self._change_loss("preset", _only_when_sure))
-        for category in project.classes[:_MOST_PRESETS]:
-            preset = partial(self._change_loss, "preset", partial(never_miss, class_id=category.id))
-            menu.addAction(f"Never miss {without_mnemonics(category.name)}", preset)
         menu.addSeparator()
         menu.addAction("Add an action…", lambda: self._name_action(None))
         for action in project.added_actions:
@@ -189,24 +201,22 @@ class LossPanel(QWidget):
         self.problem.say(self._workspace.edit(name, edit, gesture))
 
 
-def _dearest_mistake(loss: LossMatrix) -> float:
-    """The top of the slider: a reject cost at which nothing is rejected, since some action never costs more."""
-    return max(float(loss.costs[:-1].max(axis=1).min()), 1e-9) if loss.costs[:-1].size else 1.0
-
-
 def _zero_one(loss: LossMatrix) -> LossMatrix:
     added = [action_id for action_id in loss.action_ids if action_id in ADDED_ACTION_IDS]
     return for_classes(LossMatrix.zero_one(loss.class_ids), loss.class_ids, added)
 
 
-def _only_when_sure(loss: LossMatrix) -> LossMatrix:
-    return with_reject_cost(loss, _ONLY_WHEN_SURE * _dearest_mistake(loss))
-
-
 def _advice(project: Project) -> str:
+    """What the table does to the map, in words."""
     if len(project.classes) < 2:
         return "Add two classes to fill this table."
-    hopeless = tuple(hopeless_actions(project.loss))
-    if hopeless == (REJECT,):
-        return "Reject can never win at this cost."
-    return f"{', '.join(project.names(hopeless))} can never win: another action always costs less." if hopeless else ""
+    hopeless = hopeless_actions(project.loss)
+    if REJECT in hopeless:
+        sentences = ["Reject means unsure. Nothing is rejected at these costs."]
+    else:
+        sentences = ["Reject means unsure: those pixels are hatched, and in no class's area."]
+    if not mistakes_are_equal(project.loss):
+        sentences.append("Unequal costs bias the areas; “Check the map” corrects them.")
+    if never := tuple(action_id for action_id in hopeless if action_id != REJECT):
+        sentences.append(f"{listed(project.names(never))} can never win: another action always costs less.")
+    return " ".join(sentences)

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QColor, QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QLabel, QTableView, QWidget
+from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QDialog, QHeaderView, QLabel, QTableView, QWidget
 
+from bayesbrush.data.ids import CLASS_IDS
 from bayesbrush.project.document import Category
-from bayesbrush_app.gui.widgets.basic import compact, row, swatch, tip
+from bayesbrush_app.gui.widgets.basic import button, column, compact, row, swatch, tip
+from bayesbrush_app.wording import explained
 
 Index = QModelIndex | QPersistentModelIndex
 Heading = Category | str
 
-_WIDEST_HEADING = 120
+_SWATCH = 12  # pixels
+_PADDING = 12  # beside a heading's text, and again beside its swatch
+_WIDEST_CELL = "100.0%"
 _MOST_COMPARED = 400  # cells; past this it is quicker to redraw all that are in view
 _ROLE = Qt.ItemDataRole
 
@@ -43,20 +47,52 @@ def shade(colour: str, strength: float) -> QColor:
     return tint
 
 
+def _name(heading: Heading) -> str:
+    return heading if isinstance(heading, str) else heading.name
+
+
+def _on_two_lines(name: str) -> str:
+    """Broken at the space nearest its middle."""
+    spaces = [place for place, letter in enumerate(name) if letter == " "]
+    if not spaces:
+        return name
+    cut = min(spaces, key=lambda place: abs(2 * place - len(name)))
+    return f"{name[:cut]}\n{name[cut + 1 :]}"
+
+
+def _numbered(headings: list[Heading], with_names: bool) -> list[str]:
+    titles = []
+    for number, heading in enumerate(headings, 1):
+        if isinstance(heading, Category) and heading.id in CLASS_IDS:
+            titles.append(f"{number}  {heading.name}" if with_names and heading.name != str(number) else str(number))
+        else:
+            titles.append(_name(heading))
+    return titles
+
+
+def _widths(metrics: QFontMetrics, headings: list[Heading], titles: list[str]) -> list[int]:
+    """In pixels, of each heading with its swatch."""
+    return [
+        metrics.size(0, title).width() + _PADDING + (_SWATCH + _PADDING if isinstance(heading, Category) else 0)
+        for heading, title in zip(headings, titles, strict=True)
+    ]
+
+
 class MatrixModel(QAbstractTableModel):
     def __init__(self, parent: QWidget, edited: Callable[[int, int, str], None] | None) -> None:
         super().__init__(parent)
         self._edited = edited
-        self._rows: list[Heading] = []
-        self._columns: list[Heading] = []
+        self.rows: list[Heading] = []
+        self.columns: list[Heading] = []
+        self.titles: dict[Qt.Orientation, list[str]] = {}  # the headings, as the view has room to write them
         self.cell: Callable[[int, int], Cell] = lambda row, column: Cell()
         self._drawn: dict[tuple[int, int], Cell] = {}  # Qt asks for each cell many times, once for each role
 
     def show(self, rows: list[Heading], columns: list[Heading], cell: Callable[[int, int], Cell]) -> None:
-        if (rows, columns) != (self._rows, self._columns):
+        if (rows, columns) != (self.rows, self.columns):
             self.beginResetModel()
-            self._rows, self._columns, self.cell = rows, columns, cell
-            self._drawn = {}
+            self.rows, self.columns, self.cell = rows, columns, cell
+            self._drawn, self.titles = {}, {}
             self.endResetModel()
             return
         self.cell, drawn, self._drawn = cell, self._drawn, {}
@@ -73,20 +109,23 @@ class MatrixModel(QAbstractTableModel):
         return self._drawn[row, column]
 
     def rowCount(self, parent: Index | None = None) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
     def columnCount(self, parent: Index | None = None) -> int:
-        return len(self._columns)
+        return len(self.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        headings = self._columns if orientation == Qt.Orientation.Horizontal else self._rows
+        headings = self.columns if orientation == Qt.Orientation.Horizontal else self.rows
         if section >= len(headings):
             return None
         heading = headings[section]
-        name = heading if isinstance(heading, str) else heading.name
-        if role == _ROLE.DecorationRole and isinstance(heading, Category):
-            return swatch(heading.colour).pixmap(12)
-        return name if role == _ROLE.DisplayRole else tip(name) if role == _ROLE.ToolTipRole else None
+        if role == _ROLE.DisplayRole:
+            return self.titles[orientation][section] if self.titles else _name(heading)
+        if isinstance(heading, Category) and role == _ROLE.DecorationRole:
+            return swatch(heading.colour).pixmap(_SWATCH)
+        if isinstance(heading, Category) and role == _ROLE.ToolTipRole:
+            return tip(explained(heading))
+        return None
 
     def data(self, index: Index, role: int = 0) -> Any:
         read = _CELL_DATA.get(role)
@@ -103,33 +142,100 @@ class MatrixModel(QAbstractTableModel):
 
 
 class Matrix(QTableView):
+    """Where the classes' names do not fit above the columns, they are numbered, and the rows give the names."""
+
     def __init__(self, name: str, edited: Callable[[int, int, str], None] | None = None) -> None:
         super().__init__()
-        self.cells, self._editable = MatrixModel(self, edited), edited is not None
+        self.cells, self._edited = MatrixModel(self, edited), edited
         self.setModel(self.cells)
         compact(self, name)
-        for header in (self.horizontalHeader(), self.verticalHeader()):
-            header.setTextElideMode(Qt.TextElideMode.ElideRight)
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.horizontalHeader().setMinimumSectionSize(self.fontMetrics().horizontalAdvance("100.0%") + 10)
-        self.verticalHeader().setMaximumWidth(_WIDEST_HEADING)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.verticalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self._corner = QLabel(" and I decide…", self)
-        self.verticalHeader().setMinimumWidth(self._corner.sizeHint().width() + 4)
-        self.caption = row(None, QLabel("If it really is…"), None)
+        self._laid_out: object = None
+        self.enlarged: Matrix | None = None
+        self.enlarge = button("Show all", "Open the whole table in a window of its own", self._enlarge)
+        self.enlarge.setAutoRaise(True)
+        self.enlarge.setFixedHeight(self.fontMetrics().height() + 2)
+        self.enlarge.hide()
+        title = QLabel("If it really is…")
+        title.setMinimumHeight(self.enlarge.maximumHeight())  # the table stays still as the button comes and goes
+        self.caption = row(None, title, None, self.enlarge)
+
+    def display(self, rows: list[Heading], columns: list[Heading], cell: Callable[[int, int], Cell]) -> None:
+        self.cells.show(rows, columns, cell)
+        self._lay_out()
+        if self.enlarged:
+            self.enlarged.display(rows, columns, cell)
+
+    def _lay_out(self) -> None:
+        rows, columns, metrics = self.cells.rows, self.cells.columns, self.fontMetrics()
+        if (key := (rows, columns, self.size())) == self._laid_out:
+            return
+        self._laid_out = key
+        width = self.maximumViewportSize().width() + self.verticalHeader().width()
+        if (len(rows) + 1) * self.verticalHeader().defaultSectionSize() + metrics.height() > self.height():
+            width -= self.verticalScrollBar().sizeHint().width()
+        least = metrics.horizontalAdvance(_WIDEST_CELL) + _PADDING
+
+        def measure(row_titles: list[str], column_titles: list[str]) -> tuple[int, list[int]]:
+            side = max([self._corner.sizeHint().width() + 4, *_widths(metrics, rows, row_titles)])
+            return min(side, width * 11 // 20), [max(each, least) for each in _widths(metrics, columns, column_titles)]
+
+        row_titles = list(map(_name, rows))
+        for column_titles in list(map(_name, columns)), [_on_two_lines(_name(heading)) for heading in columns]:
+            side, widths = measure(row_titles, column_titles)
+            if side + sum(widths) <= width:
+                break
+        else:
+            numbered = _numbered(rows, with_names=True), _numbered(columns, with_names=False)
+            if sum(measure(*numbered)[1]) < sum(widths):
+                row_titles, column_titles = numbered
+                side, widths = measure(*numbered)
+        self.cells.titles = {Qt.Orientation.Vertical: row_titles, Qt.Orientation.Horizontal: column_titles}
+        lines = 2 if any("\n" in title for title in column_titles) else 1
+        self.horizontalHeader().setFixedHeight(lines * metrics.lineSpacing() + 6)
+        self.verticalHeader().setFixedWidth(side)
+        spare = max(width - side - sum(widths), 0) // max(len(widths), 1)
+        for place, needed in enumerate(widths):
+            self.setColumnWidth(place, needed + spare)
+        self.updateGeometries()
+        for header in (self.horizontalHeader(), self.verticalHeader()):
+            header.viewport().update()
+
+    def _enlarge(self) -> None:
+        if self.enlarged is None:
+            self.enlarged = Matrix(self.accessibleName(), self._edited)
+            self.enlarged.clicked.connect(self.clicked)
+            self.enlarged.caption.removeWidget(self.enlarged.enlarge)
+            dialog = QDialog(self)
+            dialog.setWindowTitle(self.accessibleName())
+            dialog.setLayout(column(self.enlarged.caption, self.enlarged))
+            dialog.resize(self.window().size() * 0.9)
+            self.enlarged.display(self.cells.rows, self.cells.columns, self.cells.cell)
+        self.enlarged.window().show()
+        self.enlarged.window().raise_()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._lay_out()
 
     def minimumSizeHint(self) -> QSize:
         return QSize(200, 80)
 
     def updateGeometries(self) -> None:
         super().updateGeometries()
-        if hasattr(self, "_corner"):
+        if hasattr(self, "caption"):
             self._corner.setGeometry(1, 1, self.verticalHeader().width(), self.horizontalHeader().height())
             self._corner.setVisible(self.cells.columnCount() > 0)
             self.caption.setContentsMargins(self.verticalHeader().width(), 0, 0, 0)
+            scrolls = self.horizontalScrollBar().maximum() or self.verticalScrollBar().maximum()
+            self.enlarge.setVisible(bool(scrolls and self.enlarge.parent()))  # with no parent it would be a window
 
     def event(self, event: QEvent) -> bool:
         # Digits and the decimal point start an edit here, though elsewhere they are shortcuts.
-        overriding = event.type() == QEvent.Type.ShortcutOverride and self._editable
+        overriding = event.type() == QEvent.Type.ShortcutOverride and self._edited
         if overriding and isinstance(event, QKeyEvent) and event.text() and event.text() in "0123456789.,-":
             event.accept()
             return True

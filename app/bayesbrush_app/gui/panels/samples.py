@@ -22,6 +22,8 @@ from bayesbrush_app.wording import means_and_spreads
 Index = QModelIndex | QPersistentModelIndex
 
 _CLOSE_UP = 4.0
+_PADDING = 10
+_MOST_CHANNELS_IN_VIEW = 3
 _LEADING = ("Class", "x", "y")
 
 
@@ -86,10 +88,11 @@ class SamplesPanel(QWidget):
         )
         self.delete = button("", "Delete the chosen samples (Delete)", self._delete, "trash-can-outline")
         self.typed, self.note, self.statistics = QLineEdit(), Note(), Listing("Mean and σ of each class")
+        self.statistics.setWordWrap(True)  # a mean above its σ, so that the table is narrow
+        self.statistics.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().lineSpacing() + 4)
         self.typed.setToolTip("Type a sample of the current class, with no position, and press Enter")
         self.typed.returnPressed.connect(self._add_typed)
         layout = column(self.table, row(self.typed, self.find_row, self.delete), self.note, self.statistics)
-        layout.setStretch(0, 2)
         self.setLayout(layout)
         workspace.changed.connect(self._refresh)
 
@@ -110,33 +113,35 @@ class SamplesPanel(QWidget):
             return found, {key: means_and_spreads(found.values[found.class_ids == key]) for key in found.classes}
 
         def done(result: tuple[Samples, dict[int, list[str]]]) -> None:
-            samples, statistics = result
-            self.rows.show(project, samples)
-            digit = self.fontMetrics().horizontalAdvance("0")
-            self.table.horizontalHeader().setDefaultSectionSize(
-                digit * {1: 3, 2: 5}.get(samples.values.itemsize, 7) + 8
-            )
-            place = len(str(max((max(entry.size) for entry in project.images), default=0)))
-            for field, digits in enumerate((9, place, place)):
-                self.table.setColumnWidth(field, digit * digits + 8)
-                self.table.setColumnHidden(field, field > 0 and not project.images)
-            rows: list[Sequence[str | Category]] = [
-                (project.categories[key], f"{np.count_nonzero(samples.class_ids == key):,}", *cells)
-                for key, cells in statistics.items()
-            ]
-            self.statistics.fill(("Class", "n", *(f"{name} μ ± σ" for name in names)), rows, stretch=False)
-            text = (
-                counted(len(samples), "sample") + "."
-                if len(samples)
-                else "Click or paint on the image to collect samples."
-            )
-            self.note.say(
-                text
-                + " A filled region gives only a scatter of its pixels."
-                * bool(len(samples) < project.sample_counts.sum())
-            )
+            self._list_samples(project, result[0])
+            self._list_statistics(project, *result)
 
         self._lane.submit(work, done)
+
+    def _list_samples(self, project: Project, samples: Samples) -> None:
+        self.rows.show(project, samples)
+        header, digit = self.table.horizontalHeader(), self.fontMetrics().horizontalAdvance("0")
+        header.setDefaultSectionSize(digit * {1: 3, 2: 5}.get(samples.values.itemsize, 9) + _PADDING)
+        longest_side = max((max(entry.size) for entry in project.images), default=0)
+        for field in (1, 2):
+            self.table.setColumnWidth(field, digit * len(str(longest_side)) + _PADDING)
+            self.table.setColumnHidden(field, not project.images)
+        longest_name = max((self.fontMetrics().horizontalAdvance(each.name) for each in project.classes), default=0)
+        self.table.setColumnWidth(0, min(longest_name + 3 * _PADDING, self.width() * 3 // 5))
+        if not len(samples):
+            self.note.say("Click or paint on the image to collect samples.")
+        elif len(samples) < project.sample_counts.sum():
+            self.note.say(f"{counted(len(samples), 'sample')}. A filled region gives only a scatter of its pixels.")
+        else:
+            self.note.say(f"{counted(len(samples), 'sample')}.")
+
+    def _list_statistics(self, project: Project, samples: Samples, statistics: dict[int, list[str]]) -> None:
+        names, counts = project.channels.names if project.channels else (), np.bincount(samples.class_ids)
+        rows: list[Sequence[str | Category]] = [
+            (project.categories[key], f"{counts[key]:,}", *(cell.replace(" ±", "\n±") for cell in cells))
+            for key, cells in statistics.items()
+        ]
+        self.statistics.fill(("Mean ± σ", "n", *names), rows, stretch=len(names) <= _MOST_CHANNELS_IN_VIEW)
 
     def _find(self, place: int, zoom: float | None) -> None:
         samples = self.rows.samples

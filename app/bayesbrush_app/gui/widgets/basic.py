@@ -1,16 +1,18 @@
 """Small parts that the panels share. Users' text goes through these, so that it is never read as markup."""
 
 import html
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 import qtawesome
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap, QWheelEvent
+from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
     QComboBox,
+    QDoubleSpinBox,
     QHBoxLayout,
     QHeaderView,
     QLabel,
@@ -24,7 +26,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from bayesbrush._util import typed_values
+from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.project.document import REJECT_CATEGORY, Category
+from bayesbrush_app.wording import explained
 
 Part = QWidget | QLayout | None  # None is stretchable space
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -145,6 +150,40 @@ class Choice(QComboBox):
         self.setCurrentIndex(max(self.findData(value), 0))
 
 
+class NumberBox(QDoubleSpinBox):
+    """A number with a decimal point or comma, and no trailing zeros. `entered` hears the user's values only."""
+
+    def __init__(
+        self, hint: str, low: float, high: float, entered: Callable[[float], object], suffix: str = ""
+    ) -> None:
+        super().__init__(decimals=6, minimum=low, maximum=high, suffix=suffix, keyboardTracking=False)
+        self.setToolTip(hint)
+        self.setAccessibleName(hint)
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance("99.99%") + 2 * self.fontMetrics().height())
+        self.valueChanged.connect(entered)
+
+    def show_value(self, value: float) -> None:
+        if value != self.value():  # or what is being typed would be lost
+            with QSignalBlocker(self):
+                self.setValue(value)
+
+    def textFromValue(self, value: float) -> str:
+        return f"{value:.7g}"
+
+    def valueFromText(self, text: str) -> float:
+        try:
+            return typed_values.number(text.removesuffix(self.suffix()))
+        except BayesBrushError:
+            return math.nan
+
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
+        is_in_range = self.minimum() <= self.valueFromText(text) <= self.maximum()
+        return QValidator.State.Acceptable if is_in_range else QValidator.State.Intermediate, text, position
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
 def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int) -> QBoxLayout:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(4)
@@ -195,8 +234,9 @@ class Listing(QTableWidget):
         self.setColumnCount(len(headings))
         self.setHorizontalHeaderLabels(list(headings))
         self.setRowCount(len(rows))
-        if stretch and headings:
-            self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        if headings:
+            modes = QHeaderView.ResizeMode
+            self.horizontalHeader().setSectionResizeMode(0, modes.Stretch if stretch else modes.ResizeToContents)
         # Each changed cell would have its whole column measured again, so the view hears of them all at once.
         with QSignalBlocker(model := self.model()):
             self._set_cells(rows)
@@ -212,7 +252,7 @@ class Listing(QTableWidget):
                     item.setIcon(swatch(cell.colour))
                     item.setData(Qt.ItemDataRole.UserRole, cell.colour)
                 item.setText(text)
-                item.setToolTip(tip(text))
+                item.setToolTip(tip(explained(cell) if isinstance(cell, Category) else text))
 
     def cell(self, number: int, place: int) -> QTableWidgetItem:
         item = self.item(number, place)
