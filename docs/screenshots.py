@@ -37,7 +37,7 @@ def window_pictures(folder):
     shoot("losses")
 
     window.menus.actions["Side by side"].trigger()
-    window.reset_layout()
+    window.menus.actions["Reset the layout"].trigger()
     window.show_check()
     window.check.draw.click()
     shoot("check")

@@ -23,5 +23,5 @@ def trained(cli, tmp_path, photo, labels):
 def painter(user, photo, labels):
     """A user with three classes painted on an open image."""
     user.open(photo)
-    user.command("Label image…", labels, lambda form: None)
+    user.command("Labels…", labels, lambda form: None)
     return user

@@ -36,7 +36,7 @@ def test_an_unreadable_file_leaves_the_open_work_alone(painter, tmp_path):
         (tmp_path / name).write_text("nonsense")
         painter.open(tmp_path / name)
         assert name in painter.told[-1]
-    painter.command("Label image…", save(tmp_path / "small.png", stripes(height=9)[1]), lambda form: None)
+    painter.command("Labels…", save(tmp_path / "small.png", stripes(height=9)[1]), lambda form: None)
     assert ("90 × 9" in painter.told[-1], painter.project is before) == (True, True)
 
 

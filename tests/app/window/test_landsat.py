@@ -21,7 +21,7 @@ def test_band_files_and_a_shapefile_become_hectares_and_a_named_geotiff(user, tm
     user.open(*bands)
     assert user.project.channels.names == tuple(f"B{n}" for n in range(1, 8))
     user.workspace.change_settings(model="gaussian")
-    user.command("Label image…", SHARED / "landsat7" / "training_data.shp", lambda dialog: None)
+    user.command("Labels…", SHARED / "landsat7" / "training_data.shp", lambda dialog: None)
     user.command("Pixel size…", in_hectares)
     assert user.window.areas.table.horizontalHeaderItem(1).text() == "ha"
     user.command("Areas…", tmp_path / "areas.csv")

@@ -69,3 +69,10 @@ def test_a_missing_image_is_named(painter, photo, tmp_path):
     photo.unlink()
     painter.open(tmp_path / "job.bbrush", answers=["Go on without them"])
     assert "photo.png" in painter.window.images.missing.text()
+
+
+def test_the_classes_stay_in_sight_on_every_tab(painter):
+    window = painter.window
+    for panel in window.images, window.samples, window.channels:
+        painter.show(panel)
+        assert (panel.isVisible(), window.classes.table.isVisible()) == (True, True)

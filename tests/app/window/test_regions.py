@@ -139,7 +139,7 @@ def test_the_class_field_is_chosen_from_a_list(user, photo, tmp_path):
     path = geojson(
         tmp_path, feature(ring(2, 2, 9, 9), by="A", crop="rye"), feature(ring(40, 2, 49, 9), by="B", crop="oat")
     )
-    user.command("Label image…", path, lambda form: form.findChild(Choice).select("crop"))
+    user.command("Labels…", path, lambda form: form.findChild(Choice).select("crop"))
     assert user.project.names(user.project.class_ids) == ["rye", "oat"]
 
 
@@ -150,7 +150,7 @@ def test_each_wheat_leaf_gets_its_own_share_of_rust(user, tmp_path):
     strokes[60:115, 22:36], strokes[205:250, 232:250] = 2, 2
     strokes[33:39, 31:35], strokes[190:202, 44:48], strokes[148:154, 235:239], strokes[10:20, 248:252] = 3, 3, 3, 3
     user.open(SHARED / "plantcv/wheat_rust.jpg")
-    user.command("Label image…", save(tmp_path / "strokes.png", strokes), lambda form: None)
+    user.command("Labels…", save(tmp_path / "strokes.png", strokes), lambda form: None)
     user.press("R")
     panel = user.window.regions
     user.push(panel.from_map)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence, QShortcut
 from PySide6.QtWidgets import QMenu
@@ -11,12 +10,10 @@ from bayesbrush import __version__
 from bayesbrush_app.examples import TITLES
 from bayesbrush_app.gui.commands.files import recent_files
 from bayesbrush_app.gui.plots.paper import export_figure
+from bayesbrush_app.gui.shell.workbench import Workbench
 from bayesbrush_app.gui.widgets import dialogs
 from bayesbrush_app.gui.widgets.basic import Listing, icon, without_mnemonics
 from bayesbrush_assets import FOLDER
-
-if TYPE_CHECKING:
-    from bayesbrush_app.gui.shell.window import MainWindow
 
 _OTHER_KEYS = (
     ("Choose a class, or answer a check point", "1 to 9"),
@@ -33,7 +30,7 @@ _ZOOM_STEP = 1.5
 class Menus:
     """`actions` holds each command under its text."""
 
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, window: Workbench) -> None:
         self._window = window
         self.actions: dict[str, QAction] = {}
         self._needs: list[tuple[QAction, str]] = []
@@ -93,7 +90,7 @@ class Menus:
         add(menu, "Add images as…", importing.ask_images_as)
         add(menu, "Read as…", importing.ask_reading, needs="image")
         imports, exports = menu.addMenu("Import"), menu.addMenu("Export")
-        add(imports, "Label image…", importing.ask_labels, needs="image")
+        add(imports, "Labels…", importing.ask_labels, needs="image")
         add(imports, "Regions…", window.regions.files.ask_import, needs="image")
         add(imports, "Sample tables…", importing.ask_tables, needs="project")
         add(imports, "Test table…", partial(importing.ask_tables, as_test=True), needs="samples")
@@ -159,7 +156,11 @@ class Menus:
         self._stack(menu.addMenu("Stack"))
         menu.addSeparator()
         self._toggle(menu, "Plots", window.panes.show_plots, "Ctrl+P", "images listed", "chart-scatter-plot")
-        add(menu, "Reset the layout", window.reset_layout)
+        add(menu, "Reset the layout", self._reset_layout)
+
+    def _reset_layout(self) -> None:
+        self._window.panes.reset()
+        self.actions["Plots"].setChecked(False)
 
     def _stack(self, menu: QMenu) -> None:
         add, stage = self._add, self._window.stage

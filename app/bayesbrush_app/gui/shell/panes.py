@@ -23,22 +23,26 @@ def stacked(*parts: QWidget) -> QSplitter:
 
 
 class Panes(QSplitter):
-    def __init__(self, left: Tabs, canvas: QWidget, plots: Tabs, upper: Tabs, lower: Tabs) -> None:
+    """The classes have a place of their own, so that they stay in sight whichever tab is open."""
+
+    def __init__(self, classes: QWidget, left: Tabs, canvas: QWidget, plots: Tabs, upper: Tabs, lower: Tabs) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.left, self.plots, self.above, self.below = map(tabs, (left, plots, upper, lower))
         self._canvas, self._middle, self._right = canvas, stacked(canvas, self.plots), stacked(self.above, self.below)
+        self._side = stacked(classes, self.left)
         self._plots_wanted, self._has_images = False, True
-        for place, part in enumerate((self.left, self._middle, self._right)):
+        for place, part in enumerate((self._side, self._middle, self._right)):
             self.addWidget(part)
             self.setStretchFactor(place, int(part is self._middle))
-        self._splitters = {"across": self, "middle": self._middle, "right": self._right}
+        self._splitters = {"across": self, "side": self._side, "middle": self._middle, "right": self._right}
         self.reset()
 
     def reset(self) -> None:
         unit = self.fontMetrics().height()
-        self.setSizes([18 * unit, max(self.width() - 50 * unit, 20 * unit), 32 * unit])
+        self.setSizes([24 * unit, max(self.width() - 57 * unit, 20 * unit), 33 * unit])
         self._middle.setSizes([560, 440])
-        self._right.setSizes([430, 570])
+        self._side.setSizes([300, 700])
+        self._right.setSizes([500, 500])
         for pages in (self.left, self.plots, self.above, self.below):
             pages.setCurrentIndex(0)
         self.show_plots(False)
@@ -51,6 +55,9 @@ class Panes(QSplitter):
         """For a project of tables alone, the plots take the image's place."""
         self._has_images = has_images
         self._canvas.setVisible(has_images)
+        if has_images != self.left.isTabVisible(0):  # the areas
+            self.left.setTabVisible(0, has_images)
+            self.left.setCurrentIndex(0 if has_images else 1)
         self.show_plots(self._plots_wanted)
 
     def remember(self) -> None:

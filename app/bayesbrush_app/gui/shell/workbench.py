@@ -1,0 +1,176 @@
+"""The window's parts, put together. The menus command these, and the main window adds the menus."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+
+from bayesbrush_app.gui.canvas.canvas import Canvas
+from bayesbrush_app.gui.canvas.readout import Readout
+from bayesbrush_app.gui.canvas.scale_bar import ScaleBar
+from bayesbrush_app.gui.canvas.suggestions import Suggestions
+from bayesbrush_app.gui.commands.calibrating import Calibrating
+from bayesbrush_app.gui.commands.exporting import Exporting
+from bayesbrush_app.gui.commands.files import Files
+from bayesbrush_app.gui.commands.importing import Importing
+from bayesbrush_app.gui.commands.safety import Safety
+from bayesbrush_app.gui.panels.areas import AreasPanel
+from bayesbrush_app.gui.panels.channels import ChannelsPanel
+from bayesbrush_app.gui.panels.check import CheckPanel
+from bayesbrush_app.gui.panels.classes import ClassesPanel
+from bayesbrush_app.gui.panels.confusion import ConfusionPanel
+from bayesbrush_app.gui.panels.images import ImagesPanel
+from bayesbrush_app.gui.panels.loss import LossPanel
+from bayesbrush_app.gui.panels.model import ModelPanel
+from bayesbrush_app.gui.panels.objects import ObjectsPanel
+from bayesbrush_app.gui.panels.regions import RegionsPanel
+from bayesbrush_app.gui.panels.samples import SamplesPanel
+from bayesbrush_app.gui.plots.compare import CompareView
+from bayesbrush_app.gui.plots.feature_space import FeatureSpaceView
+from bayesbrush_app.gui.plots.fit import FitView
+from bayesbrush_app.gui.plots.profile import ProfileView
+from bayesbrush_app.gui.plots.replay import ReplayView
+from bayesbrush_app.gui.plots.tradeoff import TradeOffView
+from bayesbrush_app.gui.shell.panes import Panes, stacked
+from bayesbrush_app.gui.shell.toolbar import ToolBar
+from bayesbrush_app.gui.shell.welcome import Welcome
+from bayesbrush_app.gui.stack.stage import Stage
+from bayesbrush_app.gui.state.measurements import Measurements
+from bayesbrush_app.gui.state.regions import Regions
+from bayesbrush_app.gui.state.results import Results
+from bayesbrush_app.gui.state.study import StudyState
+from bayesbrush_app.gui.state.tasks import Tasks
+from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.gui.study.bar import StudyBar
+from bayesbrush_app.gui.study.running import Running
+from bayesbrush_app.gui.study.sheet import Sheet
+from bayesbrush_app.gui.widgets import dialogs
+from bayesbrush_app.gui.widgets.basic import column, recolour_icons
+
+
+class Workbench(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        recolour_icons(self.palette())
+        self.workspace = workspace = Workspace(self)
+        self.results = results = Results(workspace)
+        self.tasks = tasks = Tasks(workspace)
+        self.measurements = Measurements(workspace, results, tasks)
+        self.canvas = canvas = Canvas(workspace, results)
+        self.safety = Safety(self, workspace)
+        self.files = Files(self, workspace, tasks, self.safety)
+        self.importing, self.exporting = Importing(self, workspace, tasks), Exporting(self, workspace, results, tasks)
+        self.suggestions = Suggestions(workspace, canvas, tasks)
+        self.readout = Readout(workspace, results, canvas)
+        self.calibrating, self.scale_bar = Calibrating(workspace, canvas), ScaleBar(workspace, canvas)
+        self.stage = Stage(workspace, results, canvas, self.calibrating)
+        self.profile = ProfileView(workspace, results, tasks, self.measurements)
+        self.welcome, self.toolbar = Welcome(self.files), ToolBar(canvas)
+        self.panes = self._make_panes()
+        self.panes.plots.addTab(self.profile, "Profile")
+        self.regions = RegionsPanel(workspace, results, Regions(workspace, self.measurements), canvas, tasks)
+        self.panes.below.setTabVisible(self.panes.below.addTab(self.regions, "Regions"), False)
+        self.regions.needed.connect(partial(self._offer_panel, self.regions))
+        self.objects = ObjectsPanel(workspace, results, self.measurements, canvas, self.exporting)
+        self.panes.below.setTabVisible(self.panes.below.addTab(self.objects, "Objects"), False)
+        self.objects.needed.connect(partial(self._offer_panel, self.objects))
+        self.study = study = StudyState(workspace, tasks)
+        self.running, self.study_bar = Running(self, workspace, study), StudyBar(workspace, study)
+        self.sheet = Sheet(workspace, study, self.exporting)
+        self._on_sheet = False
+
+        self._pages, central = QStackedWidget(), QWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self.panes)
+        self._pages.addWidget(self.sheet)
+        central.setLayout(layout := column(self.study_bar, self._pages, tasks, self.readout, margin=4))
+        layout.setStretch(1, 1)
+        self.setCentralWidget(central)
+        self.addToolBar(self.toolbar)
+        self.readout.values_read.connect(self.feature_space.mark)
+        workspace.workers.refused.connect(partial(dialogs.tell, self))
+        study.finished.connect(partial(self.show_sheet, True))
+        for leaving in (self.sheet.left, workspace.replaced):
+            leaving.connect(partial(self.show_sheet, False))
+        self.sheet.check_wanted.connect(self.check_study)
+        self.study_bar.sheet_wanted.connect(self.show_sheet)
+        self.study_bar.run_wanted.connect(self.running.ask_run)
+        workspace.changed.connect(self._refresh)
+
+    def _make_panes(self) -> Panes:
+        workspace, results, canvas, tasks = self.workspace, self.results, self.canvas, self.tasks
+        self.classes, self.areas = (
+            ClassesPanel(workspace),
+            AreasPanel(workspace, self.calibrating, results, self.measurements),
+        )
+        self.samples, self.images = SamplesPanel(workspace, canvas), ImagesPanel(workspace, self.importing, self.files)
+        self.channels = ChannelsPanel(workspace)
+        self.loss, self.model = (
+            LossPanel(workspace, results, self.importing, self.exporting),
+            ModelPanel(workspace, results),
+        )
+        self.confusion, self.check = (
+            ConfusionPanel(workspace, results, canvas),
+            CheckPanel(workspace, results, canvas, tasks),
+        )
+        self.feature_space = FeatureSpaceView(workspace, results, tasks, canvas)
+        self.fit, self.trade_off = FitView(workspace, results, tasks), TradeOffView(workspace, results, tasks)
+        self.compare, self.replay = CompareView(workspace, tasks), ReplayView(workspace, results, tasks)
+        plots = self.feature_space, self.fit, self.trade_off, self.compare, self.replay
+        return Panes(
+            self.classes,
+            {"Areas": stacked(self.areas), "Samples": self.samples, "Images": self.images, "Channels": self.channels},
+            self.stage,
+            dict(zip(("Feature space", "Fit", "Trade-off", "Compare", "Replay"), plots, strict=True)),
+            {"What mistakes cost": self.loss, "Model": self.model},
+            {"Confusion": self.confusion, "Check the map": self.check},
+        )
+
+    def press_digit(self, digit: int) -> None:
+        class_ids = self.workspace.project.class_ids
+        if self.check.asking:
+            self.check.answer(digit)
+        elif 1 <= digit <= len(class_ids):
+            self.workspace.choose_class(class_ids[digit - 1])
+
+    def show_sheet(self, wanted: bool) -> None:
+        self._on_sheet = wanted
+        self.study_bar.set_on_sheet(wanted)
+        self._refresh()
+
+    def check_study(self) -> None:
+        self.show_check()
+
+    def show_check(self) -> None:
+        self.show_sheet(False)
+        self.panes.below.setCurrentWidget(self.check)
+        self.check.draw.setFocus()
+
+    def show_panel(self, panel: QWidget) -> None:
+        self._offer_panel(panel, needed=True)
+        self.panes.below.setCurrentWidget(panel)
+
+    def _offer_panel(self, panel: QWidget, needed: bool) -> None:
+        """Its tab is there while the project needs it, or the user is looking at it."""
+        below = self.panes.below
+        shown = needed or below.currentWidget() is panel
+        if shown != below.isTabVisible(below.indexOf(panel)):
+            below.setTabVisible(below.indexOf(panel), shown)
+
+    def _refresh(self) -> None:
+        workspace = self.workspace
+        is_open = workspace.project.channels is not None
+        self.setWindowTitle(f"{workspace.title}{' •' * workspace.modified} – BayesBrush" if is_open else "BayesBrush")
+        self.toolbar.setVisible(is_open)
+        self.toolbar.allow_image_controls(workspace.image is not None and not self._on_sheet)
+        self.panes.plots.setTabVisible(self.panes.plots.indexOf(self.profile), bool(self.stage.sliders.rows))
+        self.panes.set_has_images(bool(workspace.project.images))
+        page, first = (self.sheet, self.sheet.thumbnails) if self._on_sheet else (self.panes, self.canvas)
+        if not is_open:
+            self._turn_to(self.welcome, self.welcome.open)
+        else:
+            self._turn_to(page, first)
+
+    def _turn_to(self, page: QWidget, first: QWidget) -> None:
+        if self._pages.currentWidget() is not page:
+            self._pages.setCurrentWidget(page)
+            first.setFocus()
