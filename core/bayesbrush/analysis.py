@@ -257,7 +257,7 @@ class Analysis:
         regions = surveys[0].regions.placed
         inside = "" if regions.whole else "the regions of "
         if whole_stack:
-            check = replace(check, scope=f"{inside}all {len(surveys):,} planes of {entry.path.name}")
+            check = replace(check, scope=f"{inside}all {len(surveys):,} planes of {entry.path.name}", of_stack=True)
             return check.spread_over([entry.place(survey.image) for survey in surveys])
         scope = f"{inside}this image" if inside else ""
         return replace(check, members=None, scope=scope, regions_signature=regions_signature(self.project, entry))

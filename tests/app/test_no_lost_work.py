@@ -61,7 +61,10 @@ def test_a_script_keeps_a_project_that_changed_on_disk(trained):
     second.set_class(1, "second")
     with pytest.warns(UserWarning, match="earlier"):
         second.save(trained)
-    assert [bb.load_project(path).names[1] for path in (trained.with_stem("p (earlier)"), trained)] == ["first", "second"]
+    assert [bb.load_project(path).names[1] for path in (trained.with_stem("p (earlier)"), trained)] == [
+        "first",
+        "second",
+    ]
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

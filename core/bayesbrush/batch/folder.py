@@ -50,7 +50,12 @@ class ResultsFolder:
             files, kept = _described(staging), {}
         if earlier and earlier.model:
             rest = {name: version for name, version in earlier.files.items() if name not in files}
-            if earlier.model == record.model and earlier.stamp and record.stamp and earlier.stamp.map == record.stamp.map:
+            if (
+                earlier.model == record.model
+                and earlier.stamp
+                and record.stamp
+                and earlier.stamp.map == record.stamp.map
+            ):
                 kept = {name: v for name, v in rest.items() if "_objects." not in name and (self.path / name).exists()}
             self._move_to_outdated(name for name in rest if name not in kept)
         record = structs.replace(record, source=self.journal.stored_path(key[0]), series=key[1], files=files | kept)

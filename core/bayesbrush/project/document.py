@@ -84,6 +84,7 @@ class MapCheck:
     pixel_size: PixelSize | None = None  # of the pixels in `mapped_counts`
     scope: str = ""  # in words, what the points were drawn over, if that is not simply the image
     regions_signature: str = ""  # of the image's regions when they were drawn
+    of_stack: bool = False  # whether `places` are the planes of one stack, and not the images of a run
 
     def point(self, number: int, places: Sequence[Place]) -> tuple[Place, int, int]:
         """A point's image, column and row. For the check of one image, `places` is that one."""

@@ -116,7 +116,7 @@ def test_a_zoomed_out_count_is_called_a_preview_until_it_is_exact(user, tmp_path
     user.press("2")
     user.drag((1200, 100), (1600, 100))
     assert any(note.startswith("Preview") for note in notes)
-    assert user.window.areas.note.text() == "Every pixel counted."
+    assert user.window.areas.note.text() == "Every pixel counted. Shares are of all pixels with data."
     np.testing.assert_array_equal(user.results.counts, np.bincount(user.fresh_map().ravel(), minlength=256))
 
 
@@ -130,17 +130,17 @@ def test_checking_the_map_is_blind_and_trains_nothing(painter, tmp_path):
     painter.press("Esc")
     assert not painter.canvas.blind
     painter.push(panel.go_on)
-    while panel.asking:
+    while panel.questions.asking:
         x, y = painter.canvas.marks[0]
         painter.press(str(truth[y, x]))
     assert ("14 random points" in panel.note.text(), painter.results.fitted is fitted) == (True, True)
-    assert " to " in panel.areas.item(0, 1).text()
+    assert " to " in panel.figures.areas.item(0, 1).text()
     painter.command("Report…", tmp_path / "r.html")
     assert "Corrected share" in (tmp_path / "r.html").read_text("utf-8")
     assert not panel.stale.isVisible()
     painter.drag((3, 1), (9, 1))
     assert panel.stale.isVisible()
     painter.push(panel.load_mask, save(tmp_path / "truth.png", truth), lambda form: None)
-    assert (panel.areas.item(0, 1).text(), panel.stale.isVisible()) == ("33.3%", False)
+    assert (panel.figures.areas.item(0, 1).text(), panel.stale.isVisible()) == ("33.3%", False)
     painter.command("Report…", tmp_path / "mask.html")
     assert "Against a ground-truth mask of photo.png" in (tmp_path / "mask.html").read_text("utf-8")

@@ -51,7 +51,9 @@ def test_an_old_autosave_does_not_replace_newer_work(new_user, trained):
     assert labelled_pixels(trained) == first.project.sample_counts.sum()
 
 
-def test_the_window_the_command_line_and_a_script_fit_and_classify_alike(painter, cli, tmp_path, trained, photo, labels):
+def test_the_window_the_command_line_and_a_script_fit_and_classify_alike(
+    painter, cli, tmp_path, trained, photo, labels
+):
     project = bb.Project()
     project.add_image(photo, labels)
     assert cli("classify", trained, photo, "-o", tmp_path / "command")[0] == 0

@@ -1,10 +1,14 @@
-"""How much of the current image each action covers."""
+"""How much of the current image, or of its stack, each action covers."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QWidget
 
+from bayesbrush._util.words import listed
+from bayesbrush.data.ids import REJECT
 from bayesbrush.data.image import Image
 from bayesbrush.measure.areas import Area, areas
-from bayesbrush.measure.survey import Survey
+from bayesbrush.measure.survey import Survey, Volume
+from bayesbrush.project.document import Category, plane_label
 from bayesbrush_app.gui.commands.calibrating import Calibrating
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.results import MOST_PIXELS_COUNTED, Results
@@ -12,55 +16,99 @@ from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Listing, Note, button, column, row
 from bayesbrush_app.wording import area_unit, number, percent
 
+Columns = dict[str, list[str]]  # by heading, a cell for each action
+
 
 class AreasPanel(QWidget):
+    check_wanted, regions_wanted, objects_wanted = Signal(), Signal(), Signal()
+
     def __init__(
         self, workspace: Workspace, calibrating: Calibrating, results: Results, measurements: Measurements
     ) -> None:
         super().__init__()
         self._workspace, self._results, self._measurements = workspace, results, measurements
-        self.table, self.note = Listing("Areas"), Note()
-        self.pixel_size = button("Pixel size…", "Give areas in real units", calibrating.ask_size, "ruler")
+        self.table, self.note, self.bias = Listing("Areas"), Note(), Note(warning=True)
+        self.pixel_size = button("Pixel size…", "Give areas in real units", calibrating.ask_size)
+        self.regions = button("Regions", "Measure inside outlines (R)", self.regions_wanted.emit)
+        self.objects = button("Count objects", "Count and measure the separate things (O)", self.objects_wanted.emit)
         self.count = button("Count all", "Classify the whole image to count exactly", results.count_exactly)
-        self.setLayout(column(self.table, self.note, row(self.pixel_size, self.count, None)))
-        workspace.changed.connect(self._refresh)
-        results.counted.connect(self._refresh)
-        measurements.changed.connect(self._refresh)
+        self.check = button("Check the map", "Get unbiased areas from random points (Ctrl+K)", self.check_wanted.emit)
+        self.whole_stack = QCheckBox("Whole stack")
+        self.whole_stack.setToolTip("Classify every plane, and give volumes until the map next changes")
+        self.whole_stack.clicked.connect(self._want_volumes)
+        self._volumes_wanted = False
+        occasional = row(self.check, self.whole_stack, self.count, None)
+        usual = row(self.pixel_size, self.regions, self.objects, None)
+        self.setLayout(column(self.table, self.note, self.bias, occasional, usual))
+        for signal in (workspace.changed, results.counted, measurements.changed):
+            signal.connect(self._refresh)
+
+    def _want_volumes(self, wanted: bool) -> None:
+        self._volumes_wanted = wanted
+        self._refresh()
+        if wanted:
+            self._measurements.measure_stack()
 
     def _refresh(self) -> None:
-        project, entry, image = self._workspace.project, self._workspace.entry, self._workspace.image
-        results, survey = self._results, self._measurements.survey
+        project, image = self._workspace.project, self._workspace.image
+        results, survey, volume = self._results, self._measurements.survey, self._volume()
         if survey and (survey.class_map is not results.class_map or survey.image is not image):
             survey = None
-        if survey:
-            self._fill(survey.areas, survey.image, "")
+        found: list[Area] = []
+        columns: Columns = {"Pixels": [], "Share": []}
+        if volume:
+            found = volume.volumes
+            columns = _volume_columns(found)
         elif image and results.counts is not None:
-            self._fill(areas(project, results.counts, image.metadata.pixel_size), image, "≈")
-        else:
-            self.table.fill(("Area", "Pixels", "Share"), [])
-        self.note.say(self._remark(survey))
-        self.count.setVisible(
-            bool(results.fitted) and not results.class_map and not results.counting and self._is_huge()
-        )
-        self.pixel_size.setEnabled(entry is not None)
-        self.setVisible(entry is not None)
+            found = survey.areas if survey else areas(project, results.counts, image.metadata.pixel_size)
+            columns = self._area_columns(found, image, "" if survey else "≈")
+        is_biased = bool(survey) and not volume and self._add_equal_costs(columns, found)
+        rows: list[list[str | Category]] = [
+            [project.categories[area.id], *(cells[place] for cells in columns.values())]
+            for place, area in enumerate(found)
+            if area.id in project.categories
+        ]
+        self.table.fill(("Volume" if volume else "Area", *columns), rows)
+        remark = _volume_remark(volume) if volume else self._remark(survey)
+        self.note.say(f"{remark} {self._denominator(found)}".strip())
+        self.bias.say(_bias(survey) if survey and is_biased else "")
+        self.check.setVisible(is_biased)
+        self._offer_controls(volume is not None)
 
-    def _fill(self, found: list[Area], image: Image, about: str) -> None:
-        project, size = self._workspace.project, image.metadata.pixel_size
-        named = [(project.categories[area.id], area) for area in found if area.id in project.categories]
-        if size is None:
-            rows = [(category, about + number(area.pixels), percent(area.share)) for category, area in named]
-            self.table.fill(("Area", "Pixels", "Share"), rows)
-            return
+    def _offer_controls(self, shows_volume: bool) -> None:
+        image, results = self._workspace.image, self._results
+        is_huge = bool(image and image.bounds.area > MOST_PIXELS_COUNTED)
+        self.count.setVisible(is_huge and bool(results.fitted) and not results.class_map and not results.counting)
+        self.whole_stack.setVisible(bool(image and image.stack and results.fitted))
+        self.whole_stack.setChecked(shows_volume)
+        for control in (self.pixel_size, self.regions, self.objects):
+            control.setEnabled(image is not None)
+
+    def _volume(self) -> Volume | None:
+        """Of the stack at the time in view, if it was asked for and is at hand."""
+        image, volumes = self._workspace.image, self._measurements.volumes if self._volumes_wanted else None
+        return next((found for found in volumes or [] if image and found.moment.items() <= image.plane.items()), None)
+
+    def _area_columns(self, found: list[Area], image: Image, about: str) -> Columns:
+        size, shares = image.metadata.pixel_size, [percent(area.share) for area in found]
+        if size is None or not found:
+            return {"Pixels": [about + number(area.pixels) for area in found], "Share": shares}
         unit, factor = found[0].unit, 1.0
-        if unit == f"{size.unit}²" != project.area_unit:
+        if unit == f"{size.unit}²" != self._workspace.project.area_unit:
             unit, each = area_unit(size, image.bounds.area)
             factor = each / size.area
-        measured = [
-            (category, about + number((area.area or 0) * factor), percent(area.share), number(area.pixels))
-            for category, area in named
-        ]
-        self.table.fill(("Area", unit, "Share", "Pixels"), measured)
+        sizes = [about + number((area.area or 0) * factor) for area in found]
+        return {unit: sizes, "Share": shares, "Pixels": [number(area.pixels) for area in found]}
+
+    def _add_equal_costs(self, columns: Columns, found: list[Area]) -> bool:
+        """Returns whether the costs change the map."""
+        if (counts := self._results.equal_counts) is None:
+            return False
+        if len(columns) > 2:
+            del columns["Pixels"]  # for want of room
+        shares = {area.id: area.share for area in areas(self._workspace.project, counts, None)}
+        columns["At equal\ncosts"] = [percent(shares.get(area.id)) for area in found]
+        return True
 
     def _remark(self, survey: Survey | None) -> str:
         results = self._results
@@ -70,11 +118,38 @@ class AreasPanel(QWidget):
             under_way = results.counting or results.class_map
             return "Preview; counting every pixel…" if under_way else "Preview, not yet a count of every pixel."
         parts = ["Every pixel counted" if results.live or results.current else "Counted on an earlier map"]
-        if any(region.excluded for region in survey.marks.regions):
+        if _excludes(survey):
             parts.append("less the excluded regions")
         if survey.sieve_remark:
             parts.append(survey.sieve_remark)
         return f"{', '.join(parts)}."
 
-    def _is_huge(self) -> bool:
-        return bool((image := self._workspace.image) and image.bounds.area > MOST_PIXELS_COUNTED)
+    def _denominator(self, found: list[Area]) -> str:
+        if not found:
+            return ""
+        names = [category.name for category in self._workspace.project.classes if category.background]
+        less = f", less {listed(names)}" if names else ""
+        unsure = " Those rejected as unsure are among them." if any(area.id == REJECT for area in found) else ""
+        return f"Shares are of all pixels with data{less}.{unsure}"
+
+
+def _volume_columns(found: list[Area]) -> Columns:
+    sizes = {found[0].unit: [number(area.area) for area in found]} if found[0].unit else {}
+    return sizes | {"Share": [percent(area.share) for area in found], "Voxels": [number(area.pixels) for area in found]}
+
+
+def _volume_remark(volume: Volume) -> str:
+    first, when = volume.planes[0], f" of {plane_label(volume.moment)}" if volume.moment else ""
+    scope = "" if first.scope == "whole image" else f", {first.scope.removeprefix('whole image, ')}"
+    advice = "" if volume.volumes[0].unit else " For volumes, give the distance between planes under Pixel size."
+    return f"Every voxel{when} counted{scope}.{advice}"
+
+
+def _bias(survey: Survey) -> str:
+    differs = survey.sieve_remark or _excludes(survey) or survey.image.metadata.ground_areas
+    basis = " The last column is of all pixels, before any sieve." if differs else ""
+    return f"Unequal costs bias areas; a check corrects them.{basis}"
+
+
+def _excludes(survey: Survey) -> bool:
+    return any(region.excluded for region in survey.marks.regions)

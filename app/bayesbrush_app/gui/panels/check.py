@@ -1,219 +1,187 @@
 """Checking the map at random points, blind, for an honest accuracy and corrected areas."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
-import numpy as np
-from PySide6.QtCore import QSize
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSpinBox, QWidget
+from PySide6.QtWidgets import QMenu, QSpinBox, QToolButton, QWidget
 
-from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.evaluation.map_check import CheckEstimate, Truth, estimate, map_signature
+from bayesbrush.evaluation.map_check import CheckEstimate, Truth, estimate, map_signature, regions_signature
 from bayesbrush.evaluation.sampling import USUAL_POINTS
-from bayesbrush.project import edits
-from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project
+from bayesbrush.io.export.results import checked_voxel
+from bayesbrush.io.tables.points import write_points
+from bayesbrush.project.document import UNANSWERED, MapCheck
 from bayesbrush.project.imports import LabelOptions
 from bayesbrush_app.gui.canvas.canvas import Canvas
+from bayesbrush_app.gui.commands.exporting import Exporting
 from bayesbrush_app.gui.commands.label_files import ask_label_file
-from bayesbrush_app.gui.panels.confusion import show_confusion, summary
-from bayesbrush_app.gui.panels.matrix import Matrix
+from bayesbrush_app.gui.panels.check_figures import CheckFigures
+from bayesbrush_app.gui.panels.check_questions import Questions
+from bayesbrush_app.gui.state.checking import Checking, Scope
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
-from bayesbrush_app.gui.widgets.basic import Choice, Listing, Note, button, column, row, swatch
-from bayesbrush_app.wording import area_unit, number, percent, with_interval
+from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, row
+from bayesbrush_app.wording import area_unit, check_caution
 
-_ZOOM = 6.0
-_QUESTION = "what is the ringed pixel really? Press its number. Ctrl+Z goes back."
+_SCOPES = {"image": "This image", "stack": "Whole stack", "study": "Whole study"}
 _INTRODUCTION = (
     "Strokes are not a random sample, and counted pixels carry the map's errors. Name the true class at some "
     "random points, and get unbiased areas with 95% intervals. The points never train the model."
 )
+_STALE_MASK = "Stale: the map has changed since it was scored against the mask."
 
 
 class CheckPanel(QWidget):
-    def __init__(self, workspace: Workspace, results: Results, canvas: Canvas, tasks: Tasks) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        results: Results,
+        checking: Checking,
+        canvas: Canvas,
+        tasks: Tasks,
+        exporting: Exporting,
+    ) -> None:
         super().__init__()
-        self._workspace, self._canvas, self._tasks = workspace, canvas, tasks
-        self._lane = workspace.workers.lane()
-        self.asking = False
-        self._asked: object = None
-        self._view_before = canvas.view
-        self._truths = results.truths
-        self._estimate: CheckEstimate | None = None
-        self._stale = False
-        self.points = QSpinBox(minimum=5, maximum=1000, value=USUAL_POINTS)
-        self.points.setToolTip("Random points for each action on the map")
+        self._workspace, self._checking, self._tasks, self._exporting = workspace, checking, tasks, exporting
+        self._lane, self._truths = workspace.workers.lane(), results.truths
+        self._estimated: tuple[MapCheck | None, CheckEstimate | None] = None, None
+        self._caution = ""
+        self.questions, self.figures = Questions(workspace, checking, canvas), CheckFigures()
+        self.note, self.stale = Note(), Note(warning=True)
+        self.scope = Choice("What the points are spread over", lambda scope: checking.choose(cast(Scope, scope)))
+        self.scope.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        self.points = QSpinBox(minimum=5, maximum=1000, value=USUAL_POINTS, suffix=" for each class")
+        self.points.setToolTip("Random points for each class on the map, and for Reject")
         self.draw = button("New points", "Draw random points and start checking", self._draw_points, "dice-5-outline")
-        self.go_on = button("Go on", "Answer the points that are left", lambda: self.set_asking(not self.asking))
+        self.go_on = button("Go on", "Answer the points that are left", partial(self.questions.set_asking, True))
         self.load_mask = button("Mask…", "Score against a ground-truth mask in place of points", self._load_truth)
-        self.note, self.stale, self.answers = Note(), Note(warning=True), QListWidget()
-        self.answers.itemClicked.connect(lambda item: self.answer(self.answers.row(item) + 1))
-        self.answers.setIconSize(QSize(16, 16))
-        self.skip = button("Skip (0)", "Leave this point out, if you cannot tell", partial(self.answer, 0))
-        self.areas, self.table = Listing("Corrected areas"), Matrix("Checked confusion matrix")
-        self.shown = Choice("What to show", lambda _: self._draw(), {"areas": "Areas", "matrix": "Matrix"})
-        controls = row(self.draw, self.points, self.go_on, self.skip, self.load_mask, None, self.shown)
-        self.setLayout(column(self.note, self.stale, self.answers, self.areas, self.table, None, controls))
-        self.skip.hide()  # it never shows beside the others, so the panel needs no room for it
-        workspace.changed.connect(self._refresh)
-        workspace.replaced.connect(lambda: self.set_asking(False))
+        self.export = button("Export…", "Write the corrected figures as a table", self._export_figures)
+        self.point_files = self._points_button()
+        self._results = QWidget()
+        drawing = row(self.scope, self.draw, self.points, self.go_on, None)
+        files = row(self.point_files, self.load_mask, self.export, None, self.figures.view)
+        self._results.setLayout(layout := column(self.note, self.stale, self.figures, None, drawing, files, margin=0))
+        layout.setStretchFactor(self.figures, 1)
+        self.setLayout(column(self.questions, self._results))
+        for signal in (checking.changed, self.questions.toggled):
+            signal.connect(self._refresh)
+        self.figures.view.activated.connect(self._show)
 
-    @property
-    def _check(self) -> MapCheck | None:
-        return self._workspace.entry.check if self._workspace.entry else None
-
-    @property
-    def _truth(self) -> Truth | None:
-        return self._truths.get(self._workspace.image.token) if self._workspace.image else None
+    def check_study(self) -> None:
+        """Go on with the study's points, or draw some if there are none."""
+        self._checking.choose("study")
+        if self._checking.check is None:
+            self._draw_points()
+        elif self._checking.next_point is not None:
+            self.questions.set_asking(True)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.set_asking(False)
+        self.questions.set_asking(False)
 
-    def set_asking(self, asking: bool) -> None:
-        canvas = self._canvas
-        if asking == self.asking:
-            return
-        self.asking = canvas.blind = asking
-        self._asked, canvas.marks = None, []
-        if asking:
-            self._view_before = canvas.view
-            canvas.setFocus()
-        elif self._view_before.bounds == canvas.view.bounds:
-            canvas.look(self._view_before.resized(canvas.view.size))
-        self._refresh()
+    @property
+    def _truth(self) -> Truth | None:
+        image = self._workspace.image
+        return self._truths.get(image.token) if image and self._checking.scope == "image" else None
 
-    def answer(self, key: int) -> None:
-        """The class with this number in the list; 0 skips."""
-        entry, check, class_ids = self._workspace.entry, self._check, (SKIPPED, *self._workspace.project.class_ids)
-        if self.asking and entry and check and key < len(class_ids):
-            answers = check.answers.copy()
-            answers[np.argmax(answers == UNANSWERED)] = class_ids[key]
-            self._workspace.edit(
-                "answer", lambda p: edits.change_image(p, entry.id, check=replace(check, answers=answers))
-            )
+    def _points_button(self) -> QToolButton:
+        made, menu = button("Points", "Answer the points in the field, or in another program"), QMenu(self)
+        menu.addAction("Export the points…", self._export_points)
+        menu.addAction("Import their answers…", self._import_answers)
+        made.setMenu(menu)
+        made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        return made
 
     def _refresh(self) -> None:
-        project, entry, check = self._workspace.project, self._workspace.entry, self._check
-        if self.asking and not (check and (check.answers == UNANSWERED).any() and self._workspace.image):
-            self.set_asking(False)
-        elif self.asking and check and entry:
-            y, x = divmod(int(check.indices[np.argmax(check.answers == UNANSWERED)]), entry.size[1])
-            if self._asked != (entry.id, x, y):
-                self._asked = entry.id, x, y
-                self._canvas.point_out(entry.id, [(x, y)], _ZOOM)
-        elif self.isVisible():
-            truth = self._truth
-
-            def work() -> tuple[CheckEstimate | None, bool]:
-                signature = truth.map_signature if truth else check.map_signature if check else None
-                return estimate(check, project) if check else None, bool(
-                    signature and signature != map_signature(project)
-                )
-
-            self._lane.submit(work, self._estimated)
-        if self.isVisible():
-            self._draw()
-
-    def _estimated(self, found: tuple[CheckEstimate | None, bool]) -> None:
-        self._estimate, self._stale = found
-        self._draw()
-
-    def _draw(self) -> None:
-        project, check, asking = self._workspace.project, self._check, self.asking
-        truth = self._truth.confusion if self._truth else None
-        confusion = None if asking else truth or (self._estimate.confusion if self._estimate and check else None)
-        if confusion and confusion.loss.action_ids != project.loss.action_ids:
-            confusion = None
-        left = int((check.answers == UNANSWERED).sum()) if check else 0
-        as_matrix = self.shown.value == "matrix"
-        for control, visible in (
-            *((part, asking) for part in (self.answers, self.skip)),
-            *((part, not asking) for part in (self.draw, self.points, self.load_mask)),
-            (self.go_on, left > 0),
-            (self.shown, bool(confusion)),
-            (self.areas, bool(confusion) and not as_matrix),
-            (self.table, bool(confusion) and as_matrix),
-        ):
-            control.setVisible(visible)
-        for control in (self.draw, self.load_mask):
-            control.setEnabled(bool(self._workspace.image and project.sample_counts.any()))
-        self.go_on.setText("Pause (Esc)" if asking else "Go on")
-        self.stale.say(
-            "Stale: the map has changed since. The areas still hold; the matrix and accuracy are the earlier map's."
-            * bool(confusion and self._stale)
-        )
-        if asking and check:
-            self.note.say(f"Point {len(check.answers) - left + 1} of {len(check.answers)}: {_QUESTION}")
-            self.answers.clear()
-            for place, category in enumerate(project.classes, 1):
-                self.answers.addItem(QListWidgetItem(swatch(category.colour), f"{place}   {category.name}"))
-        elif confusion:
-            accuracy = self._estimate.accuracy if self._estimate and not truth else None
-            self.note.say(
-                f"{confusion.method}. "
-                + (f"Accuracy {with_interval(accuracy)}." if accuracy and not as_matrix else summary(confusion))
-            )
-            show_confusion(self.table, project, confusion, as_shares=True)
-            self._list_areas(project, truth)
-        else:
-            self.note.say(
-                f"{left} points are left. The estimate needs an answer for every action on the map."
-                if check
-                else _INTRODUCTION
-            )
-
-    def _list_areas(self, project: Project, truth: Confusion | None) -> None:
-        entry, found = self._workspace.entry, self._estimate
-        if entry is None:
+        self._results.setVisible(not self.questions.asking)
+        if self.questions.asking or not self.isVisible():
             return
-        unit, each = area_unit(project.pixel_size_of(entry), entry.size[0] * entry.size[1])
+        project, entry, check, truth = self._workspace.project, self._workspace.entry, self._checking.check, self._truth
+        regions = regions_signature(project, entry) if entry and check and self._checking.scope == "image" else ""
+
+        def work() -> tuple[CheckEstimate | None, str]:
+            if truth:
+                return None, "" if truth.map_signature == map_signature(project) else _STALE_MASK
+            return (estimate(check, project), check_caution(project, check, regions)) if check else (None, "")
+
+        def done(found: tuple[CheckEstimate | None, str]) -> None:
+            self._estimated, self._caution = (check, found[0]), found[1]
+            self._show()
+
+        self._lane.submit(work, done)
+        self._show()
+
+    def _show(self) -> None:
+        checking, check = self._checking, self._checking.check
+        left = int((check.answers == UNANSWERED).sum()) if check else 0
+        remark = self._show_figures()
+        self.scope.offer({scope: _SCOPES[scope] for scope in checking.scopes}, checking.scope)
+        self.scope.setVisible(self.scope.count() > 1)
+        self.figures.setVisible(bool(remark))
+        self.figures.view.setVisible(bool(remark))
+        self.export.setVisible(bool(remark) and not self._truth)
+        self.go_on.setVisible(left > 0)
+        self.point_files.setVisible(bool(check and checking.places))
+        self.load_mask.setVisible(checking.scope == "image")
+        self.draw.setEnabled(checking.can_draw)
+        self.load_mask.setEnabled(checking.can_draw)
+        self.stale.say(self._caution if remark else "")
+        if check and not remark and self._estimated[0] is check:
+            remark = f"{left} points are left. The estimate needs an answer for every action on the map."
+        self.note.say(remark if remark or check else _INTRODUCTION)
+
+    def _show_figures(self) -> str:
+        """Returns what to say of them, or nothing if there are none."""
+        project, entry, truth = self._workspace.project, self._workspace.entry, self._truth
+        (check, found), size = self._estimated, project.pixel_size_of(entry) if entry else None
+        confusion = truth.confusion if truth else found.confusion if found else None
+        if confusion is None or confusion.loss.action_ids != project.loss.action_ids:
+            return ""
         if truth:
-            pixels = truth.counts.sum(axis=0)
-            total = sum(
-                count for count, category in zip(pixels, project.classes, strict=False) if not category.background
-            )
-            rows = [
-                (c, percent(None if c.background or not total else n / total), number(n * each))
-                for c, n in zip(project.classes, pixels, strict=False)
-            ]
-            self.areas.fill(("In the mask", "Share", unit), rows, stretch=False)
-        elif found:
-            rows = [
-                (
-                    c,
-                    with_interval(found.shares[c.id]) if c.id in found.shares else "background",
-                    with_interval(found.pixels[c.id], each),
-                )
-                for c in project.classes
-            ]
-            self.areas.fill(("Corrected", "Share (95%)", f"{unit} (95%)"), rows, stretch=False)
+            return self.figures.show_truth(project, truth.confusion, size)
+        if check is None or found is None or check is not self._checking.check:
+            return ""
+        if check.of_stack:
+            voxel = checked_voxel(project, check)
+            unit, each = (f"{voxel.unit}³", voxel.area * voxel.depth) if voxel and voxel.depth else ("Voxels", 1.0)
+        else:
+            size = check.pixel_size if check.places else size
+            unit, each = area_unit(size, int(check.mapped_counts.sum()), project.area_unit)
+        return self.figures.show_estimate(project, found, unit, each)
 
     def _draw_points(self) -> None:
-        workspace, check, count = self._workspace, self._check, self.points.value()
-        analysis, project, entry, image = workspace.analysis, workspace.project, workspace.entry, workspace.image
-        if (
-            check
-            and check.answers.any()
-            and not dialogs.choose(self, "New points replace the answers so far.", "Draw new points")
-        ):
-            return
-        if entry is None or image is None:
-            return
+        earlier, image = self._checking.replaced_by_drawing, self._workspace.image
+        if earlier and earlier.answers.any():
+            warning = f"New points replace the answers so far for {earlier.scope or 'this image'}."
+            if not dialogs.choose(self, warning, "Draw new points"):
+                return
 
-        def done(drawn: MapCheck) -> None:
-            if workspace.image is image and workspace.project.loss.action_ids == project.loss.action_ids:
+        def ask() -> None:
+            if image and self._checking.scope == "image":
                 self._truths.pop(image.token, None)
-                workspace.change_image("check points", check=drawn)
-                self.set_asking(self.isVisible())
+            self.questions.set_asking(self.isVisible())
 
-        self._tasks.run("Drawing points", lambda: analysis.draw_points(entry, count), done)
+        self._checking.draw(self.points.value(), ask)
+
+    def _export_figures(self) -> None:
+        if self._checking.scope == "image":
+            self._exporting.image_areas()
+        else:
+            self._exporting.checked_areas()
+
+    def _export_points(self) -> None:
+        project, check, places = self._workspace.project, self._checking.check, self._checking.places
+        if check:
+            self._exporting.write("points", (".csv",), lambda path: write_points(path, project, check, places))
+
+    def _import_answers(self) -> None:
+        for path in dialogs.ask_files(self, "The points, with their classes", dialogs.TABLES, several=False):
+            self._checking.import_answers(path)
 
     def _load_truth(self) -> None:
         workspace = self._workspace

@@ -101,8 +101,11 @@ class Menus:
         add(exports, "A mask for each class…", exporting.masks, needs="map")
         add(exports, "Probabilities…", partial(exporting.image, "probabilities"), needs="map")
         add(exports, "Risk…", partial(exporting.image, "risk"), needs="map")
+        add(exports, "Numbered objects…", exporting.objects, needs="objects")
         exports.addSeparator()
         add(exports, "Areas…", exporting.areas, needs="map")
+        add(exports, "Volumes…", exporting.volumes, needs="stack map")
+        add(exports, "Mean intensities…", exporting.intensities, needs="map")
         add(exports, "Confusion matrix…", exporting.confusion, needs="samples")
         add(exports, "Loss matrix…", exporting.loss, needs="project")
         add(exports, "Samples…", exporting.samples, needs="samples")
@@ -203,6 +206,8 @@ class Menus:
             "depth": self._window.stage.sections.axis,
             "samples": sampled,
             "map": sampled and workspace.image,
+            "stack map": sampled and self._window.stage.sliders.rows,
+            "objects": sampled and workspace.image and project.objects.class_ids,
             "undo": history.undo_name,
             "redo": history.redo_name,
         }

@@ -42,7 +42,7 @@ class MainWindow(Workbench):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
-            self.check.set_asking(False)
+            self.check.questions.set_asking(False)
             self.canvas.marks = []
             self.canvas.update()
 

@@ -34,6 +34,7 @@ from bayesbrush_app.gui.shell.panes import Panes, stacked
 from bayesbrush_app.gui.shell.toolbar import ToolBar
 from bayesbrush_app.gui.shell.welcome import Welcome
 from bayesbrush_app.gui.stack.stage import Stage
+from bayesbrush_app.gui.state.checking import Checking
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.regions import Regions
 from bayesbrush_app.gui.state.results import Results
@@ -58,7 +59,10 @@ class Workbench(QMainWindow):
         self.canvas = canvas = Canvas(workspace, results)
         self.safety = Safety(self, workspace)
         self.files = Files(self, workspace, tasks, self.safety)
-        self.importing, self.exporting = Importing(self, workspace, tasks), Exporting(self, workspace, results, tasks)
+        self.study = study = StudyState(workspace, tasks)
+        self.checking = Checking(workspace, study, tasks)
+        self.importing = Importing(self, workspace, tasks)
+        self.exporting = Exporting(self, workspace, results, self.measurements, study, tasks)
         self.suggestions = Suggestions(workspace, canvas, tasks)
         self.readout = Readout(workspace, results, canvas)
         self.calibrating, self.scale_bar = Calibrating(workspace, canvas), ScaleBar(workspace, canvas)
@@ -73,7 +77,6 @@ class Workbench(QMainWindow):
         self.objects = ObjectsPanel(workspace, results, self.measurements, canvas, self.exporting)
         self.panes.below.setTabVisible(self.panes.below.addTab(self.objects, "Objects"), False)
         self.objects.needed.connect(partial(self._offer_panel, self.objects))
-        self.study = study = StudyState(workspace, tasks)
         self.running, self.study_bar = Running(self, workspace, study), StudyBar(workspace, study)
         self.sheet = Sheet(workspace, study, self.exporting)
         self._on_sheet = False
@@ -91,6 +94,9 @@ class Workbench(QMainWindow):
         study.finished.connect(partial(self.show_sheet, True))
         for leaving in (self.sheet.left, workspace.replaced):
             leaving.connect(partial(self.show_sheet, False))
+        self.areas.check_wanted.connect(self.show_check)
+        self.areas.regions_wanted.connect(partial(self.show_panel, self.regions))
+        self.areas.objects_wanted.connect(partial(self.show_panel, self.objects))
         self.sheet.check_wanted.connect(self.check_study)
         self.study_bar.sheet_wanted.connect(self.show_sheet)
         self.study_bar.run_wanted.connect(self.running.ask_run)
@@ -110,7 +116,7 @@ class Workbench(QMainWindow):
         )
         self.confusion, self.check = (
             ConfusionPanel(workspace, results, canvas),
-            CheckPanel(workspace, results, canvas, tasks),
+            CheckPanel(workspace, results, self.checking, canvas, tasks, self.exporting),
         )
         self.feature_space = FeatureSpaceView(workspace, results, tasks, canvas)
         self.fit, self.trade_off = FitView(workspace, results, tasks), TradeOffView(workspace, results, tasks)
@@ -127,8 +133,8 @@ class Workbench(QMainWindow):
 
     def press_digit(self, digit: int) -> None:
         class_ids = self.workspace.project.class_ids
-        if self.check.asking:
-            self.check.answer(digit)
+        if self.check.questions.asking:
+            self.check.questions.answer(digit)
         elif 1 <= digit <= len(class_ids):
             self.workspace.choose_class(class_ids[digit - 1])
 
@@ -139,6 +145,7 @@ class Workbench(QMainWindow):
 
     def check_study(self) -> None:
         self.show_check()
+        self.check.check_study()
 
     def show_check(self) -> None:
         self.show_sheet(False)

@@ -9,6 +9,7 @@ from typing import Any
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL
 from bayesbrush._util.threads import with_progress
+from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.calibration import PixelSize, pixel_area
 from bayesbrush.data.image import Image
 from bayesbrush.evaluation.confusion import Confusion
@@ -20,7 +21,7 @@ from bayesbrush.io.files import atomic_write
 from bayesbrush.io.geo.georeference import write_sidecars
 from bayesbrush.io.tables.grid import write_csv
 from bayesbrush.io.tables.losses import CORNER
-from bayesbrush.measure.areas import Area, areas
+from bayesbrush.measure.areas import Area, areas, volumes
 from bayesbrush.measure.survey import Survey
 from bayesbrush.project.document import MapCheck, Project
 from bayesbrush.project.labels import Labels
@@ -71,28 +72,44 @@ def write_areas(path: Path, name: str, survey: Survey, check: MapCheck | None = 
     table: list[list[object]] = [[name, *area, *([remark] if remark else [])] for area in rows]
     if found and check:
         for cells, area in zip(table, rows, strict=True):
-            cells += _corrected(project, check, found, area.id, survey.pixel_size)
+            cells += _corrected(project, check, found, area.id, _each(project, survey.pixel_size))
     write_csv(path, [header, *table])
 
 
 def check_table(project: Project, check: MapCheck) -> list[list[Any]]:
     """The header and rows for a check of many images or planes."""
-    found, size = required_estimate(check, project), check.pixel_size
-    rows = areas(project, check.mapped_counts, size)
-    body = ([*area, *_corrected(project, check, found, area.id, size)] for area in rows)
-    return [[*AREA_COLUMNS, *_CHECK_COLUMNS], *body]
+    found, header = required_estimate(check, project), [*AREA_COLUMNS, *_CHECK_COLUMNS]
+    if check.of_stack:
+        voxel = checked_voxel(project, check)
+        rows, each = volumes(project, check.mapped_counts, voxel), None
+        if voxel and voxel.depth:
+            each = voxel.area * voxel.depth
+        header = [name.replace("pixels", "voxels").replace("area", "volume") for name in header]
+    else:
+        rows, each = areas(project, check.mapped_counts, check.pixel_size), _each(project, check.pixel_size)
+    return [header, *([*area, *_corrected(project, check, found, area.id, each)] for area in rows)]
+
+
+def checked_voxel(project: Project, check: MapCheck) -> PixelSize | None:
+    """The present spacing of the stack that was checked. Several time points do not add up to a volume."""
+    place = check.places[0]
+    entry = next((entry for entry in project.images if entry.path == place.path), None)
+    return project.pixel_size_of(entry) if entry and list(place.plane) == [depth_axis(place.plane)] else None
 
 
 def write_check(path: Path, project: Project, check: MapCheck) -> None:
     write_csv(path, check_table(project, check))
 
 
+def _each(project: Project, size: PixelSize | None) -> float | None:
+    return pixel_area(size, project.area_unit)[0] if size else None
+
+
 def _corrected(
-    project: Project, check: MapCheck, found: CheckEstimate, action_id: int, size: PixelSize | None
+    project: Project, check: MapCheck, found: CheckEstimate, action_id: int, each: float | None
 ) -> list[Any]:
-    """The cells under _CHECK_COLUMNS."""
+    """The cells under _CHECK_COLUMNS. `each` is the area of one pixel."""
     unknown, pixels = (None, None, None), found.pixels.get(action_id)
-    each = pixel_area(size, project.area_unit)[0] if size else None
     row = project.loss.action_ids.index(action_id)
     return [
         *found.shares.get(action_id, unknown),

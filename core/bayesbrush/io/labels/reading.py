@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import Image
 from bayesbrush.io.files import reading
 from bayesbrush.io.labels.formats import OUTLINE_FORMATS, Format, format_of, read_outlines

@@ -107,6 +107,7 @@ class _Parts:
             pixel_size=usable(check.pixel_size),
             scope=check.scope,
             regions_signature=check.regions_signature,
+            of_stack=check.of_stack,
         )
 
     def table(self, table: stored.StoredTable | None) -> Samples | None:

@@ -44,6 +44,7 @@ class StoredCheck(msgspec.Struct, kw_only=True):
     pixel_size: PixelSize | None = None
     scope: str = ""
     regions_signature: str = ""
+    of_stack: bool = False
 
 
 class StoredPixels(msgspec.Struct):

@@ -110,6 +110,7 @@ def _check(check: MapCheck | None, archive: ArchiveWriter, folder: Path) -> stor
         pixel_size=usable(check.pixel_size),
         scope=check.scope,
         regions_signature=check.regions_signature,
+        of_stack=check.of_stack,
     )
 
 
