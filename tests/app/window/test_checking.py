@@ -47,7 +47,7 @@ def stacker(user, tmp_path):
 @pytest.fixture
 def runner(painter, tmp_path):
     for seed, name in enumerate("ab", 5):
-        save(tmp_path / f"in/{name}.png", stripes(seed)[0])
+        save(tmp_path / f"in/{name}.png", stripes(seed, noise=40)[0])
     painter.drop(tmp_path / "in", answers=[lambda form: None])
     painter.window.check.points.setValue(5)
     painter.window.sheet.check_wanted.emit()
