@@ -156,7 +156,8 @@ class NumberBox(QDoubleSpinBox):
     def __init__(
         self, hint: str, low: float, high: float, entered: Callable[[float], object], suffix: str = ""
     ) -> None:
-        super().__init__(decimals=6, minimum=low, maximum=high, suffix=suffix, keyboardTracking=False)
+        super().__init__(decimals=6, minimum=low, maximum=high, suffix=suffix)
+        self.setKeyboardTracking(False)
         self.setToolTip(hint)
         self.setAccessibleName(hint)
         self.setFixedWidth(self.fontMetrics().horizontalAdvance("99.99%") + 2 * self.fontMetrics().height())
