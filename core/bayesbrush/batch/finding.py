@@ -39,9 +39,8 @@ class Found:
                 kind = "part of another image" if reason.startswith("part of") else reason
                 others.setdefault(kind, []).append(path.name)
         for reason, names in others.items():
-            sentences.append(
-                f"Passed over {counted(len(names), 'folder' if reason == _HIDDEN_FOLDER else 'file')} ({reason}): {listed(names)}."
-            )
+            kind = "folder" if reason == _HIDDEN_FOLDER else "file"
+            sentences.append(f"Passed over {counted(len(names), kind)} ({reason}): {listed(names)}.")
         return sentences
 
 
