@@ -120,6 +120,21 @@ def test_a_project_saved_with_its_images_can_be_handed_over(grain, tmp_path):
         np.testing.assert_array_equal(received.image(entry), textures(seed)[0])
 
 
+def test_a_scene_whose_files_lie_in_several_folders_can_be_handed_over(tmp_path):
+    (pixels, truth), project = stripes(), bb.Project()
+    for band, name in enumerate(["red", "green", "blue"]):
+        first = save(tmp_path / f"data/{name}/plot.png", pixels[..., band])
+    clouds = save(tmp_path / "data/masks/clouds.png", (truth == 3).astype(np.uint8))
+    bands = [f"../{name}/*.png" for name in ("red", "green", "blue")]
+    project.add_image(first, strokes(truth), bands=bands, mask=clouds, hide="1")
+    project.save(tmp_path / "parcel/p.bbrush", with_images=True)
+    shutil.rmtree(tmp_path / "data")
+    received = Analysis.open((tmp_path / "parcel").rename(tmp_path / "received") / "p.bbrush")
+    image = received.image(received.project.images[0])
+    np.testing.assert_array_equal(image, pixels)
+    np.testing.assert_array_equal(image.read(image.bounds).valid, truth != 3)
+
+
 def test_resuming_with_another_model_keeps_none_of_the_first_ones_maps(cli, tmp_path, trained, photo):
     swapped = save(tmp_path / "swapped.png", strokes(4 - stripes()[1]))
     assert cli("classify", trained, photo, "-o", tmp_path / "out")[0] == 0

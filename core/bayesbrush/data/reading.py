@@ -2,8 +2,9 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
+from pathlib import Path
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import PixelSize
@@ -41,6 +42,15 @@ class Reading:
         if self.no_data is not None:
             # NaN and infinity are no data in any case, and JSON cannot hold them.
             object.__setattr__(self, "no_data", float(self.no_data) if math.isfinite(self.no_data) else None)
+
+    @property
+    def shared_mask(self) -> Path | None:
+        """The mask file, if it is one for all images and not a pattern."""
+        file = self.mask.file if self.mask else ""
+        return Path(file) if Path(file).is_absolute() and "*" not in file else None
+
+    def with_mask_file(self, file: str) -> "Reading":
+        return replace(self, mask=self.mask and replace(self.mask, file=file))
 
 
 def _checked_axes(typed: str) -> str:

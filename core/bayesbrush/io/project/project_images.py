@@ -95,20 +95,34 @@ def copy_images(project: Project, companions: dict[Path, tuple[Path, ...]], fold
     places: dict[Path, Path] = {}
     try:
         for path, others in with_progress(companions.items(), len(companions)):
-            files, home = [path, *others], folder
+            names, home = _relative_names([path, *others]), folder
             # A file and its companions must keep their names, so on a clash they get a folder of their own.
-            if any(_clashes(file, home / file.name) for file in files):
+            if any(_clashes(file, home / name) for file, name in names.items()):
                 home = unused_name(folder / path.stem)
-            home.mkdir(parents=True, exist_ok=True)
-            for file in files:
-                if not (home / file.name).exists():
-                    (shutil.copytree if file.is_dir() else shutil.copyfile)(file, home / file.name)
-            places[path] = (home / path.name).absolute()
+            for file, name in names.items():
+                (home / name).parent.mkdir(parents=True, exist_ok=True)
+                if not (home / name).exists():
+                    (shutil.copytree if file.is_dir() else shutil.copyfile)(file, home / name)
+                places[file] = (home / name).absolute()
     except OSError as error:
         raise BayesBrushError(f"The images could not be copied to {folder}: {error.strerror or error}.") from error
+
+    def moved(reading: Reading) -> Reading:
+        copy = places.get(reading.shared_mask) if reading.shared_mask else None
+        return reading.with_mask_file(copy.as_posix()) if copy else reading
+
     for entry in project.images:
-        project = edits.change_image(project, entry.id, path=places.get(entry.path, entry.path))
-    return project
+        path = places.get(entry.path, entry.path)
+        project = edits.change_image(project, entry.id, path=path, reading=moved(entry.reading))
+    return replace(project, reading=moved(project.reading))
+
+
+def _relative_names(files: list[Path]) -> dict[Path, Path]:
+    """From the folder that holds them all, since a scene finds its bands by where they lie."""
+    plain = {file: Path(os.path.normpath(file.absolute())) for file in files}
+    drive = plain[files[0]].drive
+    top = os.path.commonpath([file.parent for file in plain.values() if file.drive == drive])
+    return {file: place.relative_to(top) if place.drive == drive else Path(file.name) for file, place in plain.items()}
 
 
 def _clashes(source: Path, target: Path) -> bool:

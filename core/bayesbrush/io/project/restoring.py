@@ -8,6 +8,7 @@ import numpy as np
 from bayesbrush.data.calibration import parse_area_unit
 from bayesbrush.data.ids import ADDED_ACTION_IDS, CLASS_IDS, REJECT, SOMETHING_ELSE
 from bayesbrush.data.image import ArrayImage, Image
+from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
 from bayesbrush.io.project import stored_document as stored
 from bayesbrush.io.project.archive import ArchiveReader
@@ -38,7 +39,7 @@ def restore_project(document: stored.Document, archive: ArchiveReader, folder: P
         test=parts.table(document.test),
         display=document.display,
         usual_pixel_size=usable(document.usual_pixel_size),
-        reading=document.reading,
+        reading=parts.reading(document.reading),
         area_unit=None if document.area_unit is None else parse_area_unit(document.area_unit),
         objects=document.objects,
         map_regions=document.map_regions,
@@ -72,7 +73,7 @@ class _Parts:
             plane=image.plane,
             pixel_size=usable(image.pixel_size),
             check=self.check(image.check, image.size),
-            reading=image.reading,
+            reading=self.reading(image.reading),
             pixel_digest=image.pixels_sha256,
             regions=image.regions,
             object_edits=image.object_edits,
@@ -87,7 +88,8 @@ class _Parts:
         strata, answers = (self._archive.array(name, points.shape, "u") for name in (check.strata, check.answers))
         counts = self._archive.array(check.mapped_counts, (256,), "i")
         places = tuple(
-            Place(self._path(at.path), at.size, at.plane, at.reading, at.georeference) for at in check.places
+            Place(self._path(at.path), at.size, at.plane, self.reading(at.reading), at.georeference)
+            for at in check.places
         )
         members, areas = None, np.array([_area(size)] if size else [_area(place.size) for place in places])
         if size is None:
@@ -109,6 +111,11 @@ class _Parts:
             regions_signature=check.regions_signature,
             of_stack=check.of_stack,
         )
+
+    def reading(self, reading: Reading) -> Reading:
+        if not (reading.mask and reading.mask.file.startswith(stored.FROM_PROJECT)):
+            return reading
+        return reading.with_mask_file(self._path(reading.mask.file.removeprefix(stored.FROM_PROJECT)).as_posix())
 
     def table(self, table: stored.StoredTable | None) -> Samples | None:
         if table is None:

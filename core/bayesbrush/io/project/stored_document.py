@@ -17,6 +17,7 @@ from bayesbrush.project.objects import ObjectEdit, ObjectSettings
 from bayesbrush.project.regions import MapRegions, Region
 
 FORMAT_VERSION = 2
+FROM_PROJECT = "$PROJECT/"  # before the path of a mask that all images share, and so do not find beside them
 
 
 class Header(msgspec.Struct, kw_only=True):

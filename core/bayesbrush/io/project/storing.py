@@ -9,6 +9,7 @@ import numpy as np
 from bayesbrush._util.version import __version__
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import Image
+from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
 from bayesbrush.io.project import stored_document as stored
 from bayesbrush.io.project.archive import ArchiveWriter
@@ -26,7 +27,7 @@ def store_project(project: Project, archive: ArchiveWriter, folder: Path) -> sto
         loss=project.loss.costs.tolist(),
         settings=project.settings,
         display=project.display,
-        reading=project.reading,
+        reading=_reading(project.reading, folder),
         usual_pixel_size=usable(project.usual_pixel_size),
         area_unit=project.area_unit,
         objects=project.objects,
@@ -58,6 +59,11 @@ def _path(path: Path, folder: Path) -> str:
     return relative_path(path, folder).encode(errors="replace").decode()
 
 
+def _reading(reading: Reading, folder: Path) -> Reading:
+    shared = reading.shared_mask
+    return reading.with_mask_file(stored.FROM_PROJECT + _path(shared, folder)) if shared else reading
+
+
 def _image(entry: ProjectImage, archive: ArchiveWriter, folder: Path) -> stored.StoredImage:
     return stored.StoredImage(
         id=entry.id,
@@ -66,7 +72,7 @@ def _image(entry: ProjectImage, archive: ArchiveWriter, folder: Path) -> stored.
         pixels_sha256=entry.pixel_digest,
         size=entry.size,
         plane=entry.plane,
-        reading=entry.reading,
+        reading=_reading(entry.reading, folder),
         pixel_size=usable(entry.pixel_size),
         indices=archive.add(entry.labels.indices),
         class_ids=archive.add(entry.labels.class_ids),
@@ -94,7 +100,7 @@ def _check(check: MapCheck | None, archive: ArchiveWriter, folder: Path) -> stor
             path=_path(place.path, folder),
             size=place.size,
             plane=place.plane,
-            reading=place.reading,
+            reading=_reading(place.reading, folder),
             georeference=place.georeference,
         )
         for place in check.places
