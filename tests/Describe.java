@@ -18,9 +18,10 @@ public class Describe {
                 }
             }
             System.out.printf(Locale.ROOT,
-                "{\"shape\": [%d, %d, %d, %d, %d], \"size\": [%s, %s, %s], \"unit\": \"%s\", \"label\": \"%s\"}%n",
+                "{\"shape\": [%d, %d, %d, %d, %d], \"size\": [%s, %s, %s], \"unit\": \"%s\", "
+                    + "\"interval\": %s, \"label\": \"%s\"}%n",
                 image.getNFrames(), image.getNSlices(), image.getNChannels(), image.getHeight(), image.getWidth(),
-                scale.pixelWidth, scale.pixelHeight, scale.pixelDepth, scale.getUnit(),
+                scale.pixelWidth, scale.pixelHeight, scale.pixelDepth, scale.getUnit(), scale.frameInterval,
                 String.valueOf(image.getStack().getSliceLabel(1)).split("\n")[0]);
         }
     }

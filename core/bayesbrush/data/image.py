@@ -46,6 +46,7 @@ class Metadata:
     bits: int | None = None
     pixel_size: PixelSize | None = None
     plane_axes: dict[str, int] = field(default_factory=dict)  # such as {"Z": 5, "T": 20}
+    time_step: float | None = None  # seconds between time points
     geo_tags: tuple[tuple[Any, ...], ...] = ()  # TIFF tags as (code, type, count, value)
     sidecars: dict[str, str] = field(default_factory=dict)  # georeference beside the file, by kind
     files: tuple[Path, ...] = ()  # the other files that it is read from: sidecars, bands, masks, the rest of a set

@@ -82,7 +82,7 @@ def test_imagej_opens_every_kind_with_its_pixel_size(tmp_path):
 def test_imagej_opens_a_hyperstack_with_its_spacing(tmp_path):
     floats = RANDOM.random((4, 2, 3, 20, CELL + 3), np.float32)  # Z, T, classes
     ids = (floats[:, :, 0] * 9).astype("u1")
-    image = array_stack(ids, "ZT", metadata=Metadata(pixel_size=MICRONS))
+    image = array_stack(ids, "ZT", metadata=Metadata(pixel_size=MICRONS, time_step=2.5))
     results = open_in_imagej(
         export(Raster(tmp_path / "p.tif", planes=3, band_names="abc", stack=True), image, floats),
         export(Raster(tmp_path / "map.tif", palette=PALETTE, stack=True), image, ids),
@@ -90,7 +90,7 @@ def test_imagej_opens_a_hyperstack_with_its_spacing(tmp_path):
     )
     for found, expected in zip(results, (floats, ids[:, :, None], ids[:, :, None]), strict=True):
         np.testing.assert_array_equal(found["pixels"], expected.swapaxes(0, 1))
-        assert (found["size"], found["unit"]) == ([0.5, 0.25, 2], "µm")
+        assert (found["size"], found["unit"], found["interval"]) == ([0.5, 0.25, 2], "µm", 2.5)
 
 
 @pytest.mark.parametrize("huge", [False, True])
@@ -98,13 +98,13 @@ def test_a_stack_too_large_for_imagej_is_an_ome_tiff(tmp_path, monkeypatch, huge
     if huge:
         monkeypatch.setattr("bayesbrush.io.export.rasters._CLASSIC_TIFF_BYTES", 0)
     floats = RANDOM.random((2, 4, 3, 20, CELL + 3), np.float32)
-    image = array_stack(floats[:, :, 0], "TZ", metadata=Metadata(pixel_size=MICRONS))
+    image = array_stack(floats[:, :, 0], "TZ", metadata=Metadata(pixel_size=MICRONS, time_step=2.5))
     path = export(Raster(tmp_path / "p.tif", planes=3, band_names=["é", "<b>", "c"], stack=True), image, floats)
     with tifffile.TiffFile(path) as tiff:
         assert (tiff.is_ome, tiff.is_bigtiff, tiff.series[0].axes) == (huge, huge, "TZCYX")
         np.testing.assert_array_equal(tiff.asarray(), floats)
     found = opened(path).metadata
-    assert (found.pixel_size, found.channel_names) == (MICRONS, ("é", "<b>", "c"))
+    assert (found.pixel_size, found.time_step, found.channel_names) == (MICRONS, 2.5, ("é", "<b>", "c"))
 
 
 @pytest.mark.parametrize("huge", [False, True])
@@ -183,3 +183,23 @@ def test_a_result_is_known_under_any_name(tmp_path, suffix):
     ours = export(Raster(tmp_path / f"a{suffix}", palette=PALETTE), blank(None), IDS).rename(tmp_path / "photo.jpg")
     PIL.Image.fromarray(IDS).save(theirs := tmp_path / f"a_classes{suffix}")
     assert [is_our_result(path) for path in (ours, theirs, tmp_path, tmp_path / "gone")] == [True, False, False, False]
+
+
+@pytest.mark.parametrize("name", ["map.tif", "map.png"])
+def test_a_rewritten_map_keeps_no_sidecar_of_the_one_that_it_replaced(tmp_path, name):
+    placed, raster = (
+        opened(write(tmp_path / "scene.tif", IDS)),
+        Raster(tmp_path / name, palette=PALETTE, class_names=NAMES),
+    )
+    export(raster, placed, IDS)
+    (tmp_path / f"{name}.ovr").write_bytes(b"a GIS's overviews")
+    (tmp_path / "map.prj").write_text("a shapefile's")
+    export(raster, blank(None), IDS)
+    assert {path.name for path in tmp_path.iterdir()} == {name, "map.prj", "scene.tif"}
+    assert opened(raster.path).metadata.georeference is None
+
+
+def test_the_world_file_of_a_namesake_is_left_alone(tmp_path):
+    write(tmp_path / "scene.tif", IDS, TFW="YES")
+    export(Raster(tmp_path / "scene.tiff", palette=PALETTE), blank(None), IDS)
+    assert (tmp_path / "scene.tfw").exists()

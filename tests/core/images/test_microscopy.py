@@ -276,3 +276,13 @@ def test_nd2_positions_are_series_and_a_stopped_acquisition_ends_where_it_stoppe
     require_stack(image)
     assert image.metadata.plane_axes == {"T": 2, "Z": 3}
     assert "2 of 5" in image.metadata.notes[0]
+
+
+def test_ome_zarr_states_its_time_step(tmp_path):
+    group = zarr.create_group(tmp_path / "a.zarr", zarr_format=2)
+    group.create_array("0", data=ZCYX[:, 0])
+    axes = [{"name": "t", "type": "time", "unit": "minute"}, {"name": "y"}, {"name": "x"}]
+    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [2, 1, 1]}]}
+    group.attrs["multiscales"] = [{"axes": axes, "datasets": [level]}]
+    found = open_image(tmp_path / "a.zarr").metadata
+    assert (found.plane_axes, found.time_step, found.pixel_size) == ({"T": 3}, 120, None)

@@ -141,6 +141,7 @@ class TiffCollector:
         self._axes = dict(sorted(stated.items(), key=lambda item: (item[0] == depth, item[0] == "T")))
         self._slices = stated.get(depth, 1)
         self._frames = math.prod(stated.values()) // self._slices
+        self._time_step = image.metadata.time_step if self._frames == stated.get("T") else None
         self._on_map = bool(image.metadata.georeference or image.metadata.geo_tags) and not stated
         raster.path.parent.mkdir(parents=True, exist_ok=True)
         self._store = TileStore(raster.path.parent, image.bounds, raster.dtype, self._samples)
@@ -222,10 +223,10 @@ class TiffCollector:
             options = tiff_tags.map_options(size)
         elif not suits_imagej and math.prod(shape) > 1:
             options = tiff_tags.ome_options(
-                shape, self._bounds.shape, raster.dtype, raster.colour, size, raster.band_names
+                shape, self._bounds.shape, raster.dtype, raster.colour, size, self._time_step, raster.band_names
             )
         else:
-            options = tiff_tags.imagej_options(shape, size)
+            options = tiff_tags.imagej_options(shape, size, self._time_step)
             labels = list(raster.band_names) * self._frames * self._slices if self._bands > 1 else []
             tags += tiff_tags.imagej_name_tags(labels, raster.class_names)
         return options | {"extratags": tags}

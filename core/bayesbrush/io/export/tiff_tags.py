@@ -47,7 +47,7 @@ def one_pixel_size(metadata: Metadata) -> PixelSize | None:
     return metadata.pixel_size
 
 
-def imagej_options(shape: Sequence[int], size: PixelSize | None) -> dict[str, Any]:
+def imagej_options(shape: Sequence[int], size: PixelSize | None, time_step: float | None) -> dict[str, Any]:
     """tifffile's options for an ImageJ file of (T, Z, C) pages."""
     frames, slices, channels = shape
     lines = ["ImageJ=1.11a", f"images={math.prod(shape)}"]
@@ -56,6 +56,8 @@ def imagej_options(shape: Sequence[int], size: PixelSize | None) -> dict[str, An
         lines += ["hyperstack=true", "mode=grayscale"]
     if size and size.depth and slices > 1:
         lines.append(f"spacing={size.depth}")
+    if time_step:
+        lines.append(f"finterval={time_step}")
     if size and frames == slices == 1 and size.unit in _METRIC_UNITS and (per_cm := _resolution(size.to("cm"))):
         # Other viewers understand only pixels per centimetre, which ImageJ converts if it is told "um".
         lines.append(f"unit={'um' if size.unit in _SMALL_UNITS else 'cm'}")
@@ -87,7 +89,13 @@ def imagej_name_tags(slice_labels: Sequence[str], class_names: Mapping[int, str]
 
 
 def ome_options(
-    shape: Sequence[int], bounds: tuple[int, int], dtype: Any, rgb: bool, size: PixelSize | None, names: Sequence[str]
+    shape: Sequence[int],
+    bounds: tuple[int, int],
+    dtype: Any,
+    rgb: bool,
+    size: PixelSize | None,
+    time_step: float | None,
+    names: Sequence[str],
 ) -> dict[str, Any]:
     """tifffile's options for an OME file of (T, Z, C) pages."""
     import tifffile
@@ -98,6 +106,8 @@ def ome_options(
         for axis, length in zip("XYZ", (size.width, size.height, size.depth), strict=True):
             if length:
                 facts |= {f"PhysicalSize{axis}": length, f"PhysicalSize{axis}Unit": size.unit}
+    if time_step:
+        facts |= {"TimeIncrement": time_step, "TimeIncrementUnit": "s"}
     samples = (3,) if rgb else ()
     xml = tifffile.OmeXml()
     stored = (math.prod(shape), 1, 1, *bounds, math.prod(samples))

@@ -5,26 +5,37 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
+from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.image import Metadata
 from bayesbrush.io.files import write_text
-from bayesbrush.io.geo.sidecars import aux_path, world_suffix
+from bayesbrush.io.geo.sidecars import aux_path, sidecars_of, world_suffix
 
 _ATTRIBUTE_COLUMNS = ("Value", "0", "5"), ("Class", "2", "2")  # name, then GDAL's codes for type and use
 
 
 def write_sidecars(metadata: Metadata, path: Path, class_names: Mapping[int, str] | None = None) -> list[Path]:
-    """Write what GIS programs look for beside a map at `path`, and return those files."""
+    """Write what GIS programs look for beside a map at `path`, and return those files.
+
+    Any others there describe the map that it replaced, and would put it in the wrong place or show the old pixels.
+    """
     sidecars, place = dict(metadata.sidecars), metadata.georeference
     if place and path.suffix.lower() == ".png":
         sidecars = {"world": world_text(place), "aux": aux_text(place.crs, None)} | sidecars
     if class_names and (place or metadata.geo_tags):
         sidecars["aux"] = _with_categories(sidecars.get("aux") or "<PAMDataset/>", class_names)
     texts = {path.with_suffix(world_suffix(path)): sidecars.get("world"), aux_path(path): sidecars.get("aux")}
-    for file, text in texts.items():
-        if text:
-            write_text(file, text)
-    return [file for file, text in texts.items() if text]
+    written = {file: text for file, text in texts.items() if text}
+    for stale in (file for file in sidecars_of(path) if file not in written):
+        try:
+            stale.unlink()
+        except OSError as error:
+            raise BayesBrushError(
+                f"{stale} is of an earlier map, and could not be removed: {error.strerror}."
+            ) from error
+    for file, text in written.items():
+        write_text(file, text)
+    return list(written)
 
 
 def world_text(place: Georeference) -> str:

@@ -33,6 +33,15 @@ def aux_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.aux.xml")
 
 
+def sidecars_of(path: Path) -> list[Path]:
+    """The files that are there now, and that a GIS would read with the image at `path` and with no other."""
+    endings = ["*.aux.xml", "*.ovr", "*.msk", "*w"]
+    # MAP.tif and MAP.tiff share one world file.
+    if not (world_suffix(path).lower() == ".tfw" and beside(path, ".tif", ".tiff")):
+        endings.append(world_suffix(path))
+    return [file for ending in endings if path.suffix and (file := beside(path, ending))]
+
+
 def read_aux(path: Path) -> ElementTree.Element | None:
     """The contents of an image's `.aux.xml`, which are empty if there is none, and None if it is damaged."""
     if not aux_path(path).is_file():

@@ -17,7 +17,7 @@ from bayesbrush.io.images.axes import known_axes
 from bayesbrush.io.images.chunks import LARGEST_CACHED_CHUNK
 from bayesbrush.io.images.czi_tiles import Coverage, TiledArray, tile_of
 from bayesbrush.io.images.extras import import_extra
-from bayesbrush.io.images.facts import number_or_zero, size_in_microns
+from bayesbrush.io.images.facts import in_seconds, number_or_zero, size_in_microns
 from bayesbrush.io.images.series import Series, series_index
 from bayesbrush.io.images.stamps import FileStamp
 
@@ -98,4 +98,5 @@ def _described(root: Element, used: Sequence[int]) -> Metadata:
         channel_colours=tuple(f"#{colour[1].lower()}" if colour else "" for colour in colours),
         wavelengths=tuple(number_or_zero(channel.findtext("EmissionWavelength")) for channel in channels),
         pixel_size=size_in_microns(width, height, depth, "m"),
+        time_step=in_seconds(root.findtext(f"{_DIMENSIONS}/T/Positions/Interval/Increment"), "s"),
     )

@@ -11,6 +11,17 @@ from bayesbrush.data.reading import Reading
 Fact = TypeVar("Fact")
 Length = tuple[float | str | None, str | None]  # a number and its unit, as a file gives them
 
+_TIME_UNITS = {
+    1e-9: "ns nanosecond",
+    1e-6: "µs us usec microsecond",
+    1e-3: "ms msec millisecond",
+    1: "s sec second seconds",
+    60: "min minute minutes",
+    3600: "h hr hour hours",
+    86400: "d day days",
+}
+_SECONDS = {name: seconds for seconds, names in _TIME_UNITS.items() for name in names.split()}
+
 
 def checked_facts(metadata: Metadata, count: int, alphas: tuple[int, ...], reading: Reading) -> Metadata:
     """For an image of `count` channels, from which the bands `alphas` were taken out."""
@@ -37,6 +48,7 @@ def checked_facts(metadata: Metadata, count: int, alphas: tuple[int, ...], readi
         channel_colours=per_channel(metadata.channel_colours),
         wavelengths=per_channel(metadata.wavelengths),
         pixel_size=_overruled(size, reading.pixel_size),
+        time_step=metadata.time_step if "T" in metadata.plane_axes else None,
         notes=notes,
     )
 
@@ -72,6 +84,12 @@ def _in_unit(length: Length, unit: str) -> float | None:
     except ValueError:
         return None
     return converted if 0 < converted * converted < math.inf else None
+
+
+def in_seconds(amount: str | float | None, unit: object) -> float | None:
+    """None unless it is a time above 0, in a unit that is known."""
+    seconds = number_or_zero(amount) * _SECONDS.get(str(unit).strip().lower().replace("μ", "µ"), 0)
+    return float(f"{seconds:.12g}") if 0 < seconds < math.inf else None
 
 
 def number_or_zero(text: str | float | None) -> float:

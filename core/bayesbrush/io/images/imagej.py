@@ -9,7 +9,7 @@ from bayesbrush._util.arrays import Array
 from bayesbrush.data.calibration import PixelSize, length_unit
 from bayesbrush.data.channels import is_slice_label
 from bayesbrush.data.image import Metadata
-from bayesbrush.io.images.facts import stated_size
+from bayesbrush.io.images.facts import in_seconds, stated_size
 from bayesbrush.io.images.series import colour_text
 
 _CENTIMETRE = 3
@@ -32,6 +32,7 @@ def describe_imagej(tiff: Any, key: Any) -> Metadata:
         channel_names=_channel_names(info),
         channel_colours=() if info.get("mode") == "grayscale" else tuple(colour_text(*lut[:, -1]) for lut in tables),
         pixel_size=size,
+        time_step=in_seconds(info.get("finterval"), _unescaped(info.get("tunit", "sec"))),
         notes=tuple(notes),
     )
 

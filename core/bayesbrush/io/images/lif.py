@@ -11,7 +11,7 @@ from bayesbrush._util.arrays import Array
 from bayesbrush.data.image import Metadata
 from bayesbrush.io.images.chunks import Where
 from bayesbrush.io.images.extras import import_extra
-from bayesbrush.io.images.facts import number_or_zero, size_in_microns
+from bayesbrush.io.images.facts import in_seconds, number_or_zero, size_in_microns
 from bayesbrush.io.images.series import NAMED_COLOURS, Series, series_index
 from bayesbrush.io.images.stamps import FileStamp
 
@@ -24,7 +24,7 @@ class _Dimension(NamedTuple):
     size: int
     stride: int  # in bytes
     origin: float
-    step: float  # in metres, or 0 if it is not a length
+    step: float  # in metres, or for time in seconds; 0 in any other unit
 
 
 def image_names(path: Path) -> tuple[str, ...]:
@@ -63,6 +63,7 @@ def read_lif(path: Path, number: int | None) -> Series:
         else (),
         wavelengths=wavelengths,
         pixel_size=size_in_microns(width, height, depth, "m"),
+        time_step=in_seconds(dimensions[_TIME].step, "s") if _TIME in dimensions else None,
         series_names=names,
         series=index + 1,
     )
@@ -91,7 +92,8 @@ def _dimensions(image: Element) -> dict[int, _Dimension]:
     for element in image.iterfind(f"{_DESCRIPTION}/Dimensions/DimensionDescription"):
         if (size := int(element.attrib["NumberOfElements"])) > 1:
             # The length runs from the first element's centre to the last one's.
-            step = number_or_zero(element.get("Length")) / (size - 1) if element.get("Unit") == "m" else 0
+            unit = "s" if int(element.attrib["DimID"]) == _TIME else "m"
+            step = number_or_zero(element.get("Length")) / (size - 1) if element.get("Unit") == unit else 0
             stride, origin = int(element.attrib["BytesInc"]), number_or_zero(element.get("Origin"))
             found[int(element.attrib["DimID"])] = _Dimension(size, stride, origin, step)
     return dict(sorted(found.items(), key=lambda item: -item[1].stride))

@@ -16,7 +16,7 @@ from bayesbrush.data.image import Metadata
 from bayesbrush.io.images.axes import known_axes
 from bayesbrush.io.images.chunks import LARGEST_CACHED_CHUNK, ChunkedArray, Where, ranges_of
 from bayesbrush.io.images.extras import import_extra
-from bayesbrush.io.images.facts import size_in_microns
+from bayesbrush.io.images.facts import in_seconds, size_in_microns
 from bayesbrush.io.images.series import Series, colour_text, series_index
 from bayesbrush.io.images.stamps import FileStamp
 
@@ -108,9 +108,11 @@ def _described(file: Any) -> Metadata:
     volume, described = channels[0].volume, [channel.channel for channel in channels]
     sides = zip(volume.axesCalibration, volume.axesCalibrated, strict=True)
     width, height, depth = (side if is_known else None for side, is_known in sides)
+    periods = (loop.parameters.periodMs for loop in file.experiment if loop.type == "TimeLoop")
     return Metadata(
         channel_names=tuple(channel.name for channel in described),
         channel_colours=tuple(colour_text(*channel.color[:3]) for channel in described),
         wavelengths=tuple(channel.emissionLambdaNm or 0 for channel in described),
         pixel_size=size_in_microns(width, height, depth, "µm"),
+        time_step=in_seconds(next(periods, None), "ms"),
     )

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 from bayesbrush.data.calibration import convert_length, length_unit
 from bayesbrush.data.image import Metadata
-from bayesbrush.io.images.facts import number_or_zero, stated_size
+from bayesbrush.io.images.facts import in_seconds, number_or_zero, stated_size
 from bayesbrush.io.images.series import colour_text, is_preview
 
 _MOST_PAGES = 10_000_000
@@ -115,6 +115,7 @@ def describe_ome(image: Element) -> Metadata:
         channel_colours=tuple(_colour(channel.get("Color", "")) for channel in channels),
         wavelengths=tuple(map(_emission, channels)),
         pixel_size=stated_size(width, height if height[0] else width, depth),
+        time_step=in_seconds(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")),
     )
 
 

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import Metadata
 from bayesbrush.io.images.axes import axes_of_array, could_be_image
 from bayesbrush.io.images.chunks import LARGEST_CACHED_CHUNK, ChunkedArray, Where
 from bayesbrush.io.images.extras import import_extra
-from bayesbrush.io.images.facts import stated_size
+from bayesbrush.io.images.facts import Length, in_seconds, stated_size
 from bayesbrush.io.images.formats import ZARR_MARKERS, image_path
 from bayesbrush.io.images.series import Series, is_level, is_preview, series_index
 from bayesbrush.io.images.stamps import FileStamp
@@ -36,7 +35,9 @@ def read_zarr(path: Path, number: int | None) -> Series:
         # Before version 0.4 an axis is a bare name, and before 0.3 there are always five.
         described = [axis if isinstance(axis, dict) else {"name": axis} for axis in pyramid.get("axes", "tczyx")]
         axis_names = [axis["type"] if axis.get("type") in ("channel", "time") else axis["name"] for axis in described]
-        metadata = replace(_channels(_ome(node)), pixel_size=_pixel_size(pyramid, described))
+        steps = _steps(pyramid, described)
+        *sides, time = (steps.get(name, (None, None)) for name in "xyzt")
+        metadata = replace(_channels(_ome(node)), pixel_size=stated_size(*sides), time_step=in_seconds(*time))
     axes, note = axes_of_array(axis_names, stored[0].shape)
     array, *levels = (_cached(path, level) for level in stored)
     return Series(
@@ -96,12 +97,11 @@ def _channels(ome: dict[str, Any]) -> Metadata:
     )
 
 
-def _pixel_size(pyramid: dict[str, Any], axes: list[dict[str, Any]]) -> PixelSize | None:
-    """The largest level's scale, times any that all levels share."""
+def _steps(pyramid: dict[str, Any], axes: list[dict[str, Any]]) -> dict[str, Length]:
+    """By axis: the largest level's scale, times any that all levels share."""
     steps = [step for owner in (pyramid["datasets"][0], pyramid) for step in owner.get("coordinateTransformations", [])]
     scales = [step["scale"] for step in steps if "scale" in step]
     if not scales:
-        return None
+        return {}
     sides = zip(axes, np.prod(scales, axis=0).tolist(), strict=True)
-    lengths = {axis["name"].lower(): (side, axis.get("unit")) for axis, side in sides}
-    return stated_size(*(lengths.get(name, (None, None)) for name in "xyz"))
+    return {axis["name"].lower(): (side, axis.get("unit")) for axis, side in sides}
