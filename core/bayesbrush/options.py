@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesbrush._util import typed_values
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import parse_area_unit, parse_pixel_size
 from bayesbrush.data.mask import Mask
@@ -77,7 +78,7 @@ def with_measurements(project: Project, options: Mapping[str, Any]) -> Project:
     given = {name: value for name, value in options.items() if value is not None}
     changes: dict[str, Any] = {}
     for name in given.keys() & _OBJECT_OPTIONS:
-        changes[name] = bool(given[name]) if name in ("drop_border", "fill_holes") else float(given[name])
+        changes[name] = bool(given[name]) if name in ("drop_border", "fill_holes") else _size(name, given[name])
     if "objects" in given:
         changes["class_ids"] = _class_ids(project, given["objects"])
     if "no_split" in given:
@@ -94,6 +95,13 @@ def with_measurements(project: Project, options: Mapping[str, Any]) -> Project:
         if given["pieces"] and not any(category.background for category in project.classes):
             raise BayesBrushError("Regions from the map need a background, so name that class (--background).")
     return replace(project, area_unit=parse_area_unit(given["area_unit"])) if "area_unit" in given else project
+
+
+def _size(name: str, given: Any) -> float:
+    try:
+        return typed_values.amount(given) if isinstance(given, str) else float(given)
+    except (BayesBrushError, TypeError, ValueError) as error:
+        raise BayesBrushError(f"{name} must be a plain number, not {given!r}.") from error
 
 
 def _class_ids(project: Project, given: Any) -> tuple[int, ...]:

@@ -1,4 +1,3 @@
-import csv
 import shutil
 import sys
 
@@ -14,11 +13,11 @@ from bayesbrush.batch import local
 from bayesbrush.batch.options import Options
 from bayesbrush.batch.run import run_batch
 from pictures import load, save, stripes
+from runs import contents, table
 
 
 def areas_in(folder):
-    with (folder / "areas.csv").open(encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
+    return table(folder / "areas.csv")
 
 
 def maps_in(folder):
@@ -100,10 +99,6 @@ def mixed_inputs(tmp_path, monkeypatch):
         save(tmp_path / f"in/{seed}.png", stripes(seed, noise=60)[0])
     tifffile.imwrite(tmp_path / "in/large.tif", stripes(noise=60, height=40, width=17_000)[0], tile=(256, 256))
     return tmp_path / "in"
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".")}
 
 
 def test_a_local_cluster_writes_the_same_files(cli, tmp_path, trained, mixed_inputs):

@@ -10,6 +10,7 @@ from msgspec import structs
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.batch.journal import OUTDATED, PRIVATE, Files, Journal, Key, Record
 from bayesbrush.io.files import file_digest, is_read_only, move_aside
+from bayesbrush.io.geo.sidecars import sidecars_of
 
 
 def staging_folder(folder: Path, stem: str) -> Path:
@@ -50,12 +51,8 @@ class ResultsFolder:
             files, kept = _described(staging), {}
         if earlier and earlier.model:
             rest = {name: version for name, version in earlier.files.items() if name not in files}
-            if (
-                earlier.model == record.model
-                and earlier.stamp
-                and record.stamp
-                and earlier.stamp.map == record.stamp.map
-            ):
+            stamps = earlier.stamp, record.stamp
+            if earlier.model == record.model and stamps[0] and stamps[1] and stamps[0].map == stamps[1].map:
                 kept = {name: v for name, v in rest.items() if "_objects." not in name and (self.path / name).exists()}
             self._move_to_outdated(name for name in rest if name not in kept)
         record = structs.replace(record, source=self.journal.stored_path(key[0]), series=key[1], files=files | kept)
@@ -109,6 +106,10 @@ class ResultsFolder:
 
     def _put_in_place(self, staging: Path, files: Files) -> None:
         with _writing_in(self.path):
+            # Such as the overviews that a GIS built, which would go on showing the old map.
+            beside = {file for name in files for file in sidecars_of(self.path / name) if file.name not in files}
+            self._move_to_outdated(file.name for file in beside)
+            self.notes += [move_aside(file) for file in sorted(beside) if file.exists()]
             for name in files:
                 target, outdated = self.path / name, self.path / OUTDATED / name
                 if target.exists() and not self.journal.wrote(target):

@@ -25,7 +25,7 @@ from bayesbrush.io.images.listing import Source
 from bayesbrush.io.project.storing import relative_path
 from bayesbrush.mapper import Mapper
 from bayesbrush.measure.objects.table import Objects
-from bayesbrush.measure.survey import Survey, with_objects
+from bayesbrush.measure.survey import Survey, Volume, with_objects
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import plane_label
@@ -66,7 +66,7 @@ class _Work:
         self._staging, self._image = staging_folder(job.folder, stem), job.open(source)
         self._marks = self._mapper.marks(source.path, source.series)
         self._notes = list(self._image.metadata.notes)
-        self._inputs = list(self._image.metadata.files)
+        self._inputs = [source.path, *self._image.metadata.files]
         self._sieve = ""
         if job.options.regions is not None:
             found = regions_for(job.options.regions, source.path, self._image)
@@ -88,7 +88,7 @@ class _Work:
             map_regions=project.map_regions,
             classes=project.classes if project.map_regions else (),
             sieve=self._sieve,
-            companions={relative_path(file.absolute(), path.parent): file_stamp(file) for file in self._inputs},
+            files_read={relative_path(file.absolute(), path.parent): file_stamp(file) for file in self._inputs},
             notes=tuple(self._notes),
         )
 
@@ -133,8 +133,9 @@ class _Work:
         objects = [(plane_label(volume.moment), volume.objects) for volume in volumes if volume.objects is not None]
         with part_of_progress(0, 0):
             result = self._result("", self._stem, surveys, objects, shown, review, products)
-        result.notes = tuple(dict.fromkeys(note for volume in volumes for note in volume.notes))
+        result.notes = tuple(dict.fromkeys([*shown.regions.notes, *(note for each in volumes for note in each.notes)]))
         result.volumes = [Tally.of(plane_label(volume.moment), volume.counts, volume.counts) for volume in volumes]
+        result.volume_regions = [_regions_through(volume) for volume in volumes if len(volume.planes) > 1]
         return result
 
     def _products(self, stem: str, kind: str) -> list[Product]:
@@ -184,3 +185,9 @@ class _Work:
             sums = survey.channel_sums()
             result.channel_sums = {action_id: sums[action_id].tolist() for action_id in inside.pixels}
         return result
+
+
+def _regions_through(volume: Volume) -> list[Tally]:
+    placed = volume.planes[0].regions.placed
+    drawn = enumerate(zip(placed.names, volume.region_counts, strict=False))
+    return [Tally.of(name, counts, counts, volume.objects_in_region(place)) for place, (name, counts) in drawn]

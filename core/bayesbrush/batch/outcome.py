@@ -1,5 +1,6 @@
 """What a run keeps of each file: enough to write every table again without the images."""
 
+from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -10,6 +11,7 @@ from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.reading import Reading
 from bayesbrush.evaluation.review import Review
+from bayesbrush.io.files import file_stamp
 from bayesbrush.project.document import Category
 from bayesbrush.project.regions import MapRegions, Region
 
@@ -59,6 +61,7 @@ class ImageResult(msgspec.Struct, omit_defaults=True):
     objects: dict[int, int] = {}
     object_files: list[str] = []  # its parts of objects.csv
     volumes: list[Tally] = []  # of a whole stack, at each time
+    volume_regions: list[list[Tally]] = []  # at each time, the drawn regions through all its planes, if it has several
 
 
 class Outcome(msgspec.Struct, omit_defaults=True):
@@ -72,6 +75,13 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     map_regions: MapRegions | None = None
     classes: tuple[Category, ...] = ()  # with `map_regions`, to say which were background
     sieve: str = ""  # in words, if the map was sieved
-    companions: dict[str, tuple[int, int]] = {}  # the other files that were read, relative to it, with their stamps
+    files_read: dict[str, tuple[int, int]] = {}  # every file that was read, relative to it, with its stamp
     notes: tuple[str, ...] = ()
     problem: str = ""
+
+    def has_changed(self, image: Path) -> bool:
+        """Whether any file that the image was read from is no longer as it was."""
+        try:
+            return any(file_stamp(image.parent / name) != stamp for name, stamp in self.files_read.items())
+        except OSError:
+            return True

@@ -26,7 +26,8 @@ from bayesbrush.batch.outcome import Outcome
 from bayesbrush.batch.review_page import write_review_page
 from bayesbrush.batch.study import Study
 from bayesbrush.batch.summary import CLASH, Summary
-from bayesbrush.io.files import file_stamp
+from bayesbrush.io.files import file_digest, file_stamp
+from bayesbrush.io.geo.sidecars import beside, sidecars_of
 from bayesbrush.io.images.listing import Source
 from bayesbrush.io.tables.grid import write_csv
 from bayesbrush.options import READING_OPTIONS, reading_from, with_loss, with_measurements
@@ -64,6 +65,9 @@ def run_batch(
     found = find_images(paths, reading_from(options.reading, analysis.project.reading), named)
     if not found.sources:
         raise BayesBrushError(" ".join([f"There are no images in {', '.join(map(str, paths))}.", *found.notes()[:3]]))
+    # A mistyped name must not cost the folder its results.
+    if not any(os.path.lexists(source.path) for source in found.sources):
+        raise BayesBrushError(f"{found.sources[0].path} does not exist.")
     if isinstance(options.regions, Path):
         if "*" not in options.regions.name and not options.regions.exists():
             raise BayesBrushError(f"{options.regions} does not exist.")
@@ -103,7 +107,11 @@ class _Run:
         self._retire_moved(stamps)
         for source in self._names:
             record = journal.records.get(_key(source))
-            if record and record.result and record.stamp == stamps[source] and self._is_unchanged(source, record):
+            if not (record and record.result and record.stamp):
+                continue
+            if record.stamp.map != stamps[source].map or record.result.has_changed(source.path):
+                self._folder.retire(_key(source))  # now, since the run may stop before its turn
+            elif record.stamp == stamps[source] and self._folder.is_complete(record):
                 self._outcomes[source] = record.result
         self.summary.resumed = len(self._outcomes)
         # An image that has neither a file nor a result any longer gives up its name.
@@ -172,11 +180,17 @@ class _Run:
         """The tables keep the rows of earlier runs. These sentences name those that may mislead."""
         own, records = set(map(_key, self._names)), self._folder.journal.records
         others = {row.key: row.file_name for row in study.rows if row.key not in own}
-        gone = [name for (path, _), name in others.items() if not os.path.lexists(path)]
+        gone = dict.fromkeys(name for (path, _), name in others.items() if not os.path.lexists(path))
         unlike = [name for key, name in others.items() if (s := records[key].stamp) and s.measuring != self._measuring]
+        changed = [row.file_name for row in study.rows if row.key in others and row.outcome.has_changed(row.key[0])]
         sentences = []
+        if changed := [name for name in dict.fromkeys(changed) if name not in gone]:
+            sentences.append(
+                f"The tables keep the rows of {counted(len(changed), 'image')} changed since: {listed(changed)}. "
+                "Classify them again."
+            )
         if gone:
-            sentences.append(f"The tables keep the rows of {counted(len(gone), 'image')} now gone: {listed(gone)}.")
+            sentences.append(f"The tables keep the rows of {counted(len(gone), 'image')} now gone: {listed([*gone])}.")
         if unlike:
             sentences.append(
                 f"The tables keep the rows of {counted(len(unlike), 'image')} measured with other choices of objects "
@@ -205,25 +219,24 @@ class _Run:
 
     def _stamp(self, source: Source) -> Stamp:
         mapper, options = self._job.mapper, self._job.options
-        project, file = mapper.project, None
-        with suppress(OSError):
-            file = file_stamp(source.path)
+        project, file = mapper.project, _identity(source.path)
         entry = mapper.own_entry(source.path, source.series)
         size = project.pixel_size_of(entry) if entry else project.usual_pixel_size
         of_map = file, mapper.reading(source.path, options.reading, source.series), size, options.stack
         rest = self._outputs, mapper.marks(source.path, source.series)
         return Stamp(_digest(of_map), self._measuring, _digest(rest))
 
-    def _is_unchanged(self, source: Source, record: Record) -> bool:
-        with suppress(OSError):
-            companions = record.result.companions if record.result else {}
-            same = all(file_stamp(source.path.parent / name) == stamp for name, stamp in companions.items())
-            return same and record.model == self._model and self._folder.is_complete(record)
-        return False
-
 
 def _key(source: Source) -> Key:
     return source.path, source.series
+
+
+def _identity(path: Path) -> object:
+    """It changes with the image. A folder's own time says nothing of the chunks in it."""
+    with suppress(OSError, BayesBrushError):
+        sidecars = [file.suffix for file in (*sidecars_of(path), beside(path, ".wld"), beside(path, ".prj")) if file]
+        return file_digest(path) if path.is_dir() else file_stamp(path), sidecars
+    return None
 
 
 def _digest(facts: object) -> str:

@@ -45,12 +45,18 @@ def summary_table(project: Project, study: Study) -> Rows:
 
 
 def region_table(project: Project, study: Study) -> Rows:
+    """Through a whole stack, a drawn region has voxels and a volume. Pieces of the map stay with their planes."""
     sieved = any(row.outcome.sieve for row in study.rows)
     yield ["image", "region", *AREA_COLUMNS, "objects", *(["counted"] if sieved else [])]
     for row in study.rows:
         remark = [row.outcome.sieve or "with no sieve"] if sieved else []
+        through = row.result.volume_regions
+        for moment, regions in zip(row.result.volumes, through, strict=False):
+            for region in regions:
+                for volume in volumes(project, region.counts, row.outcome.pixel_size):
+                    yield [row.name_of(moment.name), region.name, *volume, region.objects.get(volume.id), *remark]
         for plane in row.result.planes:
-            for region in plane.regions:
+            for region in plane.regions[len(through[0]) if through else 0 :]:
                 for area in areas(project, region.counts, row.outcome.pixel_size, region.weighted):
                     yield [row.name_of(plane.whole.name), region.name, *area, region.objects.get(area.id), *remark]
 

@@ -82,9 +82,7 @@ class Survey:
 
     def objects_in_region(self, place: int) -> dict[int, int]:
         """By class id, for the classes that are counted."""
-        if self.objects is None:
-            return {}
-        return {class_id: int(self.objects.region_counts[place, class_id]) for class_id in self.objects.counts}
+        return {} if self.objects is None else self.objects.counts_in(place)
 
     def sampled(self) -> SampledMap:
         """For drawing points in what `areas_inside` covers."""
@@ -145,6 +143,16 @@ class Volume(NamedTuple):
         return np.asarray(np.sum([plane.regions.counts.inside for plane in self.planes], axis=0))
 
     @property
+    def region_counts(self) -> Array:
+        """(drawn regions, 256) voxels by action id. A drawn region holds for every plane."""
+        drawn = self.planes[0].regions.placed.drawn
+        return np.asarray(np.sum([plane.regions.counts.by_region[:drawn] for plane in self.planes], axis=0))
+
+    def objects_in_region(self, place: int) -> dict[int, int]:
+        """By class id, for the classes that are counted."""
+        return {} if self.objects is None else self.objects.counts_in(place)
+
+    @property
     def volumes(self) -> list[Area]:
         return volumes(self.planes[0].project, self.counts, self.planes[0].pixel_size)
 
@@ -164,7 +172,11 @@ def volumes_of(planes: Sequence[Survey]) -> list[Volume]:
     found = []
     for number, (moment, members) in enumerate(moments.items()):
         with part_of_progress(number / len(moments), 1 / len(moments)):
-            found.append(Volume(dict(moment), members, _objects_through(members)))
+            if len(members) == 1:
+                flat = with_objects(members[0])
+                found.append(Volume(dict(moment), [flat], flat.objects))
+            else:
+                found.append(Volume(dict(moment), members, _objects_through(members)))
     return found
 
 

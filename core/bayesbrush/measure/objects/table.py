@@ -86,6 +86,10 @@ class Objects:
             np.add.at(counts, (self.row_regions, self.column("id", self.row_numbers)), 1)
         return counts
 
+    def counts_in(self, region: int) -> dict[int, int]:
+        """As `counts`, for one of the regions."""
+        return {class_id: int(self.region_counts[region, class_id]) for class_id in self.settings.class_ids}
+
     @property
     def size_name(self) -> str:
         return "volume" if self.stack.deep else "area"
