@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, QSettings, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QTabWidget
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QListView, QMessageBox, QTabWidget
 
 from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.predict.predictor import Predictor
@@ -200,18 +200,27 @@ class User:
             if len(dialog.buttons()) - bool(dialog.detailedText()) == 1:
                 dialog.accept()
                 return
-        if not self.answers:
-            self.surprises.append(self.told[-1] if isinstance(dialog, QMessageBox) else dialog.windowTitle())
+        try:
+            self._give(self.answers.popleft(), dialog)
+        except Exception as error:  # left open, the dialog would hang the test
+            about = self.told[-1] if isinstance(dialog, QMessageBox) else dialog.windowTitle()
+            self.surprises.append(f"{about} ({error!r})")
+            self.answers.clear()
             dialog.reject()
-        elif callable(answer := self.answers.popleft()):
+
+    def _give(self, answer, dialog):
+        if callable(answer):
             self._watch.stop()  # an answer may wait for something in its dialog
-            answer(dialog)
-            self._watch.start()
+            try:
+                answer(dialog)
+            finally:
+                self._watch.start()
             dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
         elif isinstance(dialog, QFileDialog):
             paths = answer if isinstance(answer, list) else [answer]
             dialog.setDirectory(str(paths[0].parent))
             names = " ".join(f'"{path.name}"' for path in paths) if len(paths) > 1 else paths[0].name
+            dialog.findChild(QListView, "listView").clearSelection()  # as typing would; it overrules the name
             dialog.findChild(QLineEdit, "fileNameEdit").setText(names)
             dialog.accept()
         else:

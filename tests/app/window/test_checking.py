@@ -61,7 +61,7 @@ def test_a_study_is_checked_on_its_own_images(runner, tmp_path):
     assert (runner.workspace.entry.name, len(runner.project.images)) == ("photo.png", 1)
     assert "2 images of in from 15 random points" in panel.note.text()
     written = rows_of(runner.window.study.output / "checked.csv")
-    assert [f"{float(row['corrected_share']):.1%}" for row in written] == [
+    assert [f"{float(row['corrected_share']):.1%}" for row in written[:-1]] == [
         text.split()[0] for text in cells(panel.figures.areas, 1)
     ]
     runner.command("Areas…", "The corrected areas", tmp_path / "areas.csv")
@@ -111,7 +111,7 @@ def test_a_stack_is_checked_through_its_planes(stacker, tmp_path):
     assert (stacker.workspace.entry.plane, len(stacker.project.images)) == ({"Z": 1}, 2)
     assert panel.figures.areas.horizontalHeaderItem(2).text() == "µm³ (95%)"
     stacker.push(panel.export, tmp_path / "checked.csv")
-    volumes = [float(row["corrected_volume"]) for row in rows_of(tmp_path / "checked.csv")]
+    volumes = [float(row["corrected_volume"]) for row in rows_of(tmp_path / "checked.csv")[:-1]]
     assert volumes == pytest.approx(np.bincount(WALL.ravel())[1:] * 0.5)
     stacker.command("Save", tmp_path / "p.bbrush")
     assert Analysis.open(tmp_path / "p.bbrush").project.study_check.of_stack

@@ -57,10 +57,10 @@ class AreasPanel(QWidget):
         found: list[Area] = []
         columns: Columns = {"Pixels": [], "Share": []}
         if volume:
-            found = volume.volumes
+            found = _listed(volume.volumes)
             columns = _volume_columns(found)
         elif image and results.counts is not None:
-            found = survey.areas if survey else areas(project, results.counts, image.metadata.pixel_size)
+            found = _listed(survey.areas if survey else areas(project, results.counts, image.metadata.pixel_size))
             columns = self._area_columns(found, image, "" if survey else "≈")
         is_biased = bool(survey) and not volume and self._add_equal_costs(columns, found)
         rows: list[list[str | Category]] = [
@@ -131,6 +131,11 @@ class AreasPanel(QWidget):
         less = f", less {listed(names)}" if names else ""
         unsure = " Those rejected as unsure are among them." if any(area.id == REJECT for area in found) else ""
         return f"Shares are of all pixels with data{less}.{unsure}"
+
+
+def _listed(found: list[Area]) -> list[Area]:
+    """Reject has a row only once something is rejected."""
+    return [area for area in found if area.pixels or area.id != REJECT]
 
 
 def _volume_columns(found: list[Area]) -> Columns:

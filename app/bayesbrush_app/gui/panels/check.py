@@ -82,7 +82,8 @@ class CheckPanel(QWidget):
         self._refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.questions.set_asking(False)
+        if not event.spontaneous() and self.window().isVisible():
+            self.questions.set_asking(False)
 
     @property
     def _truth(self) -> Truth | None:
