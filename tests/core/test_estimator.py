@@ -7,6 +7,7 @@ import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -47,11 +48,11 @@ def test_a_clone_has_the_settings_and_not_the_fit():
     fitted = bb.BayesClassifier("mixture", components={"setosa": 1, "versicolor": 2, "virginica": 1}).fit(X, NAMES[Y])
     assert len(fitted.classifier_.components(2)[0]) == 2
     assert clone(fitted).get_params() == fitted.get_params()
-    with pytest.raises(bb.BayesBrushError, match="not fitted"):
+    with pytest.raises(NotFittedError, match="not fitted"):
         clone(fitted).predict(X)
 
 
-@pytest.mark.filterwarnings("ignore")
+@pytest.mark.filterwarnings("default")
 @parametrize_with_checks([bb.BayesClassifier("gaussian")])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

@@ -1,10 +1,14 @@
 """The models behind scikit-learn's interface."""
 
+import inspect
+import sys
+import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.api.functions import fit_samples
@@ -16,8 +20,20 @@ _NEED_AN_IMAGE = ("smoothing", "adapt", "scale", "something_else")
 _PARAMETERS = tuple(name for name in DECLARATIONS if name not in _NEED_AN_IMAGE)
 
 
+def _signature() -> inspect.Signature:
+    parameter = inspect.Parameter
+    first = [parameter("self", parameter.POSITIONAL_OR_KEYWORD)]
+    first.append(parameter("model", parameter.POSITIONAL_OR_KEYWORD, default="auto"))
+    rest = [parameter(name, parameter.KEYWORD_ONLY, default=None) for name in _PARAMETERS if name != "model"]
+    return inspect.Signature([*first, *rest])
+
+
 class NotFittedError(BayesBrushError, AttributeError):
     """Like scikit-learn's, it is both a ValueError and an AttributeError."""
+
+
+class DataConversionWarning(UserWarning):
+    """Named like scikit-learn's."""
 
 
 class BayesClassifier:
@@ -52,6 +68,9 @@ class BayesClassifier:
         if unknown := sorted(set(settings) - set(_PARAMETERS)):
             raise TypeError(f"There is no setting called {unknown[0]!r}; the settings are {', '.join(_PARAMETERS)}.")
         vars(self).update(dict.fromkeys(_PARAMETERS), model=model, **settings)
+
+    # scikit-learn and `help` read the parameters from the signature.
+    __init__.__signature__ = _signature()  # type: ignore[attr-defined]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Every setting by name.
@@ -99,10 +118,7 @@ class BayesClassifier:
         -------
         self
         """
-        values, labels = _table(X), as_array(y, "y")
-        labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
-        if labels.dtype.kind == "f" and not (labels == np.round(labels)).all():
-            raise BayesBrushError("Unknown label type: y is continuous or holds NaN, and must name classes.")
+        values, labels = _table(X), _labels(y)
         classes, members = np.unique(labels, return_inverse=True)
         if len(classes) > len(CLASS_IDS):
             raise BayesBrushError(f"y has {len(classes):,} different labels, and at most {len(CLASS_IDS)} classes fit.")
@@ -125,7 +141,9 @@ class BayesClassifier:
             In the order of `classes_`. Each row sums to 1.
         """
         if not hasattr(self, "classifier_"):
-            raise NotFittedError("This BayesClassifier is not fitted yet, so call fit first.")
+            # Whoever catches scikit-learn's own error has imported it.
+            error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)
+            raise error("This BayesClassifier is not fitted yet, so call fit first.")
         values = _table(X)
         if values.shape[1] != self.n_features_in_:
             raise BayesBrushError(
@@ -179,15 +197,35 @@ class BayesClassifier:
 
 
 def _table(X: ArrayLike) -> NDArray[np.float64]:
+    """The messages here and in `_labels` use scikit-learn's words, which its checks look for."""
+    if issparse(X):
+        raise BayesBrushError("X is sparse, which is not supported, so pass X.toarray().")
+    if np.iscomplexobj(as_array(X, "X")):
+        raise BayesBrushError("Complex data not supported: X must hold real numbers.")
     try:
         values = np.asarray(X, np.float64)
-    except (TypeError, ValueError) as error:
-        raise BayesBrushError("X must be a dense table of numbers.") from error
-    if values.ndim != 2 or not values.size:
+    except ValueError as error:
+        raise BayesBrushError(f"X must be a table of numbers: {error}.") from error
+    if values.ndim != 2:
         raise BayesBrushError(f"X must have shape (N, C), not {values.shape}. Reshape your data.")
+    if not values.size:
+        lacking = "feature" if len(values) else "sample"
+        raise BayesBrushError(f"X has 0 {lacking}(s) (shape={values.shape}) while a minimum of 1 is required.")
     if not (np.abs(values) <= LARGEST_VALUE).all():
         raise BayesBrushError(f"X holds NaN, infinity or a number beyond {LARGEST_VALUE:g}.")
     return values
+
+
+def _labels(y: ArrayLike | None) -> NDArray[Any]:
+    if y is None:
+        raise BayesBrushError("BayesClassifier requires y to be passed, but the target y is None.")
+    labels = as_array(y, "y")
+    if labels.shape[1:] == (1,):
+        warnings.warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning, stacklevel=3)
+        labels = labels[:, 0]
+    if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == np.round(labels))).all():
+        raise BayesBrushError("Unknown label type: y is continuous or holds NaN or infinity, and must name classes.")
+    return labels
 
 
 def _by_id(name: str, value: Any, ids: dict[Any, int]) -> Any:

@@ -22,8 +22,9 @@ from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.io.export.maps import Product
 from bayesbrush.io.export.results import name_in_file, write_areas, write_confusion, write_labels
 from bayesbrush.mapper import Mapper
-from bayesbrush.measure.areas import areas
+from bayesbrush.measure.survey import survey
 from bayesbrush.model.decision.loss import with_reject_cost
+from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits
 from bayesbrush.project.marks import Marks
@@ -163,8 +164,9 @@ def test_tables_name_their_rows_and_columns(tmp_path):
     header, *rows = rows_of(tmp_path / "confusion.csv")
     assert header[1:] == ["Gräser", "Class 3", "Class 7"]
     assert (rows[0], rows[-1]) == (["Gräser", "0", "1", "0"], ["Reject", "0", "0", "1"])
-    counts = np.bincount([1, 1, 3, 7, 7, 255])
-    write_areas(tmp_path / "areas.csv", [("叶.png", areas(project, counts, PixelSize(2, 2, "m")))])
+    actions = np.array([[1, 1, 3, 7, 7, 255]], np.uint8)
+    image = ArrayImage(actions[..., None], metadata=Metadata(pixel_size=PixelSize(2, 2, "m")))
+    write_areas(tmp_path / "areas.csv", "叶.png", survey(project, image, Marks(), ClassMap.of(actions)))
     header, first, second, *_ = rows_of(tmp_path / "areas.csv")
     assert (first[:5], first[6]) == (["叶.png", "1", "Gräser", "2", ""], "m²")
     assert [float(second[header.index(name)]) for name in ("share", "area")] == [0.25, 4]
