@@ -109,6 +109,16 @@ class User:
         QTest.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
         self.settle()
 
+    def pick(self, button, text, *answers):
+        """A command in a button's menu."""
+        self.answers.extend(answers)
+        self.show(button)
+        action = next(action for action in button.menu().actions() if action.text() == text)
+        assert button.isEnabled()
+        assert action.isEnabled()
+        action.trigger()
+        self.settle()
+
     def show(self, widget):
         page = widget
         while page.parent():

@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 import tifffile
-from PySide6.QtWidgets import QSpinBox, QToolButton
+from PySide6.QtWidgets import QApplication, QLineEdit, QProgressBar, QToolButton
 
 import bayesbrush as bb
 from bayesbrush._util.threads import checkpoint
@@ -109,12 +109,23 @@ def test_strokes_on_several_images_train_one_classifier(painter, tmp_path):
     assert len(painter.workspace.analysis.images) == 2
 
 
+def test_a_progress_bar_does_not_move_the_image(painter, qtbot):
+    tasks, release, before = painter.window.tasks, threading.Event(), painter.canvas.geometry()
+    tasks.run("Writing " + "a long name " * 30, lambda: release.wait(30))
+    try:
+        qtbot.waitUntil(tasks.findChild(QProgressBar).isVisible)
+        QApplication.processEvents()
+        assert painter.canvas.geometry() == before
+    finally:
+        release.set()
+    painter.settle()
+
+
 def test_a_plane_is_chosen(user, tmp_path):
     stack = np.random.default_rng(0).integers(0, 4000, (3, 5, 20, 30)).astype(np.uint16)
     tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
     user.drop(tmp_path / "stack.tif")
-    panel = user.window.images
-    user.push(panel.plane, lambda form: form.findChild(QSpinBox).setValue(3))
+    user.type(user.window.stage.sliders.rows["Z"].number.findChild(QLineEdit), "3")
     np.testing.assert_array_equal(np.asarray(user.workspace.image), stack[2].transpose(1, 2, 0))
     assert user.workspace.entry.name == "stack.tif Z3"
 

@@ -32,16 +32,12 @@ def train_on(user, image, inside):
 
 def tick(user, place):
     classes = user.window.objects.controls.classes
-    box = classes.visualItemRect(classes.item(place))
-    QTest.mouseClick(classes.viewport(), LEFT, pos=QPoint(box.left() + 9, box.center().y()))
+    QTest.mouseClick(classes.viewport(), LEFT, pos=classes.visualItemRect(classes.item(place)).center())  # its name
     user.settle()
 
 
 def export(user, text, path):
-    assert user.window.objects.export.isEnabled()
-    user.answers.append(path)
-    next(action for action in user.window.objects.export.menu().actions() if action.text() == text).trigger()
-    user.settle()
+    user.pick(user.window.objects.export, text, path)
     return path
 
 
@@ -144,6 +140,9 @@ def test_classify_gives_the_windows_table_from_the_saved_project(counter, cli, t
     assert cli("classify", tmp_path / "p.bbrush", tmp_path / "nuclei.png", "-o", tmp_path / "out")[0] == 0
     assert (tmp_path / "out" / "objects.csv").read_bytes() == shown.read_bytes()
     assert np.array_equal(tifffile.imread(tmp_path / "out" / "nuclei_objects.tif"), numbered)
+    counter.pick(counter.window.regions.export, "Table…", tmp_path / "regions.csv")
+    assert (tmp_path / "out" / "regions.csv").read_bytes() == (tmp_path / "regions.csv").read_bytes()
+    assert (panel.summary.text(), "outside the regions" in counter.window.areas.note.text()) == ("4 in regions", True)
     with (tmp_path / "out" / "regions.csv").open(encoding="utf-8-sig") as file:
         assert [row["objects"] for row in csv.DictReader(file) if row["id"] == str(BLOB)] == ["4"]
 

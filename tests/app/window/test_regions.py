@@ -122,7 +122,7 @@ def test_import_and_export(painter, tmp_path):
     assert (is_offered(painter), rows(painter)[0][:2]) == (True, ["a", "396"])
     assert "outside the image" in painter.told[-1]
     painter.command("Regions…", path)
-    painter.push(painter.window.regions.export, tmp_path / "out.geojson")
+    painter.pick(painter.window.regions.export, "Outlines…", tmp_path / "out.geojson")
     features = json.loads((tmp_path / "out.geojson").read_text())["features"]
     assert [each["properties"]["name"] for each in features] == ["a", "a (2)"]
 
@@ -144,7 +144,7 @@ def test_the_class_field_is_chosen_from_a_list(user, photo, tmp_path):
 
 
 @needs_shared
-def test_each_wheat_leaf_gets_its_own_share_of_rust(user, tmp_path):
+def test_each_wheat_leaf_gets_its_own_share_of_rust(user, cli, tmp_path):
     strokes = np.zeros((275, 275), np.uint8)
     strokes[20:250:40, 56:215], strokes[20:250:40, :8], strokes[20:250:40, 268:] = 1, 1, 1
     strokes[60:115, 22:36], strokes[205:250, 232:250] = 2, 2
@@ -162,5 +162,9 @@ def test_each_wheat_leaf_gets_its_own_share_of_rust(user, tmp_path):
     user.settle()
     pustules = [int(row[-1]) for row in rows(user)]
     assert (min(pustules) >= 3, sum(pustules)) == (True, len(user.window.measurements.survey.objects))
+    user.command("Areas by region…", tmp_path / "leaves.csv")
+    user.command("Save", tmp_path / "p.bbrush")
+    assert cli("classify", tmp_path / "p.bbrush", user.workspace.entry.path, "-o", tmp_path / "out")[0] == 0
+    assert (tmp_path / "out/regions.csv").read_bytes() == (tmp_path / "leaves.csv").read_bytes()
     user.type(panel.least.findChild(QLineEdit), "20000")
     assert (rows(user), "no region" in panel.problem.text()) == ([], True)

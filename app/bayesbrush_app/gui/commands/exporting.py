@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from bayesbrush._util.threads import part_of_progress
 from bayesbrush.io.export.maps import Kind, Product
+from bayesbrush.io.export.regions import write_region_table
 from bayesbrush.io.export.results import name_in_file, write_areas, write_check, write_confusion, write_labels
 from bayesbrush.io.export.stacks import write_intensities, write_label_stack, write_volumes
 from bayesbrush.io.images.opening import TIFF_SUFFIXES
@@ -115,6 +116,15 @@ class Exporting:
         if entry:
             self.write(
                 "areas", (".csv",), lambda path: write_areas(path, entry.name, analysis.survey(entry), entry.check)
+            )
+
+    def region_table(self) -> None:
+        analysis, entry = self._workspace.analysis, self._workspace.entry
+        if entry:
+            self.write(
+                "regions",
+                (".csv",),
+                lambda path: write_region_table(path, entry.name, with_objects(analysis.survey(entry))),
             )
 
     def checked_areas(self) -> None:

@@ -118,6 +118,8 @@ class AreasPanel(QWidget):
             under_way = results.counting or results.class_map
             return "Preview; counting every pixel…" if under_way else "Preview, not yet a count of every pixel."
         parts = ["Every pixel counted" if results.live or results.current else "Counted on an earlier map"]
+        if not survey.regions.placed.whole:
+            parts.append("outside the regions too")
         if _excludes(survey):
             parts.append("less the excluded regions")
         if survey.sieve_remark:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import cast
 
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QMenu, QSpinBox, QToolButton, QWidget
+from PySide6.QtWidgets import QSpinBox, QWidget
 
 from bayesbrush.evaluation.map_check import CheckEstimate, Truth, estimate, map_signature, regions_signature
 from bayesbrush.evaluation.sampling import USUAL_POINTS
@@ -23,7 +23,7 @@ from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
-from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, row
+from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, menu_button, row
 from bayesbrush_app.wording import area_unit, check_caution
 
 _SCOPES = {"image": "This image", "stack": "Whole stack", "study": "Whole study"}
@@ -59,7 +59,11 @@ class CheckPanel(QWidget):
         self.go_on = button("Go on", "Answer the points that are left", partial(self.questions.set_asking, True))
         self.load_mask = button("Mask…", "Score against a ground-truth mask in place of points", self._load_truth)
         self.export = button("Export…", "Write the corrected figures as a table", self._export_figures)
-        self.point_files = self._points_button()
+        self.point_files = menu_button(
+            "Points",
+            "Answer the points in the field, or in another program",
+            {"Export the points…": self._export_points, "Import their answers…": self._import_answers},
+        )
         self._results = QWidget()
         drawing = row(self.scope, self.draw, self.points, self.go_on, None)
         files = row(self.point_files, self.load_mask, self.export, None, self.figures.view)
@@ -89,14 +93,6 @@ class CheckPanel(QWidget):
     def _truth(self) -> Truth | None:
         image = self._workspace.image
         return self._truths.get(image.token) if image and self._checking.scope == "image" else None
-
-    def _points_button(self) -> QToolButton:
-        made, menu = button("Points", "Answer the points in the field, or in another program"), QMenu(self)
-        menu.addAction("Export the points…", self._export_points)
-        menu.addAction("Import their answers…", self._import_answers)
-        made.setMenu(menu)
-        made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        return made
 
     def _refresh(self) -> None:
         self._results.setVisible(not self.questions.asking)

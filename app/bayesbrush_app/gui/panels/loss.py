@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QWidget
 
 from bayesbrush._util import typed_values
 from bayesbrush._util.errors import BayesBrushError
@@ -32,7 +32,16 @@ from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix, shade
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Edit, Workspace
 from bayesbrush_app.gui.widgets import dialogs
-from bayesbrush_app.gui.widgets.basic import Choice, Note, NumberBox, button, column, row, slider, without_mnemonics
+from bayesbrush_app.gui.widgets.basic import (
+    Choice,
+    Note,
+    NumberBox,
+    column,
+    menu_button,
+    row,
+    slider,
+    without_mnemonics,
+)
 
 _MOST_TIMES = 1_000_000
 _MISS_HINT = "Fills this class's column. An ordinary mistake costs 1; raise this to find more of the class."
@@ -60,9 +69,8 @@ class LossPanel(QWidget):
         self.slider = slider(_SURE_HINT, 0, 100)
         self.slider.valueChanged.connect(lambda percent: self._set_confidence(percent, self._drag))
         self.slider.sliderPressed.connect(lambda: setattr(self, "_drag", object()))
-        self.more, self.menu = button("More ", "Reset, added actions, paste and CSV"), QMenu(self)
-        self.more.setMenu(self.menu)
-        self.more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.more = menu_button("More", "Reset, added actions, paste and CSV", {})
+        self.menu = self.more.menu()
         self.menu.aboutToShow.connect(self._fill_menu)
         missing = row(QLabel("Missing"), self.missed, QLabel("is"), self.times, QLabel("times worse"), self.more)
         missing.setStretch(1, 1)

@@ -4,9 +4,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QCheckBox, QLabel, QLineEdit, QListView, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QMouseEvent, QResizeEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QLabel,
+    QLineEdit,
+    QListView,
+    QListWidget,
+    QListWidgetItem,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
 
 from bayesbrush._util import typed_values
 from bayesbrush.project.document import Project
@@ -27,18 +37,40 @@ _SIZES = {
 }
 
 
+class _SpacedItems(QStyledItemDelegate):
+    """Without a gap, a class's name seems to belong to the next one's tick box."""
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return super().sizeHint(option, index) + QSize(option.fontMetrics.height(), 0)
+
+
+class _TickList(QListWidget):
+    """Looks and acts like a row of check boxes: a click on a name ticks it too."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFlow(QListView.Flow.LeftToRight)
+        self.setWrapping(True)
+        self.setResizeMode(QListView.ResizeMode.Adjust)
+        self.setSelectionMode(QListView.SelectionMode.NoSelection)
+        self.setIconSize(QSize(16, 16))
+        self.setItemDelegate(_SpacedItems(self))
+        self.setFrameShape(QListView.Shape.NoFrame)
+        self.viewport().setAutoFillBackground(False)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (item := self.itemAt(event.position().toPoint())):
+            is_ticked = item.checkState() == Qt.CheckState.Checked
+            item.setCheckState(Qt.CheckState.Unchecked if is_ticked else Qt.CheckState.Checked)
+
+
 class ObjectControls(QWidget):
     def __init__(self, workspace: Workspace, editor: ObjectEditor) -> None:
         super().__init__()
         self._workspace, self._editor = workspace, editor
         self._gesture: object = None
-        self.classes = QListWidget()
-        self.classes.setFlow(QListView.Flow.LeftToRight)
-        self.classes.setWrapping(True)
-        self.classes.setResizeMode(QListView.ResizeMode.Adjust)
+        self.classes = _TickList()
         self.classes.setAccessibleName("The classes to count")
-        self.classes.setSelectionMode(QListView.SelectionMode.NoSelection)
-        self.classes.setIconSize(QSize(16, 16))
         self.classes.itemChanged.connect(self._tick)
         self.switches = {name: QCheckBox(text) for name, (text, _) in _SWITCHES.items()}
         for name, switch in self.switches.items():

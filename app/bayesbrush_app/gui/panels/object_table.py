@@ -61,7 +61,7 @@ class ObjectRows(QAbstractTableModel):
         return f"{title} ({unit})" if unit else title
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role == Qt.ItemDataRole.TextAlignmentRole and self.names[index.column()] not in (_REGION, _CLASS):
+        if role == Qt.ItemDataRole.TextAlignmentRole:
             return RIGHT
         if role != Qt.ItemDataRole.DisplayRole or self.objects is None:
             return None

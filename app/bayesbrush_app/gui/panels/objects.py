@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QCheckBox, QMenu, QSplitter, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QSplitter, QToolButton, QWidget
 
 from bayesbrush._util.boxes import Box
 from bayesbrush._util.words import counted
@@ -24,7 +24,7 @@ from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.objects import ObjectEditor
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Workspace
-from bayesbrush_app.gui.widgets.basic import Note, button, column, row
+from bayesbrush_app.gui.widgets.basic import Note, button, column, menu_button, row
 
 _SMALLEST_SEEN = 4  # screen pixels; the view zooms in on a chosen object that is smaller
 _COMFORTABLE = 30
@@ -102,16 +102,12 @@ class ObjectsPanel(QWidget):
         self._canvas.update()
 
     def _export_button(self) -> QToolButton:
-        made, menu = button("Export", "Write these objects to a file"), QMenu(self)
-        for text, export in (
-            ("Table…", self._export_table),
-            ("Numbered map…", self._export_map),
-            ("Outlines as GeoJSON…", self._export_outlines),
-        ):
-            menu.addAction(text, partial(self._with_objects, export))
-        made.setMenu(menu)
-        made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        return made
+        commands: dict[str, Callable[[], object]] = {
+            "Table…": partial(self._with_objects, self._export_table),
+            "Numbered map…": partial(self._with_objects, self._export_map),
+            "Outlines as GeoJSON…": partial(self._with_objects, self._export_outlines),
+        }
+        return menu_button("Export", "Write these objects to a file", commands)
 
     def _with_objects(self, export: Callable[[Objects], None]) -> None:
         if self.editor.objects is not None:
@@ -176,7 +172,9 @@ class ObjectsPanel(QWidget):
         if objects is None or not self.editor.current:
             is_mapped = self._results.fitted is not None and not self._measurements.problem
             return "Counting…" if under_way and is_mapped else ""
-        return f"{chosen:,} of {len(objects):,} selected" if chosen else counted(len(objects), "object")
+        if chosen:
+            return f"{chosen:,} of {len(objects):,} selected"
+        return f"{len(objects):,} in regions" if objects.region_names else counted(len(objects), "object")
 
     def _advice(self, is_counting: bool, waiting: bool) -> str:
         if not is_counting:

@@ -12,13 +12,14 @@ from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.canvas.region_layer import RegionLayer
 from bayesbrush_app.gui.canvas.region_tools import BoxTool, EditTool, PolygonTool
 from bayesbrush_app.gui.canvas.tool import Tool
+from bayesbrush_app.gui.commands.exporting import Exporting
 from bayesbrush_app.gui.commands.region_files import RegionFiles
 from bayesbrush_app.gui.panels.region_table import RegionTable
 from bayesbrush_app.gui.state.regions import Regions
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
-from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, compact, row
+from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, compact, menu_button, row
 
 _TOOLS = {
     "rectangle": ("vector-rectangle", "Drag out a rectangular region"),
@@ -35,7 +36,15 @@ _ROWS_MEASURED = 30  # for the width of a column
 class RegionsPanel(QWidget):
     needed = Signal(bool)  # whether the project has regions
 
-    def __init__(self, workspace: Workspace, results: Results, regions: Regions, canvas: Canvas, tasks: Tasks) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        results: Results,
+        regions: Regions,
+        canvas: Canvas,
+        tasks: Tasks,
+        exporting: Exporting,
+    ) -> None:
         super().__init__()
         self._workspace, self._results, self._regions, self._canvas = workspace, results, regions, canvas
         self.files = RegionFiles(self, workspace, regions, tasks)
@@ -56,7 +65,12 @@ class RegionsPanel(QWidget):
         self.excluded.setToolTip("Leave this region, such as a fold, out of every count")
         self.excluded.clicked.connect(self._exclude)
         self.import_ = button("Import…", "From GeoJSON, a GIS file, ImageJ ROIs or labelme", self.files.ask_import)
-        self.export = button("Export…", "As GeoJSON, an ImageJ ROI set or a GIS file", self.files.ask_export)
+        self.export = menu_button(
+            "Export",
+            "The figures as CSV, or the outlines as GeoJSON, an ImageJ ROI set or a GIS file",
+            {"Table…": exporting.region_table, "Outlines…": self.files.ask_export},
+        )
+        self._export_table = self.export.menu().actions()[0]
         self.from_map = QCheckBox("From the map")
         self.from_map.setToolTip("Each connected piece that is not background is a region")
         self.from_map.clicked.connect(self._set_rule)
@@ -121,6 +135,7 @@ class RegionsPanel(QWidget):
         self.excluded.setEnabled(editable is not None)
         self.excluded.setChecked(bool(editable and editable.excluded))
         self.export.setEnabled(bool(self.model.rows))
+        self._export_table.setEnabled(self._results.fitted is not None)
         self.from_map.setChecked(rule is not None)
         self.least.setVisible(rule is not None)
         if not self.least.hasFocus():

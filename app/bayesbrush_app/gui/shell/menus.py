@@ -104,6 +104,7 @@ class Menus:
         add(exports, "Numbered objects…", exporting.objects, needs="objects")
         exports.addSeparator()
         add(exports, "Areas…", exporting.areas, needs="map")
+        add(exports, "Areas by region…", exporting.region_table, needs="regions")
         add(exports, "Volumes…", exporting.volumes, needs="stack map")
         add(exports, "Mean intensities…", exporting.intensities, needs="map")
         add(exports, "Confusion matrix…", exporting.confusion, needs="samples")
@@ -195,7 +196,7 @@ class Menus:
         self._recent.setEnabled(not self._recent.isEmpty())
 
     def _refresh(self) -> None:
-        workspace = self._window.workspace
+        workspace, entry = self._window.workspace, self._window.workspace.entry
         project, history, sampled = workspace.project, workspace.history, workspace.project.sample_counts.any()
         met = {
             "": True,
@@ -208,6 +209,7 @@ class Menus:
             "map": sampled and workspace.image,
             "stack map": sampled and self._window.stage.sliders.rows,
             "objects": sampled and workspace.image and project.objects.class_ids,
+            "regions": sampled and workspace.image and (project.map_regions or (entry and entry.regions)),
             "undo": history.undo_name,
             "redo": history.redo_name,
         }

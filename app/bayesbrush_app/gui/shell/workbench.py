@@ -45,7 +45,7 @@ from bayesbrush_app.gui.study.bar import StudyBar
 from bayesbrush_app.gui.study.running import Running
 from bayesbrush_app.gui.study.sheet import Sheet
 from bayesbrush_app.gui.widgets import dialogs
-from bayesbrush_app.gui.widgets.basic import column, recolour_icons
+from bayesbrush_app.gui.widgets.basic import column, recolour_icons, row
 
 
 class Workbench(QMainWindow):
@@ -71,7 +71,9 @@ class Workbench(QMainWindow):
         self.welcome, self.toolbar = Welcome(self.files), ToolBar(canvas)
         self.panes = self._make_panes()
         self.panes.plots.addTab(self.profile, "Profile")
-        self.regions = RegionsPanel(workspace, results, Regions(workspace, self.measurements), canvas, tasks)
+        self.regions = RegionsPanel(
+            workspace, results, Regions(workspace, self.measurements), canvas, tasks, self.exporting
+        )
         self.panes.below.setTabVisible(self.panes.below.addTab(self.regions, "Regions"), False)
         self.regions.needed.connect(partial(self._offer_panel, self.regions))
         self.objects = ObjectsPanel(workspace, results, self.measurements, canvas, self.exporting)
@@ -85,7 +87,9 @@ class Workbench(QMainWindow):
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.panes)
         self._pages.addWidget(self.sheet)
-        central.setLayout(layout := column(self.study_bar, self._pages, tasks, self.readout, margin=4))
+        foot = row(self.readout, tasks)  # on one line, or a progress bar would move the image under the brush
+        foot.setStretch(0, 1)
+        central.setLayout(layout := column(self.study_bar, self._pages, foot, margin=4))
         layout.setStretch(1, 1)
         self.setCentralWidget(central)
         self.addToolBar(self.toolbar)

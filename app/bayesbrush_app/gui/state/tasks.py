@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from bayesbrush.analysis import Analysis
@@ -44,7 +44,9 @@ class Tasks(QWidget):
         def progress(share: float) -> None:
             bar.setRange(0, 1000)
             bar.setValue(round(1000 * share))
-            if share > 0 and (elapsed := time.monotonic() - started) > 1:
+            if share >= 1:
+                bar.setFormat("Finishing…")
+            elif share > 0 and (elapsed := time.monotonic() - started) > 1:
                 bar.setFormat(f"%p%, about {_duration(elapsed * (1 - share) / share)} left")
 
         def finished(result: Result) -> None:
@@ -57,10 +59,13 @@ class Tasks(QWidget):
             if problem:
                 dialogs.tell(self.window(), problem)
 
-        label = Note(title)
+        unit = self.fontMetrics().height()
+        label = Note(self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideMiddle, 20 * unit))
         label.setWordWrap(False)
+        label.setMinimumWidth(label.sizeHint().width())
+        bar.setFixedWidth(16 * unit)
         bar.setRange(0, 0)
-        line.setLayout(column(row(label, bar, button("Cancel", "Stop, leaving no unfinished file", end)), margin=3))
+        line.setLayout(column(row(label, bar, button("Cancel", "Stop, leaving no unfinished file", end)), margin=0))
         line.hide()
         self._rows.addWidget(line)
         QTimer.singleShot(_QUIET_MILLISECONDS, line, lambda: line.setVisible(not ended))

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QLabel,
     QLayout,
+    QMenu,
     QSlider,
     QTableView,
     QTableWidget,
@@ -106,6 +107,15 @@ def button(text: str, hint: str, action: Callable[[], object] | None = None, sym
         )
     if action:
         made.clicked.connect(lambda: action())
+    return made
+
+
+def menu_button(text: str, hint: str, commands: dict[str, Callable[[], object]]) -> QToolButton:
+    made = button(f"{text} ", hint)  # the space keeps the arrow off the last letter
+    made.setMenu(QMenu(made))
+    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    for name, command in commands.items():
+        made.menu().addAction(name, command)
     return made
 
 
