@@ -14,6 +14,7 @@ from bayesbrush_app.examples import example
 from bayesbrush_app.wording import percent
 
 ROOT = Path(__file__).parents[2]
+COMMANDS = ("demo", "train", "classify", "check", "evaluate", "report", "figure")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -28,7 +29,7 @@ def blocks(text, language):
 def test_the_commands_and_examples_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     commands = [shlex.split(line) for block in blocks(text_of("command-line.md"), "sh") for line in block.splitlines()]
-    assert {command[1] for command in commands} == {"demo", "train", "classify", "evaluate", "report"}
+    assert {command[1] for command in commands} == set(COMMANDS)
     for command in commands:
         assert cli(*command[1:])[0] == 0, command
     for page in PAGES:
@@ -41,6 +42,13 @@ def test_every_setting_is_documented_and_is_a_flag(cli):
     for name in vars(Settings()):
         assert f"`{name}`" in text_of("python.md")
         assert f"--{name.replace('_', '-')}" in flags
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_other_flag_is_documented(cli, command):
+    flags = set(re.findall(r"^  (--[a-z-]+)", cli(command, "--help")[1], re.MULTILINE))
+    settings = {f"--{name.replace('_', '-')}" for name in vars(Settings())}
+    assert flags - settings <= set(re.findall("--[a-z-]+", text_of("command-line.md")))
 
 
 def test_the_reference_problems_give_the_stated_figures():
