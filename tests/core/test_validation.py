@@ -155,7 +155,7 @@ def test_comparing_scores_every_model_as_adopting_it_would():
     project, images = painted(np.dstack([PIXELS, scene(seed=1).pixels]), LABELS, components=2)
     rows = list(compare_models(Trainer(), project, images))
     assert {row.changes["model"] for row in rows} == set(MODELS)
-    assert len(rows) == 8
+    assert len(rows) == 9
     for row in rows:
         if row.name == "histogram":
             assert row.tested is None
@@ -166,5 +166,5 @@ def test_comparing_scores_every_model_as_adopting_it_would():
 
 
 def test_comparing_needs_enough_samples():
-    with pytest.raises(bb.BayesBrushError, match="at least three clicks"):
+    with pytest.raises(bb.BayesBrushError, match="three clicks"):
         list(compare_models(Trainer(), *painted(PIXELS, LABELS * 0)))

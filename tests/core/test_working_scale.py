@@ -81,7 +81,7 @@ def test_tiles_agree_at_any_pitch(scale, width):
 
 def test_texture_is_measured_at_the_trained_size(tmp_path):
     (pixels, _, labels), (other, truth, _) = grains(160), grains(160, seed=1)
-    painted(sized(pixels, 2, 2, "µm"), labels).analysis().save(tmp_path / "grain.bbrush")
+    painted(sized(pixels, 2, 2, "µm"), labels).analysis().save(tmp_path / "grain.bbrush", "test")
     classifier, large = bb.load_project(tmp_path / "grain.bbrush").classifier, enlarged(other, 4)
     assert np.mean(classifier.classify(sized(large, 500, 500, "nm")) == enlarged(truth, 4)) > 0.96
     assert np.mean(classifier.classify(ndimage.zoom(other, 4, order=1)) == enlarged(truth, 4)) < 0.7

@@ -43,6 +43,8 @@ def train(
         project = options.with_measurements(project, given(flags, MEASUREMENTS))
     analysis = analysis.of(common.with_loss(project, flags))
     model = analysis.model()
+    for entry in {entry.source: entry for entry in project.painted}.values():
+        common.warn(*(f"{entry.path}: {note}" for note in model.depth_notes(analysis.image(entry))))
     common.warn(make_room(output, "train"))
     analysis.save(output, "train")
     total = counted(int(project.sample_counts.sum()), "sample")

@@ -54,6 +54,12 @@ def _model(project: Project, model: Model, used: int) -> Iterator[str]:
     if len(model.space.names) < len(names):
         channels = f"the first {len(model.space.names)} principal components of {channels}"
     yield f"Each class was modelled on {channels} by {_density(project, model)}."
+    if model.space.context and (scale := model.space.recipe.scale) > 1:
+        yield f"Texture was measured on the image reduced {scale} times."
+    if model.space.in_depth:
+        size = model.space.pixel_size
+        apart = f"{size.depth:g} {size.unit} apart" if size and size.depth else "assumed to be one pixel apart"
+        yield f"Context and smoothing reached across planes, which were {apart}."
     if settings.pooled and settings.uses("pooled"):
         yield "The classes shared one pooled covariance."
     if settings.adapt:

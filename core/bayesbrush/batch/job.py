@@ -65,7 +65,7 @@ class _Work:
         self._source, self._stem, self._render = source, stem, render
         self._staging, self._image = staging_folder(job.folder, stem), job.open(source)
         self._marks = self._mapper.marks(source.path, source.series)
-        self._notes = list(self._image.metadata.notes)
+        self._notes = [*self._image.metadata.notes, *self._mapper.model.depth_notes(self._image)]
         self._inputs = [source.path, *self._image.metadata.files]
         self._sieve = ""
         if job.options.regions is not None:

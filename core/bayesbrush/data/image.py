@@ -130,6 +130,11 @@ class Image:
         """The largest magnitude in that subsample."""
         return _peak(self.probe)
 
+    @cached_property
+    def is_blank(self) -> bool:
+        """Whether that subsample is all one colour, or holds no data."""
+        return bool((self.probe == self.probe[:, :1]).all())
+
     @property
     def stack_probe(self) -> Array:
         """(C, n): a subsample that is the same for all planes of a stack."""

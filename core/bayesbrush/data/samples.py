@@ -1,13 +1,14 @@
 """Labelled pixels or table rows, ready to fit."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array, rank_within, scrambled
 
 NO_IMAGE = -1
+_COLUMNS = ("values", "class_ids", "strokes", "image_ids", "x", "y")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,8 @@ class Samples:
     image_ids: Array  # NO_IMAGE for samples with no position
     x: Array
     y: Array
+    # For each plane of a stack that has a sampled neighbour, the id of the first image in their run of planes.
+    slabs: Mapping[int, int] = field(default_factory=dict)
 
     @classmethod
     def without_position(cls, values: Array, class_ids: Array) -> "Samples":
@@ -29,16 +32,16 @@ class Samples:
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) == 1:
             return parts[0]
-        columns = {item.name: np.concatenate([getattr(part, item.name) for part in parts]) for item in fields(cls)}
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
         firsts = np.cumsum([0, *(int(part.strokes.max()) + 1 for part in parts[:-1])])
         columns["strokes"] += np.repeat(firsts, [len(part) for part in parts])
-        return cls(**columns)
+        return cls(**columns, slabs=parts[0].slabs)
 
     def __len__(self) -> int:
         return len(self.class_ids)
 
     def __getitem__(self, chosen: Array) -> "Samples":
-        return Samples(*(getattr(self, item.name)[chosen] for item in fields(self)))
+        return replace(self, **{name: getattr(self, name)[chosen] for name in _COLUMNS})
 
     @property
     def classes(self) -> tuple[int, ...]:
@@ -55,10 +58,16 @@ class Samples:
 
     @property
     def image_numbers(self) -> Array:
-        """(N,) each sample's image, counted from 0 in that order. Samples with no position count as one image."""
-        sources = np.array(self._sources())
+        """(N,) each sample's image, counted from 0 in that order.
+
+        Samples with no position count as one image, and so do neighbouring planes.
+        """
+        sources = self._sources()
+        slabs = [self.slabs.get(image_id, image_id) for image_id in sources]
+        numbers = {slab: number for number, slab in enumerate(dict.fromkeys(slabs))}
         order = np.argsort(sources)
-        return np.asarray(order[np.searchsorted(sources, self.image_ids, sorter=order)])
+        places = order[np.searchsorted(sources, self.image_ids, sorter=order)]
+        return np.take([numbers[slab] for slab in slabs], places)
 
     def _sources(self) -> list[int]:
         starts = np.flatnonzero(np.diff(self.image_ids, prepend=NO_IMAGE - 1))

@@ -5,7 +5,7 @@ also held against a second opinion: the posteriors of a model that allows for th
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from bayesbrush.model.adaptation.drift import steady_match
 from bayesbrush.model.adaptation.matching import Match
 from bayesbrush.model.adaptation.refitting import subsample, widened
 from bayesbrush.model.densities.components import Mixtures
+from bayesbrush.model.densities.experts import without_depth
 from bayesbrush.model.features.patches import MOST_MAGNIFICATION
 from bayesbrush.model.fitted import Model
 from bayesbrush.predict.predictor import Predictor
@@ -50,9 +51,11 @@ def review(predictor: Predictor, names: Mapping[int, str] | None = None) -> Revi
         return Review(0.0, "holds no data", ("holds no data",))
     if reference and reference.find(colours):
         return Review(1.0, "painted", painted=True)
-    if (image.probe == image.probe[:, :1]).all():
+    if image.is_blank:
         return Review(0.0, "blank: all one colour", ("blank: all one colour",))
 
+    if lacks_depth := model.lacks_depth(image):
+        model = replace(model, experts=without_depth(model.experts))
     with single_threaded_blas:
         features = subsample(predictor.store.probe(predictor.corrected_image, model.space))
         painted = reference.features.T if reference else _drawn_features(model)
@@ -71,6 +74,8 @@ def review(predictor: Predictor, names: Mapping[int, str] | None = None) -> Revi
     trust = (sureness + _expected_miou(mapped, second)) / 2 * (1 - _UNLIKE_PENALTY * unlike)
     lighting = _lighting_warnings(shift) if shift else []
     warnings = lighting + (_size_warnings(model, image.metadata.pixel_size))
+    if lacks_depth:
+        warnings.append("no planes near it, where the painted images are volumes")
     if unlike_in_colour >= _MANY_UNLIKE:
         warnings.append(f"{unlike_in_colour:.0%} unlike any class")
     elif unlike >= _OTHER_TEXTURE:

@@ -15,7 +15,7 @@ from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.decision.risk import decide
 from bayesbrush.model.fitted import Model
 from bayesbrush.model.fitting import TrainingSet, fit_model
-from bayesbrush.model.folds import Folds, image_folds, make_folds
+from bayesbrush.model.folds import SLABS, Folds, image_folds, make_folds
 from bayesbrush.model.settings import Settings
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
@@ -59,7 +59,8 @@ def validate(trainer: Trainer, project: Project, images: Images, estimate: str =
     priors = Predictor(model, first, trainer.store).priors if first and model.priors_from_image else None
     folds = image_folds(samples) if estimate == "images" else make_folds(samples, settings.seed)
     if estimate == "training" or folds is None:
-        reason = "every class is in one image only" if estimate == "images" else "too few samples to hold any out"
+        alone = f"every class is in one {'run of neighbouring planes' if samples.slabs else 'image'} only"
+        reason = alone if estimate == "images" else "too few samples to hold any out"
         method = _TRAINING if estimate == "training" else f"{_TRAINING}: {reason}"
         tested = Tested(samples, model.sample_posteriors(training, priors), model.outcome_ids, method, held_out=False)
     elif estimate == "split":
@@ -84,7 +85,7 @@ def cross_validate(training: TrainingSet, settings: Settings, folds: Folds, prio
     for number in folds.turns:
         checkpoint()
         held_out = folds.numbers == number
-        if folds.unit == "images":
+        if folds.unit in ("images", SLABS):
             rest = training.without_images(set(training.samples.image_ids[held_out].tolist()), keeping=~folds.tested)
         else:
             rest = training.subset(~held_out)

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from bayesbrush._util.arrays import Array, in_chunks
+from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.ids import SOMETHING_ELSE
+from bayesbrush.data.image import Image
 from bayesbrush.model.adaptation.reference import Reference
 from bayesbrush.model.decision.edges import edge_emphasis
 from bayesbrush.model.decision.priors import posteriors_from
@@ -16,6 +18,7 @@ from bayesbrush.model.densities.experts import Expert, vote
 from bayesbrush.model.densities.lattice import vote_sparsely
 from bayesbrush.model.densities.mixture import MixtureFit
 from bayesbrush.model.features.lattice import LatticePatch
+from bayesbrush.model.features.neighbours import plane_spacing
 from bayesbrush.model.features.patches import FeatureSpace, Patch
 from bayesbrush.model.training_set import TrainingSet
 from bayesbrush.model.voting import LatticeVoter
@@ -44,13 +47,27 @@ class Model:
         """Whether a pixel's own values settle its posteriors."""
         return not (self.space.context or self.smoothing)
 
+    def lacks_depth(self, image: Image) -> bool:
+        """Whether the model reads the planes around, and this image has none near enough."""
+        return self.space.in_depth and not self.space.neighbours(image, reach=1)
+
+    def depth_notes(self, image: Image) -> tuple[str, ...]:
+        """What was assumed about the planes around this image."""
+        size, is_stack = image.metadata.pixel_size, depth_axis(image.metadata.plane_axes)
+        if not is_stack:
+            return ("It is one plane, so the model's 3D context goes unused.",) if self.space.in_depth else ()
+        if not self.space.on_lattice or (size and size.depth):
+            return ()
+        assumed = "each plane was classified by itself"
+        if self.space.in_depth:
+            spacing = plane_spacing(self.space.pixel_size)
+            assumed = "voxels were taken for cubes" if spacing == 1 else f"it was assumed to be {spacing:.3g} pixels"
+        return (f'No Z spacing is stated, so {assumed}. Give one as in --pixel-size "0.5 x 0.5 x 2 µm".',)
+
     def patch_posteriors(self, patch: Patch | LatticePatch, priors: Array, step: int) -> Array:
         """(K, h, w), smoothed."""
         if isinstance(patch, LatticePatch):
-            assert self._emphasis is not None
-            outcomes = self.outcome_priors(priors), bool(self.something_else)
-            voter = LatticeVoter(self.experts, *outcomes, self._emphasis, self.space.recipe.smoother, self.smoothing)
-            return voter.posteriors(patch)
+            return self.voter(priors).posteriors(patch)
         if self.space.context and self.smoothing and step <= LONGEST_JUMP:
             votes = vote_sparsely(self.experts, patch.features, bool(self.something_else))
             columns = posteriors_from(votes, self.outcome_priors(priors))
@@ -61,6 +78,12 @@ class Model:
             return planes
         guide = patch.guide if self._emphasis is None else np.tensordot(self._emphasis, patch.guide, 1)
         return self.space.recipe.smoother.apply(planes, guide, patch.valid, self.smoothing, step)
+
+    def voter(self, priors: Array) -> LatticeVoter:
+        """For a model whose context is on a lattice."""
+        assert self._emphasis is not None
+        outcomes = self.outcome_priors(priors), bool(self.something_else)
+        return LatticeVoter(self.experts, *outcomes, self._emphasis, self.space.recipe.smoother, self.smoothing)
 
     @cached_property
     def _emphasis(self) -> Array | None:

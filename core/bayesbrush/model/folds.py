@@ -13,12 +13,13 @@ NEVER_HELD_OUT = -1
 _FEWEST_STROKES = 3
 _FEWEST_FOR_BLOCKS = 24
 _MOST_IMAGE_FOLDS = 8
+SLABS, _COLUMNS = "runs of neighbouring planes", "columns through the planes"
 _BETWEEN_IMAGES = 1e6  # in pixels: so far that a spatial block spans images only when it must
 
 
 class Folds(NamedTuple):
     numbers: Array  # each sample's fold, or NEVER_HELD_OUT
-    unit: str  # what is held out whole: "strokes", "spatial blocks", "images" or "rows"
+    unit: str  # what is held out whole: "strokes", "spatial blocks", "images", "rows", and so on
     untested: tuple[int, ...] = ()  # the classes too small to hold out, which stay in every training fold
 
     @property
@@ -34,6 +35,8 @@ class Folds(NamedTuple):
 
 def make_folds(samples: Samples, seed: int) -> Folds | None:
     """Folds that each leave every class something to train on, or None where no class has enough to test."""
+    if samples.slabs and (whole := image_folds(samples)) and not whole.untested:
+        return whole
     numbers = np.full(len(samples), NEVER_HELD_OUT)
     unit = "strokes" if samples.positioned.any() else "rows"
     priority = samples.priority(seed)
@@ -43,7 +46,11 @@ def make_folds(samples: Samples, seed: int) -> Folds | None:
         _, firsts, strokes, sizes = np.unique(
             samples.strokes[members], return_index=True, return_inverse=True, return_counts=True
         )
-        if len(members) >= _FEWEST_FOR_BLOCKS and (len(sizes) < FOLDS or sizes.max() > len(members) / 2):
+        if np.isin(samples.image_ids[members], list(samples.slabs)).any():
+            # A stroke has near copies above and below it, so a block is a column through all the planes.
+            blocks = min(FOLDS, len(np.unique(places[members], axis=0)))
+            numbers[members], unit = kmeans(places[members], blocks, np.random.default_rng(seed)), _COLUMNS
+        elif len(members) >= _FEWEST_FOR_BLOCKS and (len(sizes) < FOLDS or sizes.max() > len(members) / 2):
             numbers[members], unit = kmeans(places[members], FOLDS, np.random.default_rng(seed)), "spatial blocks"
         elif len(sizes) >= _FEWEST_STROKES:
             # Strokes are dealt out like cards, the largest first, and each class starts at another fold.
@@ -61,7 +68,7 @@ def image_folds(samples: Samples) -> Folds | None:
         own = np.unique(images[samples.class_ids == class_id])
         if len(own) > 1 and np.ptp(fold_of_image[own]) == 0:
             fold_of_image[own[-1]] = (fold_of_image[own[-1]] + 1) % _MOST_IMAGE_FOLDS
-    return _testable(samples, fold_of_image[images], "images")
+    return _testable(samples, fold_of_image[images], SLABS if samples.slabs else "images")
 
 
 def _testable(samples: Samples, numbers: Array, unit: str) -> Folds | None:

@@ -56,8 +56,9 @@ def prepare(
     with single_threaded_blas:
         remembered = {key: image.painted for key, image in stand_ins.items() if image.painted}
         painted = describe_painted(samples, images, remembered, settings.adapt)
-        samples, images = in_one_light(samples, images, painted)
-        space = space or new_space(samples, channels, settings, images)
+        corrected = in_one_light(samples, images, painted)
+        space = space or new_space(corrected[0], channels, settings, corrected[1])
+        samples, images = in_one_light(samples, images, painted, in_depth=settings.adapt and space.in_depth)
         samples = without_strays(samples, space.limits)
         placed = _with_context(samples, images, stand_ins) if is_auto else np.zeros(len(samples), bool)
         if space.context and samples[placed].classes == samples.classes:

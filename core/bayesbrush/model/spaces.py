@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush._util.boxes import Box
+from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.calibration import METRES, PixelSize, length_unit
@@ -14,14 +16,20 @@ from bayesbrush.data.channels import Channels
 from bayesbrush.data.image import Image
 from bayesbrush.data.samples import Samples
 from bayesbrush.model.features.basis import Basis
+from bayesbrush.model.features.blur import blur, centre, radius_of
 from bayesbrush.model.features.limits import Limits
+from bayesbrush.model.features.padding import padded
 from bayesbrush.model.features.patches import FeatureSpace, magnification
 from bayesbrush.model.features.pixel import PixelFeatures
-from bayesbrush.model.features.recipes import TEXTURE_2
+from bayesbrush.model.features.recipes import TEXTURE_2, VOLUME_1
 from bayesbrush.model.features.scale import choose_scale
+from bayesbrush.model.features.working import WorkingImage
 from bayesbrush.model.settings import Settings
 
 _MOST_PIXELS_POOLED = 48_000
+_MOST_PLANES_COMPARED = 3
+_WINDOW = 256
+_LEAST_LIKENESS = 0.1
 
 
 class _Survey(NamedTuple):
@@ -60,7 +68,36 @@ def new_space(samples: Samples, channels: Channels, settings: Settings, images: 
     if isinstance(scale, str):
         area = min(survey.area / np.prod(magnification(survey.pixel_size, size)) for survey in surveys)
         scale = choose_scale(samples[np.isin(samples.image_ids, image_ids)], images, space, area)
-    return replace(space, recipe=TEXTURE_2[scale])
+    space = replace(space, recipe=TEXTURE_2[scale])
+    return replace(space, recipe=VOLUME_1[scale]) if _is_volume(samples, images, space) else space
+
+
+def _is_volume(samples: Samples, images: Mapping[int, Image], space: FeatureSpace) -> bool:
+    """Whether every sampled image is a plane of a stack, and is like the planes beside it.
+
+    Thick sections, sections out of register and unrelated pages have nothing to lend each other.
+    """
+    likenesses: list[float] = []
+    for image_id in (image_id for image_id in samples.images if image_id in images):
+        if not (around := space.neighbours(images[image_id], reach=1)):
+            return False
+        if len(likenesses) < _MOST_PLANES_COMPARED:
+            here = samples[samples.image_ids == image_id]
+            middle = int(np.median(here.y)), int(np.median(here.x))
+            nearest = min(around, key=lambda neighbour: abs(neighbour.distance))
+            likenesses.append(_likeness(images[image_id], nearest.image, middle, space))
+    return float(np.median(likenesses)) > _LEAST_LIKENESS
+
+
+def _likeness(one: Image, other: Image, middle: tuple[int, int], space: FeatureSpace) -> float:
+    """The correlation of two planes around a point, without their noise, or the uneven light that they share."""
+    details = []
+    for image in (one, other):
+        working = WorkingImage(image, space, ByteCache(0))
+        box = working.covering(Box(*middle, *middle)).grown(_WINDOW // 2).clipped(working.bounds)
+        channels = padded(working.read, working.bounds, box, radius_of(12)).channels
+        details.append((centre(blur(channels, 3), box.shape) - blur(channels, 12)).ravel())
+    return float(details[0] @ details[1] / (np.linalg.norm(details[0]) * np.linalg.norm(details[1]) + 1e-12))
 
 
 def without_strays(samples: Samples, limits: Limits | None) -> Samples:

@@ -8,7 +8,8 @@ import numpy as np
 from bayesbrush._util.arrays import Array, in_chunks
 from bayesbrush.model.decision.priors import posteriors_from
 from bayesbrush.model.decision.sharpening import sharpened
-from bayesbrush.model.densities.experts import Expert, vote
+from bayesbrush.model.decision.smoothing import Votes, smooth_across_planes
+from bayesbrush.model.densities.experts import Expert, share_in_plane, vote
 from bayesbrush.model.features.lattice import Lattice, LatticePatch
 from bayesbrush.model.features.recipe import Smoother
 
@@ -18,6 +19,7 @@ _SPECK_MARGINS = (3.0, 5.0)
 _FEWEST_POINTS = 3  # across a lattice; a thinner image has nothing to smooth
 _WIDEST_STEP_WITH_SPECKS = 2
 _CHUNK = 2**15
+_SETTLED = 0.98  # a smoothed posterior above which a pixel is not asked again
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,26 +31,37 @@ class LatticeVoter:
     smoother: Smoother
     smoothing: float
 
-    def posteriors(self, patch: LatticePatch) -> Array:
-        """(K, h, w)."""
+    def posteriors(
+        self, patch: LatticePatch, votes: Votes | None = None, around: Sequence[tuple[Votes, float]] = ()
+    ) -> Array:
+        """(K, h, w). `votes` are the patch's own, if known. `around` has nearby planes' votes and distances."""
         shape = patch.guide.shape[1:]
         if not self.smoothing or min(patch.lattice.guide.shape[1:]) < _FEWEST_POINTS:
             return self._each_alone(patch, np.arange(shape[0] * shape[1])).reshape(-1, *shape)
-        lattice, step = patch.lattice, patch.own.down.pitch
-        if step > 1 and lattice.features.down.pitch < 2 * step:
-            lattice = lattice.thinned()  # a zoomed-out view is an approximation, and should cost no more a sample
-        guide = np.tensordot(self.emphasis, lattice.guide, 1)
-        smoothed = self.smoother.apply(self.at_points(lattice), guide, lattice.valid, self.smoothing, lattice.spacing)
+        lattice, votes = _voting_lattice(patch), votes or self.votes(patch)
+        mixed = smooth_across_planes(votes, around, self.smoothing)
+        # 3D blurs have averaged the noise already. Long jumps would cross the faint edges that they find, and
+        # sharpening by one pixel's colour would bring the noise back. So for their share, each pixel answers alone.
+        in_plane = share_in_plane(self.experts)
+        smoothed = self.smoother.apply(mixed, votes.guide, lattice.valid, self.smoothing * in_plane, lattice.spacing)
         pixels = patch.own._replace(planes=np.tensordot(self.emphasis, patch.guide, 1))
-        planes = sharpened(lattice.features._replace(planes=smoothed), guide, lattice.valid, lattice.spacing, pixels)
-        if step <= _WIDEST_STEP_WITH_SPECKS:
+        planes = sharpened(
+            lattice.features._replace(planes=smoothed), votes.guide, lattice.valid, lattice.spacing, pixels
+        )
+        if in_plane < 1:
+            flat = planes.reshape(len(planes), -1)
+            if len(unsettled := np.flatnonzero(flat.max(axis=0) < _SETTLED)):
+                flat[:, unsettled] += (1 - in_plane) * (self._each_alone(patch, unsettled) - flat[:, unsettled])
+        if patch.own.down.pitch <= _WIDEST_STEP_WITH_SPECKS:
             self._restore_specks(planes.reshape(len(planes), -1), patch)
         return planes
 
-    def at_points(self, lattice: Lattice) -> Array:
-        """(K, h, w) at a lattice's own points, before smoothing."""
+    def votes(self, patch: LatticePatch) -> Votes:
+        """At the lattice's own points, before smoothing."""
+        lattice = _voting_lattice(patch)
         features = lattice.features.planes
-        return self._of_features(features.reshape(len(features), -1)).reshape(-1, *features.shape[1:])
+        posteriors = self._of_features(features.reshape(len(features), -1)).reshape(-1, *features.shape[1:])
+        return Votes(posteriors, np.tensordot(self.emphasis, lattice.guide, 1), lattice.valid)
 
     def _restore_specks(self, posteriors: Array, patch: LatticePatch) -> None:
         """A speck or a thin line is lost between the lattice's points, or in smoothing. Its colour gives it away."""
@@ -68,5 +81,11 @@ class LatticeVoter:
         return in_chunks(
             lambda chunk: posteriors_from(vote(self.experts, chunk, self.something_else), self.priors),
             features,
-            self.experts[-1].densities.rows_used,
+            self.experts[1].densities.rows_used,
         )
+
+
+def _voting_lattice(patch: LatticePatch) -> Lattice:
+    """A zoomed-out view is an approximation, and should cost no more a sample."""
+    step = patch.own.down.pitch
+    return patch.lattice.thinned() if step > 1 and patch.lattice.features.down.pitch < 2 * step else patch.lattice

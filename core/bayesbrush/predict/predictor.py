@@ -1,6 +1,6 @@
 """A model applied to one image, a tile at a time."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ from bayesbrush._util.threads import for_each, parallel_map, part_of_progress
 from bayesbrush.data.image import Block, Image
 from bayesbrush.model.decision.loss import LossMatrix
 from bayesbrush.model.decision.risk import decide, least_risk
+from bayesbrush.model.decision.smoothing import DEPTH_REACH, Votes
+from bayesbrush.model.features.lattice import LatticePatch
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitted import Model
 from bayesbrush.predict.class_map import count_actions
@@ -43,15 +45,23 @@ class Predictor:
     ) -> None:
         """An earlier predictor of the same model can lend its `table`, and for the same image its `estimates`."""
         self.model, self.image, self.store = model, image, store or FeatureStore()
-        self.estimates = estimates or estimate(model, image, self.store)
+        self.estimates = estimates or self._estimate()
         self.priors, self._lighting = self.estimates.priors, self.estimates.lighting
         # What the features are measured on, and what reads them. Without `adapt` they are the image and the model.
-        self.corrected_image, self.adapted_model = self._lighting.on_image(image), self.estimates.adapted(model)
+        self.corrected_image, self.adapted_model = self.estimates.corrected(model, image), self.estimates.adapted(model)
         self.table = None
         if ColourTable.suits(model, image):
             self.table = (
                 table if table and np.array_equal(table.priors, self.priors) else ColourTable(model, self.priors)
             )
+
+    def _estimate(self) -> Estimates:
+        compute = partial(estimate, self.model, self.image, self.store)
+        return self.store.remember(self._key, compute) if self.model.space.in_depth else compute()
+
+    @property
+    def _key(self) -> tuple[object, ...]:
+        return self.model, self.image.token, self.image.metadata.pixel_size
 
     @cached_property
     def _decider(self) -> Decider:
@@ -62,11 +72,31 @@ class Predictor:
         if self.model.per_pixel:
             return self.pixel_posteriors(self.image.read(tile, step))
         patch = self.store.patch(self.corrected_image, self.model.space, tile, step)
-        planes = self.adapted_model.patch_posteriors(patch, self.priors, step)
+        if isinstance(patch, LatticePatch) and self._neighbours:
+            around = [(other._votes(tile, step), distance) for other, distance in self._neighbours]
+            planes = self.adapted_model.voter(self.priors).posteriors(patch, self._votes(tile, step, patch), around)
+        else:
+            planes = self.adapted_model.patch_posteriors(patch, self.priors, step)
         (top, left, _, _), (height, width) = tile.within(patch.region), tile.strided_shape(step)
         where = slice(top // step, top // step + height), slice(left // step, left // step + width)
         valid = None if patch.valid is None else patch.valid[where]
         return Posteriors(_masked(np.ascontiguousarray(planes[:, *where]), valid), valid)
+
+    @cached_property
+    def _neighbours(self) -> list[tuple["Predictor", float]]:
+        """Of the planes that smoothing reaches, with their distances. Each has its own estimates."""
+        if not (self.model.space.in_depth and self.model.smoothing):
+            return []
+        around = self.model.space.neighbours(self.image, DEPTH_REACH)
+        return [(Predictor(self.model, image, self.store), distance) for image, distance in around]
+
+    def _votes(self, tile: Box, step: int, patch: LatticePatch | None = None) -> Votes:
+        def compute() -> Votes:
+            found = patch or self.store.patch(self.corrected_image, self.model.space, tile, step)
+            assert isinstance(found, LatticePatch)
+            return self.adapted_model.voter(self.priors).votes(found)
+
+        return self.store.remember((*self._key, tile, step), compute)
 
     def pixel_posteriors(self, block: Block) -> Posteriors:
         """From each pixel's own values: the answer of a per-pixel model, and a quick preview of any other."""

@@ -19,6 +19,7 @@ from bayesbrush.data.image import Image
 from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
 from bayesbrush.model.decision.loss import LossMatrix
+from bayesbrush.model.features.neighbours import plane_spacing
 from bayesbrush.model.features.pixel import channel_choices
 from bayesbrush.model.setting_kinds import Names
 from bayesbrush.model.settings import Settings
@@ -26,6 +27,7 @@ from bayesbrush.project.display import Display
 from bayesbrush.project.labels import Labels
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings
 from bayesbrush.project.regions import MapRegions, Region
+from bayesbrush.project.slabs import slabs_of
 
 LONGEST_NAME = 200
 UNANSWERED, SKIPPED = 0, 255
@@ -222,4 +224,16 @@ class Project:
     def samples(self) -> Samples:
         parts = [entry.labels.samples(entry.id, entry.size[1]) for entry in self.painted]
         nothing = Samples.without_position(np.empty((0, len(self.channels.names) if self.channels else 0)), np.empty(0))
-        return Samples.joined([*parts, self.loose or nothing])
+        return replace(Samples.joined([*parts, self.loose or nothing]), slabs=self._slabs())
+
+    def _slabs(self) -> dict[int, int]:
+        stacks: dict[Hashable, list[ProjectImage]] = {}
+        for entry in self.painted:
+            if entry.plane:
+                stacks.setdefault(entry.embedded.stack if entry.embedded else entry.source, []).append(entry)
+        slabs: dict[int, int] = {}
+        for entries in stacks.values():
+            slabs |= slabs_of(
+                {entry.id: entry.plane for entry in entries}, plane_spacing(self.pixel_size_of(entries[0]))
+            )
+        return slabs

@@ -50,7 +50,8 @@ class Trainer:
         return *fit_key(project), _absent(project, images)
 
     def samples(self, project: Project) -> Samples:
-        return self._samples.get((project.sample_sources, project.channels), project.samples)
+        sizes = [project.pixel_size_of(entry) for entry in project.painted if entry.plane]  # they decide the slabs
+        return self._samples.get((project.sample_sources, project.channels, sizes), project.samples)
 
     def training_set(self, project: Project, images: Images) -> TrainingSet:
         """While the saved model stands, in its own feature space, so that figures about it are truly about it."""

@@ -23,7 +23,9 @@ def test_the_order_of_strokes_leaves_no_trace():
         labels = Labels.none(IMAGE)
         for each in order:
             labels = labels.overlaid(each)
-        results.append({name: column.tolist() for name, column in vars(labels.samples(1, 120)).items()})
+        results.append(
+            {name: column.tolist() for name, column in vars(labels.samples(1, 120)).items() if name != "slabs"}
+        )
     assert len(results[0]["x"]) == 60
     assert all(result == results[0] for result in results)
 

@@ -24,7 +24,7 @@ class Stage(QWidget):
             "Give the spacing…", "Type the distance between planes", partial(calibrating.ask_size, for_spacing=True)
         )
         self.question = QWidget()
-        note = Note("How far apart are the planes? Volumes depend on it.", warning=True)
+        note = Note("How far apart are the planes? The map and its volumes depend on it.", warning=True)
         self.question.setLayout(line := row(note, self.give_spacing))
         line.setStretch(0, 1)
         grid = QGridLayout()

@@ -297,7 +297,7 @@ def _try_out(model: Model) -> None:
     if not (
         _are_shares(model.priors)
         and experts[0].blocks == (space.own,)
-        and (len(experts) > 1) == space.context
+        and len(experts) == 1 + space.context + space.in_depth
         and all(0 < one.weight < _LARGEST_WEIGHT and abs(one.log_uniform) < _LARGEST_LOG_DENSITY for one in experts)
     ):
         raise ValueError(_DAMAGED)

@@ -1,12 +1,14 @@
 """A correction for an image's exposure and white balance, and the image as it looks once corrected."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import Box
-from bayesbrush.data.image import LARGEST_VALUE, Block, Image
+from bayesbrush.data.image import LARGEST_VALUE, Block, Image, Plane
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,30 @@ class Lighting:
         return Block(self.corrected(block.pixels), block.valid)
 
     def on_image(self, image: Image) -> Image:
-        return _CorrectedImage(image, self) if self else image
+        return _CorrectedImage(image, self, self.on_image) if self else image
+
+
+def in_own_light(image: Image, lighting_of: Callable[[Image], Lighting], key: Hashable) -> Image:
+    """A plane whose neighbours are each corrected by their own lighting. `key` stands for `lighting_of`."""
+    return _CorrectedImage(image, lighting_of(image), lambda other: in_own_light(other, lighting_of, key), key)
 
 
 class _CorrectedImage(Image):
-    def __init__(self, original: Image, lighting: Lighting) -> None:
+    def __init__(
+        self, original: Image, lighting: Lighting, correct: Callable[[Image], Image], key: Hashable = None
+    ) -> None:
+        """`correct` is for the other planes."""
         super().__init__(original.shape, original.dtype, original.metadata)
-        self._original, self._lighting = original, lighting
-        self.in_memory, self.plane = original.in_memory, original.plane
-        self.token = hash((original.token, lighting))  # so that its features are found again after each stroke
+        self._original, self._lighting, self._correct = original, lighting, correct
+        self.in_memory, self.plane, self.stack = original.in_memory, original.plane, original.stack
+        self.token = hash((original.token, lighting, key))  # so that its features are found again after each stroke
 
-    def at_plane(self, plane: dict[str, int]) -> Image:
-        """The planes that a plane's context reaches are near enough to share its lighting."""
-        return self._lighting.on_image(self._original.at_plane(plane))
+    def at_plane(self, plane: Plane) -> Image:
+        return self._correct(self._original.at_plane(plane))
 
     def read(self, box: Box, step: int = 1) -> Block:
         return self._lighting.on_block(self._original.read(box, step))
+
+    @cached_property
+    def is_blank(self) -> bool:
+        return self._original.is_blank

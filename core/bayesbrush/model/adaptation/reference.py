@@ -7,17 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import Image
 from bayesbrush.data.samples import NO_IMAGE, Samples
 from bayesbrush.model.adaptation.colours import Colours, colours_of
 from bayesbrush.model.adaptation.drift import steady_match
-from bayesbrush.model.adaptation.lighting import Lighting
+from bayesbrush.model.adaptation.lighting import Lighting, in_own_light
 from bayesbrush.model.adaptation.matching import Matcher
 
 _MOST_IMAGES_COMPARED = 8
 _MOST_PIXELS = 1500
+_lightings = ByteCache(2**15)  # every plane in reach asks for a plane's lighting. This holds a few thousand.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,24 @@ class Reference:
 
     def find(self, colours: Colours) -> PaintedImage | None:
         return next((image for image in self.images if image.colours.fingerprint == colours.fingerprint), None)
+
+    def lighting_of(self, image: Image) -> Lighting:
+        """What brings an image into the painted images' light."""
+        if (colours := colours_of(image)) is None:
+            return Lighting()
+        painted = self.find(colours)
+        return painted.lighting if painted else steady_match(self.matcher, image, colours).lighting
+
+    def volume(self, plane: Image) -> Image:
+        """The plane in that light, and the planes around it too, though each may be lit otherwise."""
+        return in_own_light(plane, self._remembered_lighting, self._key)
+
+    @cached_property
+    def _key(self) -> int:
+        return hash(tuple((image.colours.fingerprint, image.lighting) for image in self.images))
+
+    def _remembered_lighting(self, plane: Image) -> Lighting:
+        return _lightings.get((self._key, plane.token), lambda: self.lighting_of(plane))
 
 
 def describe_painted(
@@ -77,9 +97,10 @@ def describe_painted(
 
 
 def in_one_light(
-    samples: Samples, images: Mapping[int, Image], painted: Mapping[int, PaintedImage]
+    samples: Samples, images: Mapping[int, Image], painted: Mapping[int, PaintedImage], in_depth: bool = False
 ) -> tuple[Samples, Mapping[int, Image]]:
-    return _corrected_samples(samples, painted), _CorrectedImages(images, painted)
+    """With `in_depth`, the planes around each image are given their own lighting too."""
+    return _corrected_samples(samples, painted), _CorrectedImages(images, painted, in_depth)
 
 
 def _corrected_samples(samples: Samples, painted: Mapping[int, PaintedImage]) -> Samples:
@@ -107,11 +128,14 @@ def _brings_together(lighting: Lighting, own: Samples, earlier: Samples) -> bool
 class _CorrectedImages(Mapping[int, Image]):
     """Asks for each image only when it is wanted, since a project's images are not all held at once."""
 
-    def __init__(self, images: Mapping[int, Image], painted: Mapping[int, PaintedImage]) -> None:
+    def __init__(self, images: Mapping[int, Image], painted: Mapping[int, PaintedImage], in_depth: bool) -> None:
         self._images, self._painted = images, painted
+        self._reference = Reference(tuple(painted.values()), np.empty(0), adapt=True) if in_depth else None
 
     def __getitem__(self, image_id: int) -> Image:
         image = self._images[image_id]
+        if self._reference:
+            return self._reference.volume(image)
         return self._painted[image_id].lighting.on_image(image) if image_id in self._painted else image
 
     def __contains__(self, image_id: object) -> bool:

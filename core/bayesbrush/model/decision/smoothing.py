@@ -1,5 +1,8 @@
 """Sharing posteriors between nearby pixels, but not across edges in the image."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from bayesbrush._util.arrays import Array
@@ -10,6 +13,14 @@ REACH = sum(_JUMPS)
 _CONTRAST_PER_UNIT = 0.2  # in standard deviations of the image, for each unit of the `smoothing` setting
 _STRONGEST_EDGE = 5
 _FAINTEST_LINK = np.float32(1e-6)
+DEPTH_REACH = 1.0  # in working pixels; the nearest plane on each side is always within it
+_DEPTH_SIGMA = 2.0
+
+
+class Votes(NamedTuple):
+    posteriors: Array  # (K, h, w)
+    guide: Array  # (R, h, w)
+    valid: Array | None
 
 
 def smooth(posteriors: Array, guide: Array, valid: Array | None, amount: float, step: int = 1) -> Array:
@@ -42,15 +53,33 @@ def smooth(posteriors: Array, guide: Array, valid: Array | None, amount: float, 
     return columns.reshape(posteriors.shape)
 
 
+def smooth_across_planes(own: Votes, around: Sequence[tuple[Votes, float]], amount: float) -> Array:
+    """New (K, h, w) posteriors, averaged with those of planes at these distances, where the guide is alike there."""
+    mixed, total = own.posteriors.copy(), np.ones(own.guide.shape[1:], np.float32)
+    for other, distance in around:
+        weight = _likeness(other.guide - own.guide, amount) * np.float32(np.exp(-((distance / _DEPTH_SIGMA) ** 2) / 2))
+        if other.valid is not None:
+            weight *= other.valid
+        mixed += weight * other.posteriors
+        total += weight
+    if around:
+        mixed /= total
+    return mixed
+
+
+def _likeness(change: Array, amount: float) -> Array:
+    """(h, w) weights from 0 to 1, for an (R, h, w) change in the guide."""
+    contrast = np.einsum("chw,chw->hw", change, change)
+    np.sqrt(contrast, out=contrast)
+    contrast *= -1 / (len(change) ** 0.5 * max(amount * _CONTRAST_PER_UNIT, 1e-6))
+    return np.asarray(np.exp(contrast.clip(np.float32(-_STRONGEST_EDGE), np.float32(0), out=contrast), out=contrast))
+
+
 def _first_links(guide: Array, valid: Array | None, amount: float, axis: int) -> Array:
     """The weight between each pixel and the next along an axis, as (h × w,)."""
     here, there = (np.s_[:-1, :], np.s_[1:, :]) if axis == 0 else (np.s_[:, :-1], np.s_[:, 1:])
-    change = np.diff(guide, axis=1 + axis)
-    contrast = np.einsum("chw,chw->hw", change, change)
-    np.sqrt(contrast, out=contrast)
-    contrast *= -1 / (len(guide) ** 0.5 * max(amount * _CONTRAST_PER_UNIT, 1e-6))
     links = np.zeros(guide.shape[1:], np.float32)
-    np.exp(contrast.clip(np.float32(-_STRONGEST_EDGE), np.float32(0), out=contrast), out=links[here])
+    links[here] = _likeness(np.diff(guide, axis=1 + axis), amount)
     if valid is not None:
         links[here] *= valid[here] & valid[there]
     return links.ravel()

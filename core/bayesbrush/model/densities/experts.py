@@ -1,7 +1,7 @@
 """Densities that vote together: the weighted sum of their log-likelihoods."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -60,3 +60,14 @@ def _weighted_log_density(expert: Expert, weight: float, features: Array) -> Arr
     if weight != 1:
         log_density *= np.float32(weight)
     return log_density
+
+
+def share_in_plane(experts: Sequence[Expert]) -> float:
+    """Of the weight that `auto` gives to context, how much the plane's own has. The rest is the depth expert's."""
+    shares = [expert.weight * expert.size**0.5 for expert in experts[1:]]
+    return float(shares[0] / sum(shares))
+
+
+def without_depth(experts: Sequence[Expert]) -> tuple[Expert, ...]:
+    """For a plane that has no neighbours: the context expert takes back the share of the depth expert."""
+    return experts[0], replace(experts[1], weight=experts[1].weight / share_in_plane(experts))

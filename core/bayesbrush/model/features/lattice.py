@@ -76,6 +76,8 @@ def lattice_under(working: WorkingImage, box: Box, margin: int = 0) -> Lattice:
     where = np.s_[..., : points.shape[0] + 2 * recipe.halo, : points.shape[1] + 2 * recipe.halo]
     around = Padded(channels[where], None if measured is None else measured[where], None)
     features = recipe.features(around, working.space.basis)
+    if recipe.in_depth:
+        features = np.concatenate([features, working.depth_features(points)])
     guide = blur(centre(around.channels, points.shape, radius_of(1)), 1)[:, ::2, ::2]
     return Lattice(
         Grid(features, *working.axes(points, 2)),

@@ -13,6 +13,7 @@ from bayesbrush.data.image import Image
 from bayesbrush.model.features.basis import Basis
 from bayesbrush.model.features.blur import blur, centre, radius_of
 from bayesbrush.model.features.limits import Limits
+from bayesbrush.model.features.neighbours import Neighbour, neighbours, plane_spacing
 from bayesbrush.model.features.padding import Window, padded
 from bayesbrush.model.features.pixel import PixelFeatures
 from bayesbrush.model.features.recipe import OWN, FeatureBlock, Recipe, laid_out
@@ -57,6 +58,10 @@ class FeatureSpace:
     def on_lattice(self) -> bool:
         return self.context and self.recipe.on_lattice
 
+    @property
+    def in_depth(self) -> bool:
+        return self.context and self.recipe.in_depth
+
     @cached_property
     def blocks(self) -> tuple[FeatureBlock, ...]:
         return laid_out(self.recipe.blocks(self.names) if self.context else {OWN: self.names})
@@ -98,6 +103,12 @@ class FeatureSpace:
         """The height and width of a working pixel, in this image's pixels."""
         down, across = magnification(image.metadata.pixel_size, self.pixel_size)
         return min(self.recipe.scale * down, _WIDEST_PITCH), min(self.recipe.scale * across, _WIDEST_PITCH)
+
+    def neighbours(self, image: Image, reach: float) -> list[Neighbour]:
+        """The planes within this many working pixels. A stack that states no spacing has the trained one."""
+        down, across = self.pitch(image)
+        spacing = plane_spacing(image.metadata.pixel_size, self.pixel_size) / (down * across) ** 0.5
+        return neighbours(image, spacing, reach)
 
     def read(self, image: Image, box: Box, step: int = 1) -> Window:
         """The basis's channels. With a step, `box` counts every `step`-th pixel of the image."""

@@ -49,6 +49,7 @@ class Recipe:
     features: Callable[[Padded, Basis], Array]
     smoother: Smoother
     on_lattice: bool = False  # whether `features` gives only every second row and column, with edges found after
+    in_depth: bool = False  # whether a last block, and the smoothing, reach into the planes around
 
 
 def laid_out(names: dict[str, tuple[str, ...]]) -> tuple[FeatureBlock, ...]:

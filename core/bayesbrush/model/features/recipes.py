@@ -4,8 +4,10 @@ A released recipe never changes, nor does any function that it calls, so saved p
 An improvement is a new recipe.
 """
 
+from dataclasses import replace
+
 from bayesbrush.model.decision import sharpening, smoothing
-from bayesbrush.model.features import context, texture
+from bayesbrush.model.features import context, depth, texture
 from bayesbrush.model.features.recipe import Recipe, Smoother
 
 TEXTURE_1 = Recipe(
@@ -30,5 +32,9 @@ TEXTURE_2 = {
     )
     for scale in SCALES
 }
+VOLUME_1 = {
+    scale: replace(recipe, name="volume-1", blocks=depth.volume_blocks, in_depth=True)
+    for scale, recipe in TEXTURE_2.items()
+}
 
-RECIPES = {(recipe.name, recipe.scale): recipe for recipe in [TEXTURE_1, *TEXTURE_2.values()]}
+RECIPES = {(recipe.name, recipe.scale): recipe for recipe in [TEXTURE_1, *TEXTURE_2.values(), *VOLUME_1.values()]}

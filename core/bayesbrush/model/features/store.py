@@ -1,13 +1,14 @@
 """Features on the one grid that fitting, the view and export share. They never depend on strokes, so they keep."""
 
 import threading
+from collections.abc import Callable, Hashable
 from contextlib import nullcontext
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
-from bayesbrush._util.cache import ByteCache
+from bayesbrush._util.cache import ByteCache, Value
 from bayesbrush._util.threads import checkpoint, parallel_map
 from bayesbrush.data.image import Block, Image
 from bayesbrush.model.features.lattice import Lattice, LatticePatch, lattice_patch, lattice_under
@@ -17,12 +18,15 @@ from bayesbrush.model.features.working import WorkingImage
 # Each takes about 90 MiB, and a scan that is read by window must stay under 1 GiB however many cores there are.
 _strided_at_once = threading.Semaphore(2)
 _WORKING_BYTES = 48 * 2**20  # kept whatever the limit, or a halo would be resampled for every tile that it touches
+_DEPTH_BYTES = 256 * 2**20  # the planes in reach of a 2,048² plane, in four channels, so that each is read once
+_SHARED_BYTES = 128 * 2**20
 
 
 class FeatureStore:
     def __init__(self, limit: int = 0) -> None:
         self._patches = ByteCache(limit)
         self._points = ByteCache(limit // 8)
+        self._shared = ByteCache(_SHARED_BYTES)
         self._working_blocks = ByteCache(_WORKING_BYTES)
 
     def allow(self, limit: int) -> None:
@@ -32,6 +36,10 @@ class FeatureStore:
         if image.in_memory:
             return image.read(box, step)
         return self._points.get((image.token, box, step), lambda: image.read(box, step))
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """For what a plane works out that its neighbours will want too."""
+        return self._shared.get(key, compute)
 
     def has_patch(self, image: Image, space: FeatureSpace, tile: Box, step: int) -> bool:
         return (*_key(image, space), tile, step) in self._patches
@@ -43,6 +51,8 @@ class FeatureStore:
         return self._dense_patch(image, space, tile, step)
 
     def _working(self, image: Image, space: FeatureSpace) -> WorkingImage:
+        if space.in_depth:
+            self._working_blocks.limit = _DEPTH_BYTES
         return WorkingImage(image, space, self._working_blocks)
 
     def _lattice_patch(self, working: WorkingImage, tile: Box, step: int) -> LatticePatch:

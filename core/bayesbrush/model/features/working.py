@@ -5,10 +5,12 @@ from itertools import product
 
 import numpy as np
 
+from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.image import Image
+from bayesbrush.model.features import depth
 from bayesbrush.model.features.grid import Axis, resampled, source_span
 from bayesbrush.model.features.padding import Window
 from bayesbrush.model.features.patches import FeatureSpace
@@ -69,6 +71,18 @@ class WorkingImage:
             for target, source in zip(whole, self._block(block), strict=True):
                 target[..., *shared.within(box).slices()] = source[..., *shared.within(block).slices()]
         return whole
+
+    def depth_features(self, points: Box) -> Array:
+        """(3 R, h, w) at every second pixel of a box."""
+        around = self.space.neighbours(self.image, depth.REACH)
+        planes = [self, *(WorkingImage(image, self.space, self._blocks) for image, _ in around)]
+        distances = np.array([0, *(distance for _, distance in around)])
+        return depth.depth_features([plane._share(points) for plane in planes], distances)
+
+    def _share(self, points: Box) -> tuple[Array, Array | None]:
+        checkpoint()
+        key = self.image.token, self.space.key, self.pitch, points, depth.DEPTH
+        return self._blocks.get(key, lambda: depth.plane_share(self.read, self.bounds, points))
 
     def _block(self, box: Box) -> Window:
         key = self.image.token, self.space.key, self.pitch, box
