@@ -147,6 +147,7 @@ def add_image(project: Project, image: Image, name: Path, digest: str = "") -> P
         image.shape[:2],
         Labels.none(image),
         dict(image.plane),
+        image.metadata.pixel_size,
         pixel_digest=digest,
         embedded=image,
     )
