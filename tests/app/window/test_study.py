@@ -39,6 +39,27 @@ def click_card(user, place):
     user.settle()
 
 
+def test_the_form_stays_open_on_a_folder_that_does_not_exist(painter, folder, qtbot):
+    def fill(form):
+        images, count = named(form, QLineEdit, "The images to classify"), named(form, QLabel, "Images found")
+        images.setText(str(folder / "mistyped"))
+        qtbot.waitUntil(lambda: "does not exist" in count.text())
+        QTest.keyClick(images, Qt.Key.Key_Return)
+        assert form.isVisible()
+        images.setText(str(folder))
+
+    painter.command("Classify many images…", fill)
+    assert len(painter.window.sheet.cards.rows) == 3
+
+
+def test_commands_for_the_image_wait_while_the_sheet_hides_it(reviewer):
+    commands = [reviewer.window.menus.actions[name] for name in ("Brush", "Side by side", "Plots", "Zoom in")]
+    assert not any(command.isEnabled() for command in commands)
+    reviewer.command("Regions")
+    assert reviewer.window.regions.isVisible()
+    assert all(command.isEnabled() for command in commands)
+
+
 def test_the_form_counts_its_input_and_remembers_it(painter, folder, tmp_path, qtbot):
     (folder / "broken.png").write_text("nonsense")
     (folder / "notes.txt").write_text("")

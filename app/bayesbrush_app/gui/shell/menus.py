@@ -47,7 +47,8 @@ class Menus:
         window.toolbar.arrange(
             first, [self.actions[name] for name in ("Side by side", "Suggest where to click", "Plots")]
         )
-        window.workspace.changed.connect(self._refresh)
+        for signal in (window.workspace.changed, window.turned):
+            signal.connect(self._refresh)
 
     def _add(
         self, menu: QMenu, text: str, run: Callable[[], object], keys: str = "", needs: str = "", symbol: str = ""
@@ -124,27 +125,27 @@ class Menus:
         add(menu, "Redo", window.workspace.redo, "Ctrl+Shift+Z Ctrl+Y", "redo", "redo")
         menu.addSeparator()
         add(menu, "Add a class", window.workspace.add_class, "Ctrl+N", "project")
-        add(menu, "Suggest where to click", window.suggestions.go_to_next, "N", "map", "lightbulb-on-outline")
+        add(menu, "Suggest where to click", window.suggestions.go_to_next, "N", "map in view", "lightbulb-on-outline")
         add(menu, "Check the map", window.show_check, "Ctrl+K", "map")
         add(menu, "Regions", partial(window.show_panel, window.regions), "R", "image")
         add(menu, "Count objects", partial(window.show_panel, window.objects), "O", "image")
         add(menu, "Pixel size…", window.calibrating.ask_size, needs="image")
-        add(menu, "Calibrate by a line", window.calibrating.draw_line, needs="image")
+        add(menu, "Calibrate by a line", window.calibrating.draw_line, needs="canvas")
         self._toggle(menu, "Live update", window.results.set_live, "L", "project").setChecked(True)
         menu.addSeparator()
         for action in window.toolbar.tools.values():
             menu.addAction(action)
             self.actions[action.text()] = action
-            self._needs.append((action, "image"))
-        add(menu, "Smaller brush", partial(window.toolbar.resize_tool, -1), ",", "image")
-        add(menu, "Larger brush", partial(window.toolbar.resize_tool, 1), ".", "image")
+            self._needs.append((action, "canvas"))
+        add(menu, "Smaller brush", partial(window.toolbar.resize_tool, -1), ",", "canvas")
+        add(menu, "Larger brush", partial(window.toolbar.resize_tool, 1), ".", "canvas")
 
     def _view(self, menu: QMenu) -> None:
         window, add, canvas = self._window, self._add, self._window.canvas
-        add(menu, "Zoom in", lambda: canvas.look(canvas.view.zoomed(_ZOOM_STEP)), "+ = Ctrl++ Ctrl+=", "image")
-        add(menu, "Zoom out", lambda: canvas.look(canvas.view.zoomed(1 / _ZOOM_STEP)), "- Ctrl+-", "image")
-        add(menu, "Fit", lambda: canvas.look(canvas.view.fitted()), "Ctrl+0", "image")
-        add(menu, "Actual size", lambda: canvas.look(canvas.view.zoomed(1 / canvas.view.zoom)), "Ctrl+1", "image")
+        add(menu, "Zoom in", lambda: canvas.look(canvas.view.zoomed(_ZOOM_STEP)), "+ = Ctrl++ Ctrl+=", "canvas")
+        add(menu, "Zoom out", lambda: canvas.look(canvas.view.zoomed(1 / _ZOOM_STEP)), "- Ctrl+-", "canvas")
+        add(menu, "Fit", lambda: canvas.look(canvas.view.fitted()), "Ctrl+0", "canvas")
+        add(menu, "Actual size", lambda: canvas.look(canvas.view.zoomed(1 / canvas.view.zoom)), "Ctrl+1", "canvas")
         menu.addSeparator()
         overlays = (
             ("Decision", "decision", "S"),
@@ -154,12 +155,12 @@ class Menus:
             ("Risk", "risk", "U"),
         )
         for text, mode, key in overlays:
-            add(menu, f"{text} overlay", partial(window.toolbar.toggle_overlay, mode), key, "image")
-        self._toggle(menu, "Side by side", canvas.set_side_by_side, "V", "image", "view-split-vertical")
-        self._toggle(menu, "Scale bar", window.scale_bar.set_wanted, "", "image").setChecked(True)
+            add(menu, f"{text} overlay", partial(window.toolbar.toggle_overlay, mode), key, "canvas")
+        self._toggle(menu, "Side by side", canvas.set_side_by_side, "V", "canvas", "view-split-vertical")
+        self._toggle(menu, "Scale bar", window.scale_bar.set_wanted, "", "canvas").setChecked(True)
         self._stack(menu.addMenu("Stack"))
         menu.addSeparator()
-        self._toggle(menu, "Plots", window.panes.show_plots, "Ctrl+P", "images listed", "chart-scatter-plot")
+        self._toggle(menu, "Plots", window.panes.show_plots, "Ctrl+P", "plots", "chart-scatter-plot")
         add(menu, "Reset the layout", self._reset_layout)
 
     def _reset_layout(self) -> None:
@@ -198,15 +199,19 @@ class Menus:
     def _refresh(self) -> None:
         workspace, entry = self._window.workspace, self._window.workspace.entry
         project, history, sampled = workspace.project, workspace.history, workspace.project.sample_counts.any()
+        in_view = not self._window.on_sheet
         met = {
             "": True,
             "project": project.channels,
             "images listed": project.images,
             "image": workspace.image,
-            "stack": self._window.stage.sliders.rows,
-            "depth": self._window.stage.sections.axis,
+            "canvas": in_view and workspace.image,
+            "plots": in_view and project.images,
+            "stack": in_view and self._window.stage.sliders.rows,
+            "depth": in_view and self._window.stage.sections.axis,
             "samples": sampled,
             "map": sampled and workspace.image,
+            "map in view": in_view and sampled and workspace.image,
             "stack map": sampled and self._window.stage.sliders.rows,
             "objects": sampled and workspace.image and project.objects.class_ids,
             "regions": sampled and workspace.image and (project.map_regions or (entry and entry.regions)),

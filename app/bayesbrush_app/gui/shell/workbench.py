@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from bayesbrush_app.gui.canvas.canvas import Canvas
@@ -49,6 +50,8 @@ from bayesbrush_app.gui.widgets.basic import column, recolour_icons, row
 
 
 class Workbench(QMainWindow):
+    turned = Signal()  # to the sheet of results, or back
+
     def __init__(self) -> None:
         super().__init__()
         recolour_icons(self.palette())
@@ -81,7 +84,7 @@ class Workbench(QMainWindow):
         self.objects.needed.connect(partial(self._offer_panel, self.objects))
         self.running, self.study_bar = Running(self, workspace, study), StudyBar(workspace, study)
         self.sheet = Sheet(workspace, study, self.exporting)
-        self._on_sheet = False
+        self.on_sheet = False
 
         self._pages, central = QStackedWidget(), QWidget()
         self._pages.addWidget(self.welcome)
@@ -143,9 +146,10 @@ class Workbench(QMainWindow):
             self.workspace.choose_class(class_ids[digit - 1])
 
     def show_sheet(self, wanted: bool) -> None:
-        self._on_sheet = wanted
+        self.on_sheet = wanted
         self.study_bar.set_on_sheet(wanted)
         self._refresh()
+        self.turned.emit()
 
     def check_study(self) -> None:
         self.show_check()
@@ -157,6 +161,7 @@ class Workbench(QMainWindow):
         self.check.draw.setFocus()
 
     def show_panel(self, panel: QWidget) -> None:
+        self.show_sheet(False)
         self._offer_panel(panel, needed=True)
         self.panes.below.setCurrentWidget(panel)
 
@@ -172,10 +177,10 @@ class Workbench(QMainWindow):
         is_open = workspace.project.channels is not None
         self.setWindowTitle(f"{workspace.title}{' •' * workspace.modified} – BayesBrush" if is_open else "BayesBrush")
         self.toolbar.setVisible(is_open)
-        self.toolbar.allow_image_controls(workspace.image is not None and not self._on_sheet)
+        self.toolbar.allow_image_controls(workspace.image is not None and not self.on_sheet)
         self.panes.plots.setTabVisible(self.panes.plots.indexOf(self.profile), bool(self.stage.sliders.rows))
         self.panes.set_has_images(bool(workspace.project.images))
-        page, first = (self.sheet, self.sheet.thumbnails) if self._on_sheet else (self.panes, self.canvas)
+        page, first = (self.sheet, self.sheet.thumbnails) if self.on_sheet else (self.panes, self.canvas)
         if not is_open:
             self._turn_to(self.welcome, self.welcome.open)
         else:

@@ -66,7 +66,7 @@ class RunForm:
         self._output = PathField("A folder for the results", [request.output])
         self._named = QLineEdit(request.named, placeholderText="anything, or for example *.tif")
         self._named.setAccessibleName("Named like")
-        self._count = Note(" ")
+        self._count, self._refusal = Note(" "), ""
         self._count.setAccessibleName("Images found")
         self._format = Choice("The class maps' format", lambda _: None, _FORMATS)
         self._format.select(request.format)
@@ -119,6 +119,8 @@ class RunForm:
         request = self._request()
         if not (request.inputs and request.output):
             return "Choose the images, and a folder for the results."
+        if self._refusal:
+            return self._refusal
         if request.regions == "files" and len(self._region_files.paths) != 1:
             return "Choose one file of regions for all images, or a folder with a file for each."
         try:
@@ -141,5 +143,10 @@ class RunForm:
                 raise BayesBrushError(f"{absent[0]} does not exist.")
             return find_images(paths, reading, named)
 
+        def failed(problem: str) -> None:
+            self._refusal = problem
+            self._count.say(problem)
+
+        self._refusal = ""
         self._count.say("Counting…")
-        self._lane.submit(work, done, self._count.say)
+        self._lane.submit(work, done, failed)
