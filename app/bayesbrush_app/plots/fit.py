@@ -12,15 +12,21 @@ from bayesbrush_app.plots.feature_space import Layers, draw_feature_space
 from bayesbrush_app.plots.figure import Drawing
 
 
-def em_fit(project: Project, model: Model, projection: Projection, focus: int | None = None) -> Drawing:
-    """The samples under the components that EM started from, and under those that it ended at."""
+def em_fit(
+    project: Project, model: Model, projection: Projection, focus: int | None = None, only: str | None = None
+) -> Drawing:
+    """The samples under the components that EM started from, and under those that it ended at.
+
+    `only` is "before" or "after", to give one of them the whole figure.
+    """
     before = projection.showing(Mixtures(tuple(fit.start for fit in model.fits)), "Before EM")
     steps = max(len(fit.trace) for fit in model.fits) - 1
     after = replace(projection, caption=f"After EM ({steps} iteration{'' if steps == 1 else 's'})")
+    views = [view for name, view in (("before", before), ("after", after)) if only in (name, None)]
 
     def draw(figure: Any) -> None:
         keys: dict[str, Any] = {}
-        for axes, view in zip(figure.subplots(1, 2, sharex=True), (before, after), strict=True):
+        for axes, view in zip(figure.subplots(1, len(views), sharex=True, squeeze=False)[0], views, strict=True):
             found = draw_feature_space(axes, project, view, None, Layers(focus=focus))
             keys |= {label: handle for handle, label in found}
         marks.legend_below(figure, marks.keys(project, model.class_ids) + [(keys[label], label) for label in keys])

@@ -119,12 +119,14 @@ def _measurements(project: Project, sections: list[Section]) -> Iterator[str]:
     if project.map_regions:
         yield "Each connected piece of the map that was not background was measured as a region."
     if objects.class_ids:
+        first = sections[0].survey.pixel_size if sections else None
+        unit = f"{first.unit}²" if first else "pixels"
         steps = ["holes were filled"] if objects.fill_holes else []
         steps += (
             [f"touching objects were split by a watershed of eagerness {objects.eagerness:g}"] if objects.split else []
         )
-        steps += [f"those under {objects.min_size:g} in size were dropped"] if objects.min_size else []
-        steps += [f"those over {objects.max_size:g} in size were dropped"] if objects.max_size is not None else []
+        steps += [f"those under {objects.min_size:g} {unit} were dropped"] if objects.min_size else []
+        steps += [f"those over {objects.max_size:g} {unit} were dropped"] if objects.max_size is not None else []
         steps += ["those on the border were dropped"] if objects.drop_border else []
         yield (
             "; ".join([f"Objects were connected pixels of {', '.join(project.names(objects.class_ids))}", *steps]) + "."

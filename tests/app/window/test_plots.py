@@ -68,11 +68,11 @@ def test_the_fit_view_warns_of_classes_that_overlap_and_has_each_picture(user, t
     user.settle()
     assert "Class 1 and Class 2" in view.warning.text()
     pictures = set()
-    for name in "em", "progress", "separability", "spectra":
+    for name in "em", "before", "after", "progress", "separability", "spectra":
         user.choose(view.shown, name)
         pictures.add(view.plot.picture.rgba.tobytes())
     user.choose(view.shown, "numbers")
-    assert (len(pictures), "weight 1.000" in view.numbers.toPlainText()) == (4, True)
+    assert (len(pictures), "weight 1.000" in view.numbers.toPlainText()) == (6, True)
 
 
 def test_clicking_the_trade_off_curve_sets_the_reject_cost(painter):

@@ -33,7 +33,7 @@ def stacker(user, tmp_path):
 
 def test_keys_and_sliders_change_the_plane_and_mark_those_with_strokes(stacker):
     rows = stacker.window.stage.sliders.rows
-    assert (rows["Z"].slider.marks, rows["Z"].total.text()) == ([1, 4], "of 6 · 6 µm")
+    assert (rows["Z"].slider.marks, rows["Z"].total.text()) == ([1, 4], "of 6 · 2 µm apart")
     stacker.press("PgDown")
     QTest.mousePress(slider := rows["Z"].slider, LEFT, pos=QPoint(round(slider.place_of(4)), slider.height() // 2))
     QTest.mouseMove(slider, end := QPoint(round(slider.place_of(6)), slider.height() // 2))
@@ -41,7 +41,7 @@ def test_keys_and_sliders_change_the_plane_and_mark_those_with_strokes(stacker):
     stacker.settle()
     assert stacker.workspace.entry.plane == {"T": 1, "Z": 5}
     np.testing.assert_array_equal(stacker.shown_map(), TRUTH[1, 5])
-    assert len(stacker.project.images) == 2
+    assert (len(stacker.project.images), stacker.window.confusion.elsewhere.text()) == (2, "")
     for key, plane in ("[", 4), ("[", 1), ("]", 4), ("]", 1):
         stacker.press(key)
         assert (rows["T"].number.value(), rows["Z"].number.value()) == (1, plane)

@@ -22,6 +22,11 @@ _NOTABLE_GAP = 0.02
 _TOO_GOOD = 0.99
 
 
+def _brief(share: float | None) -> str:
+    """A character fewer in each column lets five classes fit a laptop's panel."""
+    return percent(share).replace("100.0", "100")
+
+
 def show_confusion(
     table: Matrix, project: Project, confusion: Confusion | None, as_shares: bool, also: Confusion | None = None
 ) -> None:
@@ -39,11 +44,11 @@ def show_confusion(
         if place >= len(actions):
             rates = recalls[place - len(actions)]
             return (
-                Cell(percent(rates[field]), "The share of this class that was found.") if field < len(rates) else Cell()
+                Cell(_brief(rates[field]), "The share of this class that was found.") if field < len(rates) else Cell()
             )
         if field == len(classes):
             return (
-                Cell(percent(precision[place]), "The share of this decision that was right.")
+                Cell(_brief(precision[place]), "The share of this decision that was right.")
                 if place < len(precision)
                 else Cell()
             )
@@ -51,7 +56,7 @@ def show_confusion(
         hint = f"{percent(share)} of {classes[field].name} ({count:,} of {totals[field]:,.0f}) got the decision "
         hint += f"{actions[place].name}."
         return Cell(
-            percent(share) if as_shares else f"{count:,}",
+            _brief(share) if as_shares else f"{count:,}",
             hint,
             shade("#2a8fd0" if right else "#e0602a", 0.8 * share**0.5),
         )
@@ -140,7 +145,8 @@ class ConfusionPanel(QWidget):
         show_confusion(self.table, project, confusion, self.as_shares.isChecked(), also)
         self.figures.say(summary(confusion, f"the {confusion.counts.sum():,.0f} samples tested") if confusion else "")
         entry = self._workspace.entry
-        if confusion and entry and not len(entry.labels):
+        # Strokes on any plane speak for their stack, or the warning would flash as the user scrolls.
+        if confusion and entry and all(other.source != entry.source for other in project.painted):
             self.elsewhere.say(f"These figures are not about this image: {entry.name} has no strokes.")
         else:
             self.elsewhere.say("")

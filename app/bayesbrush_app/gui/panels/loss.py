@@ -75,6 +75,9 @@ class LossPanel(QWidget):
         missing = row(QLabel("Missing"), self.missed, QLabel("is"), self.times, QLabel("times worse"), self.more)
         missing.setStretch(1, 1)
         sureness = row(QLabel("Decide only when at least"), self.sure, QLabel("sure"), self.slider)
+        # Room for its longer forms, or the slider above it would jump while it is dragged.
+        self.advice.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
+        self.advice.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.setLayout(column(self.table.caption, self.table, self.problem, missing, sureness, self.advice))
         workspace.changed.connect(self._changed)
         results.refitted.connect(self._refresh)
@@ -222,7 +225,7 @@ def _advice(project: Project) -> str:
     if REJECT in hopeless:
         sentences = ["Reject means unsure. Nothing is rejected at these costs."]
     else:
-        sentences = ["Reject means unsure: those pixels are hatched, and in no class's area."]
+        sentences = ["Reject means unsure, and is drawn hatched."]
     if not mistakes_are_equal(project.loss):
         sentences.append("Unequal costs bias the areas; “Check the map” corrects them.")
     if never := tuple(action_id for action_id in hopeless if action_id != REJECT):

@@ -18,7 +18,8 @@ Heading = Category | str
 
 _SWATCH = 12  # pixels
 _PADDING = 12  # beside a heading's text, and again beside its swatch
-_WIDEST_CELL = "100.0%"
+_CELL_PADDING = 9
+_WIDEST_CELL = "99.9%"
 _MOST_COMPARED = 400  # cells; past this it is quicker to redraw all that are in view
 _ROLE = Qt.ItemDataRole
 
@@ -177,7 +178,7 @@ class Matrix(QTableView):
         width = self.maximumViewportSize().width() + self.verticalHeader().width()
         if (len(rows) + 1) * self.verticalHeader().defaultSectionSize() + metrics.height() > self.height():
             width -= self.verticalScrollBar().sizeHint().width()
-        least = metrics.horizontalAdvance(_WIDEST_CELL) + _PADDING
+        least = metrics.horizontalAdvance(_WIDEST_CELL) + _CELL_PADDING
 
         def measure(row_titles: list[str], column_titles: list[str]) -> tuple[int, list[int]]:
             side = max([self._corner.sizeHint().width() + 4, *_widths(metrics, rows, row_titles)])

@@ -122,6 +122,9 @@ class SamplesPanel(QWidget):
         self.rows.show(project, samples)
         header, digit = self.table.horizontalHeader(), self.fontMetrics().horizontalAdvance("0")
         header.setDefaultSectionSize(digit * {1: 3, 2: 5}.get(samples.values.itemsize, 9) + _PADDING)
+        for field, name in enumerate(project.channels.names if project.channels else (), len(_LEADING)):
+            needed = self.fontMetrics().horizontalAdvance(name) + _PADDING
+            self.table.setColumnWidth(field, max(needed, header.defaultSectionSize()))
         longest_side = max((max(entry.size) for entry in project.images), default=0)
         for field in (1, 2):
             self.table.setColumnWidth(field, digit * len(str(longest_side)) + _PADDING)

@@ -36,12 +36,14 @@ class FeatureSpaceView(View):
         points = {"training": "Training", "test": "Test", "both": "Both"}
         self.points = Choice("Which samples are drawn", lambda _: self.refresh(), points)
         self.start = Start(workspace)
+        for choice in (self.backdrop, self.points):
+            choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
         for part in (self.points, self.start):
             part.hide()
         self.plot.clicked.connect(self._clicked)
         choices = self.across, self.up, self.backdrop, self.points
-        controls = row(*choices, self.start, None, self.plot.enlarge_button, self.plot.save_button)
-        self.setLayout(column(controls, self.plot, margin=4))
+        controls = row(*choices, None, self.plot.enlarge_button, self.plot.save_button)
+        self.setLayout(column(controls, self.plot, self.start, margin=4))
 
     def also_depends_on(self) -> object:
         choices = self.across, self.up, self.backdrop, self.points

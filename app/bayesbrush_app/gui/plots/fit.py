@@ -23,7 +23,7 @@ from bayesbrush_app.plots.fit import em_fit, em_progress
 _MOST_FEATURES_LISTED = 6
 _MOST_PAIRS_LISTED = 28
 _MOST_PAIRS_NAMED = 3
-_EM_VIEWS = {"em": "EM before and after", "progress": "EM's log-likelihood"}
+_EM_VIEWS = {"em": "EM before and after", "before": "Before EM", "after": "After EM", "progress": "EM's log-likelihood"}
 _VIEWS = {"separability": "Separability", "spectra": "Spectra", "numbers": "Numbers"}
 
 
@@ -50,8 +50,11 @@ class FitView(View):
         self.shown.offer(_EM_VIEWS | _VIEWS if model.fits else _VIEWS, self._chosen)
         view = self.shown.value
         self._arrange(plotted=view != "numbers")
-        if view == "em":
-            self.plot.draw(lambda: em_fit(project, model, project_model(model, training(), usual_axes(model)), focus))
+        if view in ("em", "before", "after"):
+            only = None if view == "em" else view
+            self.plot.draw(
+                lambda: em_fit(project, model, project_model(model, training(), usual_axes(model)), focus, only)
+            )
         elif view == "progress":
             self.plot.draw(lambda: em_progress(project, model))
         elif view == "spectra":

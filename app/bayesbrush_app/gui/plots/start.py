@@ -1,6 +1,6 @@
 """Where EM starts: means placed on the plot, or means and covariances typed."""
 
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLabel, QLineEdit, QWidget
 
 from bayesbrush.model.settings import DECLARATIONS
 from bayesbrush.project import edits
@@ -21,9 +21,9 @@ class Start(QWidget):
         self._workspace = workspace
         self.place = button("Place means", "Click the plot to place the current class's starting means for EM")
         self.place.setCheckable(True)
-        self.type = button("", "Type starting means and covariances for EM", self._type, "keyboard-outline")
-        self.clear = button("", "Clear the start that was placed or typed", self._clear, "close")
-        self.setLayout(row(self.place, self.type, self.clear))
+        self.type = button("Type…", "Type starting means and covariances for EM", self._type, "keyboard-outline")
+        self.clear = button("Clear", "Clear the start that was placed or typed", self._clear, "close")
+        self.setLayout(row(QLabel("Where EM starts:"), self.place, self.type, self.clear, None))
         workspace.changed.connect(self._refresh)
 
     @property

@@ -55,8 +55,9 @@ class Panes(QSplitter):
         """For a project of tables alone, the plots take the image's place."""
         self._has_images = has_images
         self._canvas.setVisible(has_images)
-        if has_images != self.left.isTabVisible(0):  # the areas
-            self.left.setTabVisible(0, has_images)
+        if has_images != self.left.isTabVisible(0):
+            for place in (0, self.left.count() - 1):  # the areas and the channels
+                self.left.setTabVisible(place, has_images)
             self.left.setCurrentIndex(0 if has_images else 1)
         self.show_plots(self._plots_wanted)
 

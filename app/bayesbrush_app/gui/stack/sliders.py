@@ -59,7 +59,6 @@ class AxisRow(QWidget):
         name, letter = QLabel(axis_name(axis)), self.fontMetrics().averageCharWidth()
         name.setMinimumWidth(5 * letter)
         self.number.setFixedWidth(9 * letter)
-        self.total.setFixedWidth(17 * letter)
         self.setLayout(row(name, self.slider, self.number, self.total))
 
 
@@ -121,8 +120,11 @@ class PlaneSliders(QWidget):
             line.slider.update()
             text = f"of {axes[axis]:,}"
             if size and size.depth and axis == depth_axis(axes):
-                text += f" · {number(entry.plane.get(axis, 0) * size.depth)} {size.unit}"
+                text += f" · {number(size.depth)} {size.unit} apart"
             line.total.setText(text)
+        widest = max((line.total.sizeHint().width() for line in self.rows.values()), default=0)
+        for line in self.rows.values():
+            line.total.setMinimumWidth(widest)  # so that the sliders line up
 
     def _follow(self, plane: Plane) -> None:
         """While planes load, a dragged handle runs ahead of them, and must not be pulled back."""
