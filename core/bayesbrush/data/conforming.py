@@ -26,7 +26,11 @@ def conformed(image: Image, channels: Channels, subject: str = "The image", judg
         image = with_channels(image, places)
     try:
         channels.require_match(image.channels, subject, judge_range)
-    except BayesBrushError:
+    except BayesBrushError as error:
+        # A guess at the file's axes is then the likely cause.
+        guesses = [note for note in image.metadata.notes if " axes" in note]
+        if guesses and counts[0] != counts[1]:
+            raise BayesBrushError(f"{error} {guesses[0]}") from None
         # The model may have the range of this very plane, and not that of its stack.
         channels.require_match(replace(image.channels, peak=image.peak or image.channels.peak), subject, judge_range)
     return image

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import itertools
+import math
 import os
 import secrets
 import shutil
@@ -12,11 +13,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import charset_normalizer
+
 from bayesbrush._util.errors import BayesBrushError, Cancelled
 
 _HASH_BLOCK = 2**20
 _HASHED_BLOCKS = 256
 _PARTIAL_STEM = 48
+# In order of preference. Excel, Labkit and labelme may all write the last.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @contextmanager
@@ -84,6 +89,13 @@ def file_stamp(path: Path) -> tuple[int, int]:
     """A file's size and time of change: a quick sign that it is as it was."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns
+
+
+def decoded(path: Path) -> str | None:
+    """A file's text, if it is text, in the first encoding that fits. Judging by looks garbles a name such as NF-κB."""
+    valid = charset_normalizer.from_path(path, threshold=math.inf, cp_isolation=_ENCODINGS)
+    text = min(valid, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    return None if text is None or "\0" in str(text) else str(text)
 
 
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:

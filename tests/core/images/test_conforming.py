@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
 
+import bayesbrush as bb
 from bayesbrush._util.boxes import Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.channels import Channels
@@ -107,3 +109,9 @@ def test_bands_first_is_told_to_transpose(shape, expected):
 @pytest.mark.parametrize("shape", [(1, 500, 36), (3, 4, 200), (5, 5, 5)])
 def test_tables_and_small_cubes_are_not_taken_for_bands_first(shape):
     assert as_image(np.zeros(shape), size=shape[:2], channels=shape[2]).shape == shape
+
+
+def test_planes_that_were_taken_for_channels_are_refused_with_the_remedy(tmp_path):
+    tifffile.imwrite(tmp_path / "stack.tif", np.ones((7, 20, 30), np.uint8))
+    with pytest.raises(bb.BayesBrushError, match=r"channels differ.*give the axes ZYX"):
+        bb.fit_samples([1, 2, 8, 9], [1, 1, 2, 2]).classify(bb.read_image(tmp_path / "stack.tif"))

@@ -156,3 +156,8 @@ def test_the_export_opens_in_excel_with_formulas_as_text(tmp_path, read):
     write_samples(path := tmp_path / "samples.csv", import_table(Project(), read("-1.5,2,=1+1\n"), {}))
     assert path.read_bytes().startswith(b"\xef\xbb\xbfimage,x,y,Band 1,Band 2,class id,class\r\n")
     assert list(csv.reader(path.read_text("utf-8").splitlines()))[1] == ["", "", "", "-1.5", "2", "1", "'=1+1"]
+
+
+@pytest.mark.parametrize("name", ["NF-κB", "α-SMA", "CD45−"])
+def test_a_lone_symbol_in_plain_utf_8_is_not_garbled(read, name):
+    assert listed(read(f"a,b,class\n1,2,{name}\n3,4,soil\n"))[0] == ([1, 2], name)

@@ -11,11 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import charset_normalizer
-
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.typed_values import parse_number
-from bayesbrush.io.files import atomic_write, reading
+from bayesbrush.io.files import atomic_write, decoded, reading
 
 LARGEST_TABLE = 256 * 2**20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -104,11 +102,9 @@ def read_text(path: Path) -> str:
     with reading(path, "a table"):
         if path.stat().st_size > LARGEST_TABLE:
             raise ValueError(f"it is larger than {LARGEST_TABLE >> 20} MiB")
-        # A few symbols among numbers exceed the default threshold, which is set for prose.
-        text = charset_normalizer.from_path(path, threshold=0.5, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if text is None or "\0" in str(text):
+        if (text := decoded(path)) is None:
             raise ValueError("it is not text, so save it as CSV")
-        return str(text)
+        return text
 
 
 def parse_grid(text: str, source: str, separator: str | None = None) -> Grid:
