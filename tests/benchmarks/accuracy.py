@@ -12,11 +12,10 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.threads import WORKERS
 from bayesbrush.evaluation.tradeoff import reliability
 from bayesbrush.evaluation.validation import validate
-from bayesbrush.model.decision.smoothing import smooth
-from bayesbrush.model.densities.auto import DEFAULT_SMOOTHING
 from bayesbrush.model.features.basis import Basis
 from bayesbrush.model.features.patches import FeatureSpace
 from bayesbrush.model.features.pixel import PixelFeatures
+from bayesbrush.model.features.recipes import TEXTURE_2
 from bayesbrush.model.settings import MODELS
 from bayesbrush.project import edits
 from bayesbrush.project.training import Trainer
@@ -95,7 +94,8 @@ def with_our_smoothing(case: Case, posteriors: Array) -> Array:
     patch = FeatureSpace(PixelFeatures(image.channels), Basis.of(image.probe)).patch(image, image.bounds)
     assert patch.guide is not None
     planes = posteriors.transpose(2, 0, 1).astype(np.float32, order="C")
-    return smooth(planes, patch.guide, patch.valid, DEFAULT_SMOOTHING).transpose(1, 2, 0)
+    smoother = TEXTURE_2[1].smoother
+    return smoother.apply(planes, patch.guide, patch.valid, smoother.usual_amount, 1).transpose(1, 2, 0)
 
 
 def main() -> None:
