@@ -1,23 +1,90 @@
 """Projects saved by earlier releases. Their files are never written again."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import bayesbrush as bb
+from bayesbrush.analysis import Analysis
+from bayesbrush.data.calibration import PixelSize
+from bayesbrush.project import edits
+from bayesbrush.project.display import ChannelLook
+from bayesbrush.project.objects import ObjectEdit, ObjectSettings
+from bayesbrush.project.regions import MapRegions
 from pictures import load
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 # Six tiles, twelve classes, and holes that lie on the tiles' borders.
-TILED = Path(__file__).parents[1] / "fixtures" / "format_1" / "tiled"
+TILED = FIXTURES / "format_1" / "tiled"
+FORMAT_2 = FIXTURES / "format_2"
 
 
-@pytest.mark.parametrize("name", ["auto", "auto_rough", "gaussian"])
-def test_format_1_gives_the_posteriors_of_release_1_across_tiles_and_holes(name):
-    classifier, image = bb.load_project(TILED / f"{name}.bbrush").classifier, bb.read_image(TILED / "image.png")
-    stored = np.load(TILED / f"{name}_posteriors.npz")
+def assert_as_released(project, image):
+    classifier = bb.load_project(project).classifier
+    stored = np.load(project.with_name(f"{project.stem}_posteriors.npz"))
     posteriors = classifier.posteriors(image)
     found = posteriors.reshape(-1, posteriors.shape[2])[stored["indices"]]
     # They are stored as float16. A pixel on a threshold may round the other way on another processor.
     assert (np.abs(found - stored["posteriors"]).max(axis=1) > 0.002).mean() < 0.002
-    assert (classifier.classify(image) != load(TILED / f"{name}_classes.png")).mean() < 1e-4
+    classes = load(project.with_name(f"{project.stem}_classes.png"))
+    assert (classifier.classify(image) != classes).sum() <= max(1, 1e-4 * classes.size)
+
+
+@pytest.mark.parametrize("name", ["auto", "auto_rough", "gaussian"])
+def test_format_1_gives_the_posteriors_of_release_1_across_tiles_and_holes(name):
+    assert_as_released(TILED / f"{name}.bbrush", bb.read_image(TILED / "image.png"))
+
+
+@pytest.mark.parametrize("name", ["tiled", "coarse", "pooled"])
+def test_format_2_gives_its_posteriors_across_tiles_and_holes(name):
+    assert_as_released(FORMAT_2 / f"{name}.bbrush", bb.read_image(TILED / "image.png"))
+
+
+def test_format_2_adapts_to_a_darker_image():
+    assert_as_released(FORMAT_2 / "study.bbrush", bb.read_image(FORMAT_2 / "unpainted.png"))
+
+
+def test_format_2_keeps_a_volume_and_its_check():
+    assert_as_released(FORMAT_2 / "volume.bbrush", bb.read_image(FORMAT_2 / "volume.tif").at_plane({"Z": 4}))
+    project = Analysis.open(FORMAT_2 / "volume.bbrush").project
+    assert [entry.plane["Z"] for entry in project.images] == [2, 6, 10]
+    assert project.study_check.of_stack
+    assert project.study_check.mapped_counts.sum() == 12 * 64 * 64
+
+
+def test_format_2_keeps_an_array():
+    assert_as_released(FORMAT_2 / "array.bbrush", first := bb.read_image(FORMAT_2 / "first.png"))
+    analysis = Analysis.open(FORMAT_2 / "array.bbrush")
+    image = analysis.image(analysis.project.images[0])
+    np.testing.assert_array_equal(image, first)
+    assert image.metadata.pixel_size == PixelSize(2, 2, "µm")
+
+
+def test_format_2_keeps_what_the_user_chose_and_drew():
+    project = Analysis.open(FORMAT_2 / "study.bbrush").project
+    first = project.images[0]
+    assert project.names(project.loss.action_ids) == ["grass", "soil", "wäter", "Visit", "Reject"]
+    assert (project.loss.costs[0, 1], project.classes[0].background, len(project.test)) == (5, True, 72)
+    assert (project.reading.pixel_size, project.reading.no_data, project.area_unit) == (PixelSize(10, 10, "m"), 0, "ha")
+    assert project.objects == ObjectSettings((3,), True, 0.3, 0.05, 1e6, fill_holes=True, sieve=0.02)
+    assert project.map_regions == MapRegions(20)
+    assert project.display.channels[:2] == (ChannelLook("#00ffff", True, (10, 200)), ChannelLook("#ff00ff", False))
+    assert [(region.name, region.shape, region.excluded, len(region.rings)) for region in first.regions] == [
+        ("plot", "ellipse", False, 1),
+        ("fold", "rectangle", True, 1),
+        ("ring", "polygon", False, 2),
+    ]
+    assert first.object_edits == (ObjectEdit("cut", ((20, 30, 0), (52, 30, 0))),)
+    assert len(first.check.answers) >= 15
+    np.testing.assert_array_equal(first.check.answers, first.check.strata)
+
+
+def test_format_2_refits_with_texture_without_its_images(tmp_path):
+    analysis = Analysis.open(shutil.copyfile(FORMAT_2 / "study.bbrush", tmp_path / "study.bbrush"))
+    model = analysis.of(edits.change_settings(analysis.project, seed=1)).model()
+    assert analysis.missing
+    assert model.space.context
+    found = bb.Classifier(model).classify(load(FORMAT_2 / "unpainted.png"))
+    assert (found == load(FORMAT_2 / "study_classes.png")).mean() > 0.97
