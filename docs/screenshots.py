@@ -1,47 +1,91 @@
 """Redraws the manual's pictures from the real window: uv run python docs/screenshots.py [FOLDER]"""
 
 import sys
+import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "benchmarks"))
 
+import made_up_images  # noqa: E402
 from session import Session  # noqa: E402
 
 from bayesbrush.evaluation.projection import project_model  # noqa: E402
-from bayesbrush.model.decision.loss import with_costs  # noqa: E402
+from bayesbrush.project import edits  # noqa: E402
+from bayesbrush.project.objects import ObjectSettings  # noqa: E402
+from bayesbrush.project.regions import Region  # noqa: E402
 from bayesbrush_app.examples import example  # noqa: E402
+from bayesbrush_app.gui.state.study import Request  # noqa: E402
 from bayesbrush_app.plots.feature_space import feature_space  # noqa: E402
 from bayesbrush_app.plots.figure import encoded  # noqa: E402
 
+_LIGHT_FADES = 3  # seconds, for the pixels that a change of costs lights up
 
-def window_pictures(folder):
-    session = Session()
+
+def shoot(session, path, part=None):
+    session.settle()
+    (part or session.window).grab().save(str(path))
+
+
+def open_painted(session, path, strokes):
+    """`strokes` holds a list of lines for each class's name."""
+    workspace = session.workspace
+    workspace.saved = workspace.project
+    session.window.files.open([path])
+    session.settle()
+    for class_id, (name, lines) in enumerate(strokes.items(), 1):
+        workspace.edit("name", partial(edits.change_category, category_id=class_id, name=name))
+        workspace.choose_class(class_id)
+        for line in lines:
+            session.stroke(*line)
+    session.settle()
+
+
+def tutorial_pictures(session, folder):
     window = session.window
-    session.application.setStyle("Fusion")
-
-    def shoot(name):
-        session.settle()
-        window.grab().save(str(folder / f"{name}.png"))
-
     window.files.open_example("tissue")
     session.settle()
     window.toolbar.opacity.setValue(35)
-    shoot("window")
+    shoot(session, folder / "window.png")
 
-    session.workspace.edit("cost", lambda project: replace(project, loss=with_costs(project.loss, {(2, 1): 5})))
-    window.loss.slider.setValue(15)
+    window.loss.times.setValue(5)
+    window.loss.sure.setValue(85)
     window.menus.actions["Side by side"].trigger()
-    window.menus.actions["Plots"].trigger()
-    shoot("losses")
+    session.pause(_LIGHT_FADES)
+    shoot(session, folder / "losses.png")
 
     window.menus.actions["Side by side"].trigger()
     window.menus.actions["Reset the layout"].trigger()
     window.show_check()
     window.check.draw.click()
-    shoot("check")
-    session.close()
+    shoot(session, folder / "check.png")
+    window.check.questions.set_asking(False)
+
+
+def job_pictures(session, folder, scratch):
+    window, workspace = session.window, session.workspace
+    workspace.saved = workspace.project
+    window.files.open_example("tissue")
+    session.settle()
+    window.study.run(Request((str(made_up_images.study(scratch / "sections")),), str(scratch / "results")))
+    shoot(session, folder / "study.png", window.sheet.thumbnails)
+
+    open_painted(session, *made_up_images.nuclei(scratch / "nuclei.tif"))
+    workspace.change_image("region", regions=(Region.between("Colony", "ellipse", (30, 40), (330, 350)),))
+    workspace.edit("counting", lambda project: replace(project, objects=ObjectSettings(class_ids=(2,), min_size=10)))
+    window.show_panel(window.objects)
+    shoot(session, folder / "objects.png")
+
+    window.menus.actions["Reset the layout"].trigger()
+    open_painted(session, *made_up_images.stack(scratch / "cells.tif"))
+    window.toolbar.choose_overlay("outline")
+    window.toolbar.opacity.setValue(100)
+    window.stage.sliders.step(9)
+    session.settle()
+    window.areas.whole_stack.click()
+    shoot(session, folder / "stack.png")
 
 
 def reference_pictures(folder):
@@ -55,5 +99,10 @@ def reference_pictures(folder):
 
 if __name__ == "__main__":
     target = Path(sys.argv[1]) if sys.argv[1:] else ROOT / "assets" / "screenshots"
-    window_pictures(target)
+    session = Session()
+    session.application.setStyle("Fusion")
+    tutorial_pictures(session, target)
+    with tempfile.TemporaryDirectory() as scratch:
+        job_pictures(session, target, Path(scratch))
+        session.close()
     reference_pictures(target)
