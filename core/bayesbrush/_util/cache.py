@@ -40,6 +40,17 @@ class ByteCache:
                 self._size -= _bytes_in(self._entries.popitem(last=False)[1])
 
 
+class ReadOnlyCache(ByteCache):
+    """Gives what another cache holds, and adds nothing to it."""
+
+    def __init__(self, source: ByteCache) -> None:
+        super().__init__(0)
+        self._source = source
+
+    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        return self._source.get(key, compute) if key in self._source else compute()
+
+
 class Memo(Generic[Value]):
     """The last value computed, under a key that need only compare equal. A second caller waits for the first."""
 

@@ -22,6 +22,7 @@ from bayesbrush.model.training_set import TrainingSet
 
 _MOST_SAMPLES = 1_000_000  # a class, for the named models
 _MOST_IMAGES_PROBED = 8
+_MOST_PIXELS_CACHED = 30_000_000  # of several painted images together
 
 
 def prepare(
@@ -133,6 +134,8 @@ def _in_context(
             features[here] = stand_in.features[stand_in.find(x, y)]
         else:
             image = images[image_id]
+            if len(image_ids) > 1 and len(image_ids) * image.bounds.area > _MOST_PIXELS_CACHED:
+                store = store.keeping_no_patches()
             if image_id in probed:
                 probe = store.probe(image, space).T
                 unlabelled.append(probe[np.random.default_rng(0).permutation(len(probe))[:quota]])

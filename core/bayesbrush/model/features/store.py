@@ -1,5 +1,6 @@
 """Features on the one grid that fitting, the view and export share. They never depend on strokes, so they keep."""
 
+import copy
 import threading
 from collections.abc import Callable, Hashable
 from contextlib import nullcontext
@@ -8,7 +9,7 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
-from bayesbrush._util.cache import ByteCache, Value
+from bayesbrush._util.cache import ByteCache, ReadOnlyCache, Value
 from bayesbrush._util.threads import checkpoint, parallel_map
 from bayesbrush.data.image import Block, Image
 from bayesbrush.model.features.lattice import Lattice, LatticePatch, lattice_patch, lattice_under
@@ -31,6 +32,14 @@ class FeatureStore:
 
     def allow(self, limit: int) -> None:
         self._patches.limit = limit
+
+    def keeping_no_patches(self) -> "FeatureStore":
+        """For a pass over more cells than fit, which would only fill memory and push out the view's own."""
+        if isinstance(self._patches, ReadOnlyCache):
+            return self
+        passing = copy.copy(self)
+        passing._patches = ReadOnlyCache(self._patches)
+        return passing
 
     def block(self, image: Image, box: Box, step: int) -> Block:
         if image.in_memory:
