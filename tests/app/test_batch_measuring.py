@@ -7,6 +7,7 @@ import pytest
 import tifffile
 
 import bayesbrush as bb
+import volumes
 from bayesbrush.batch import local
 from blobs import BLOB, balls
 from runs import column, contents, table
@@ -122,3 +123,19 @@ def test_a_cluster_measures_alike_by_file_and_by_tile(cli, tmp_path, project, ha
         assert cli("classify", project, *inputs, "-o", tmp_path / name, *flags, *extra)[0] == 0
     assert column(tmp_path / "here/summary.csv", "ball_objects") == ["2", "4"]
     assert contents(tmp_path / "here") == contents(tmp_path / "cluster")
+
+
+def test_a_cluster_reads_the_planes_around_as_this_machine_does(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "_SHARED_ABOVE", 50_000)
+    values, truth = volumes.blobs((8, 96, 96))
+    fading = np.linspace(1, 0.8, len(values), dtype=np.float32)[:, None, None]
+    analysis = volumes.painted_stack(volumes.stack_of(values * fading), volumes.strokes(truth), adapt=True)
+    assert analysis.model().space.in_depth
+    analysis.save(tmp_path / "p.bbrush", "test")
+    tifffile.imwrite(tmp_path / "s.tif", np.tile(values * fading, 6), imagej=True, metadata={"axes": "ZYX"})
+    for name, extra in ("here", []), ("cluster", ["--scheduler", "local"]):
+        assert (
+            cli("classify", tmp_path / "p.bbrush", tmp_path / "s.tif", "-o", tmp_path / name, "--stack", *extra)[0] == 0
+        )
+    assert contents(tmp_path / "here") == contents(tmp_path / "cluster")
+    assert volumes.miou(tifffile.imread(tmp_path / "here/s_classes.tif"), np.tile(truth, 6)) > 0.75
