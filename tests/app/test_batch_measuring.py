@@ -131,11 +131,9 @@ def test_a_cluster_reads_the_planes_around_as_this_machine_does(cli, tmp_path, m
     fading = np.linspace(1, 0.8, len(values), dtype=np.float32)[:, None, None]
     analysis = volumes.painted_stack(volumes.stack_of(values * fading), volumes.strokes(truth), adapt=True)
     assert analysis.model().space.in_depth
-    analysis.save(tmp_path / "p.bbrush", "test")
+    analysis.save(project := tmp_path / "p.bbrush", "test")
     tifffile.imwrite(tmp_path / "s.tif", np.tile(values * fading, 6), imagej=True, metadata={"axes": "ZYX"})
     for name, extra in ("here", []), ("cluster", ["--scheduler", "local"]):
-        assert (
-            cli("classify", tmp_path / "p.bbrush", tmp_path / "s.tif", "-o", tmp_path / name, "--stack", *extra)[0] == 0
-        )
+        assert cli("classify", project, tmp_path / "s.tif", "-o", tmp_path / name, "--stack", *extra)[0] == 0
     assert contents(tmp_path / "here") == contents(tmp_path / "cluster")
     assert volumes.miou(tifffile.imread(tmp_path / "here/s_classes.tif"), np.tile(truth, 6)) > 0.75

@@ -15,9 +15,8 @@ def classified(pixels, strokes):
 
 def enlarged(pixels, strokes):
     size = TIMES * pixels.shape[1], TIMES * pixels.shape[0]
-    planes = [
-        PIL.Image.fromarray(plane).resize(size, PIL.Image.Resampling.BICUBIC) for plane in pixels.transpose(2, 0, 1)
-    ]
+    channels = map(PIL.Image.fromarray, pixels.transpose(2, 0, 1))
+    planes = [channel.resize(size, PIL.Image.Resampling.BICUBIC) for channel in channels]
     found = classified(np.dstack(planes), strokes.repeat(TIMES, axis=0).repeat(TIMES, axis=1))
     return found[TIMES // 2 :: TIMES, TIMES // 2 :: TIMES]
 
