@@ -81,7 +81,7 @@ def job_pictures(session, folder, scratch):
     window.menus.actions["Reset the layout"].trigger()
     open_painted(session, *made_up_images.stack(scratch / "cells.tif"))
     window.toolbar.choose_overlay("outline")
-    window.toolbar.opacity.setValue(100)
+    window.toolbar.opacity.setValue(50)
     window.stage.sliders.step(9)
     session.settle()
     window.areas.whole_stack.click()

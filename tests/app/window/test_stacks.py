@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tifffile
@@ -6,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from bayesbrush.data.calibration import PixelSize
+from bayesbrush.model.decision.loss import with_reject_cost
 from user import LEFT
 
 Z, Y, X = np.indices((6, 40, 60))
@@ -62,6 +65,20 @@ def test_sections_follow_the_pointer_and_lead_to_a_plane(stacker):
     assert stacker.workspace.entry.plane == {"T": 0, "Z": 5}
     stacker.press("X")
     assert not sections.xz.isVisible()
+
+
+def test_sections_hatch_and_outline_the_map_as_the_image_does(stacker):
+    def colours():
+        picture, left = stacker.window.stage.sections.xz.grab().toImage(), stacker.at(2, 0).x()
+        return {picture.pixelColor(x, 70).name() for x in range(left, left + 20)}
+
+    stacker.window.toolbar.opacity.setValue(100)
+    stacker.press("Shift+S")
+    assert stacker.project.categories[1].colour.lower() not in colours()
+    stacker.press("S")
+    stacker.workspace.edit("cost", lambda project: replace(project, loss=with_reject_cost(project.loss, -1)))
+    stacker.settle()
+    assert colours() == {"#000000", "#ffffff"}
 
 
 def test_the_profile_gives_each_planes_and_each_volumes_counts(stacker, monkeypatch):

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit
 
 import bayesbrush as bb
+from bayesbrush.model.decision.loss import with_reject_cost
 from pictures import load, save, stripes
 from user import LEFT
 
@@ -58,6 +60,13 @@ def test_commands_for_the_image_wait_while_the_sheet_hides_it(reviewer):
     reviewer.command("Regions")
     assert reviewer.window.regions.isVisible()
     assert all(command.isEnabled() for command in commands)
+
+
+def test_thumbnails_hatch_what_is_rejected(painter, folder):
+    painter.workspace.edit("cost", lambda project: replace(project, loss=with_reject_cost(project.loss, -1)))
+    painter.drop(folder, answers=[accept])
+    grey = load(painter.window.sheet.cards.rows[0].preview).mean(axis=-1)
+    assert 0.3 < (grey[:, -150:] > 128).mean() < 0.6
 
 
 def test_the_form_counts_its_input_and_remembers_it(painter, folder, tmp_path, qtbot):
