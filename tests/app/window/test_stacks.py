@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -7,9 +8,12 @@ from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
+from bayesbrush._util.errors import Cancelled
+from bayesbrush._util.threads import give_way
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.model.decision.loss import with_reject_cost
-from user import LEFT
+from bayesbrush.predict.sections import StackMap
+from user import LEFT, PATIENCE
 
 Z, Y, X = np.indices((6, 40, 60))
 TRUTH = np.stack([1 + (20 + 4 * Z + 6 * time <= X + Y // 8) for time in range(2)])  # a slanting wall that moves
@@ -79,6 +83,26 @@ def test_sections_hatch_and_outline_the_map_as_the_image_does(stacker):
     stacker.workspace.edit("cost", lambda project: replace(project, loss=with_reject_cost(project.loss, -1)))
     stacker.settle()
     assert colours() == {"#000000", "#ffffff"}
+
+
+def test_sections_wait_for_the_plane_in_view(stacker, monkeypatch, qtbot):
+    started, stopped, classify = threading.Event(), threading.Event(), StackMap.classify
+
+    def endless_at_first(*arguments):
+        if not started.is_set():
+            started.set()
+            try:
+                give_way(30)
+            except Cancelled:
+                stopped.set()
+                raise
+        classify(*arguments)
+
+    monkeypatch.setattr(StackMap, "classify", endless_at_first)
+    stacker.click(57, 20, wait=False)
+    qtbot.waitUntil(started.is_set, timeout=PATIENCE)
+    stacker.press("Ctrl+Up")
+    assert (stopped.is_set(), stacker.window.stage.sections.xz.drawn.preview) == (True, False)
 
 
 def test_the_profile_gives_each_planes_and_each_volumes_counts(stacker, monkeypatch):

@@ -45,8 +45,8 @@ class Sections(QObject):
         self._cells_key: object = None
         canvas.installEventFilter(self)
         canvas.hovered.connect(self._hovered)
-        workspace.changed.connect(self._refresh)
-        results.refitted.connect(self._refresh)
+        for signal in (workspace.changed, results.refitted, results.counted):
+            signal.connect(self._refresh)
 
     @property
     def axis(self) -> str | None:
@@ -138,7 +138,8 @@ class Sections(QObject):
         self._map, self._map_key = StackMap(predictor_at, mapper.loss), key
 
     def _classify(self, depths: list[int], cells: list[Box]) -> None:
-        stack_map = self._map
+        # The plane in view comes first. What was classified so far is kept, so this loses little by stopping.
+        stack_map = None if self._results.busy else self._map
         if (key := (stack_map, cells)) == self._cells_key:
             return
         self._cells_key = key

@@ -101,6 +101,11 @@ class Results(QObject):
         return self._mapping.busy and self.class_map is None
 
     @property
+    def busy(self) -> bool:
+        """Whether the current image's map or its areas are still to come."""
+        return self._fitting.busy or self.counting
+
+    @property
     def equal_counts(self) -> Array | None:
         """What `counts` would be if every mistake cost the same. None until that is known, or if it is no different."""
         if not (self.class_map and self._equal and self._equal[0] is self.fitted):
