@@ -137,3 +137,13 @@ def test_a_cluster_reads_the_planes_around_as_this_machine_does(cli, tmp_path, m
         assert cli("classify", project, tmp_path / "s.tif", "-o", tmp_path / name, "--stack", *extra)[0] == 0
     assert contents(tmp_path / "here") == contents(tmp_path / "cluster")
     assert volumes.miou(tifffile.imread(tmp_path / "here/s_classes.tif"), np.tile(truth, 6)) > 0.75
+
+
+def test_blank_and_dim_float_planes_fail_no_stack_and_the_blank_are_named(cli, tmp_path):
+    pixels = np.random.default_rng(0).normal(60 * TRUTH, 4).astype(np.float32)
+    bb.fit(pixels[11], TRUTH[11], model="gaussian").save(tmp_path / "p.bbrush")
+    pixels[0], pixels[1], pixels[2] = 0, pixels[1] / 10_000, np.nan
+    tifffile.imwrite(tmp_path / "s.tif", pixels, imagej=True, metadata={"axes": "ZYX"})
+    assert cli("classify", tmp_path / "p.bbrush", tmp_path / "s.tif", "-o", tmp_path / "out", "--stack")[0] == 0
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out/s_classes.tif")[3:], TRUTH[3:])
+    assert "1 plane of all one colour: Z1" in table(tmp_path / "out/summary.csv")[0]["warnings"]

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesbrush._util.errors import BayesBrushError, Cancelled
 from bayesbrush._util.threads import part_of_progress
+from bayesbrush._util.words import counted, listed
 from bayesbrush.batch.folder import emptied, staging_folder
 from bayesbrush.batch.journal import PRIVATE
 from bayesbrush.batch.options import Options
@@ -120,8 +121,11 @@ class _Work:
     def _whole_stack(self) -> ImageResult:
         planes, products, reviews = planes_of(self._image), self._products(self._stem, "tiff"), []
         places = np.linspace(0, len(planes), 2 * _MOST_PLANES_REVIEWED + 1)[1::2].astype(int).tolist()
+        blank: list[str] = []
 
         def review_some(predictor: Predictor) -> None:
+            if predictor.image.is_blank and predictor.image.probe.size:
+                blank.append(plane_label(predictor.image.plane))
             if any(predictor.image.plane == planes[place] for place in places):
                 reviews.append((self._mapper.review(predictor), predictor.image.plane))
 
@@ -133,7 +137,10 @@ class _Work:
         objects = [(plane_label(volume.moment), volume.objects) for volume in volumes if volume.objects is not None]
         with part_of_progress(0, 0):
             result = self._result("", self._stem, surveys, objects, shown, review, products)
-        result.notes = tuple(dict.fromkeys([*shown.regions.notes, *(note for each in volumes for note in each.notes)]))
+        notes = [*shown.regions.notes, *(note for each in volumes for note in each.notes)]
+        if blank:  # a model can only guess at them, and the reviews of a few planes may miss them
+            notes.append(f"The volumes include {counted(len(blank), 'plane')} of all one colour: {listed(blank)}.")
+        result.notes = tuple(dict.fromkeys(notes))
         result.volumes = [Tally.of(plane_label(volume.moment), volume.counts, volume.counts) for volume in volumes]
         result.volume_regions = [_regions_through(volume) for volume in volumes if len(volume.planes) > 1]
         return result

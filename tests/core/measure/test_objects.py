@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import tifffile
 from scipy import ndimage
 from skimage.measure import label, regionprops
 
@@ -8,6 +9,7 @@ from bayesbrush.data.calibration import PixelSize
 from bayesbrush.measure.objects import segmentation
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings
 from blobs import BACKGROUND, BLOB, balls, find, numbered
+from shared_data import SHARED, needs_shared
 
 
 def random_map(seed, shape, classes=2):
@@ -210,3 +212,9 @@ def test_a_cut_on_one_plane_divides_an_object_through_all_of_them():
 def test_impossible_settings_are_refused(choices):
     with pytest.raises(BayesBrushError):
         ObjectSettings(**choices)
+
+
+@needs_shared
+def test_the_touching_nuclei_of_a_volume_are_parted():
+    nuclei = tifffile.imread(SHARED / "volume/mask3d.tif")
+    assert 46 <= len(find(np.where(nuclei, BLOB, 1).astype(np.uint8))) <= 53  # of 51, in 12 clumps

@@ -25,6 +25,7 @@ _LEAST_WAIST = 0.1  # so that a seam can count where there is no waist
 _SEAM_WEIGHT, _STRONGEST_SEAM = 8, 0.1
 _DOUBTFUL_SHARE = 0.3  # a part this small beside its neighbour may be a ragged edge, and needs twice the evidence
 _EAGERNESS_RANGE = 12  # the factor by which either end of the control changes the evidence needed
+_EVIDENCE_IN_3D = 0.25  # ragged edges make far fewer false waists in a volume, where distances are blurred three ways
 
 
 class Splitter:
@@ -35,7 +36,7 @@ class Splitter:
         self._spacing = np.array(stack.spacing) / min(stack.spacing[1:])
         self._per_pixel = np.zeros(3)  # how many steps along each axis make a pixel's length
         self._per_pixel[self._axes] = np.minimum(1 / self._spacing[self._axes], 1)
-        self._evidence_needed = _EAGERNESS_RANGE ** (1 - 2 * eagerness)
+        self._evidence_needed = _EAGERNESS_RANGE ** (1 - 2 * eagerness) * (_EVIDENCE_IN_3D if stack.deep else 1)
         depth, height, width = (math.ceil(_HALO * steps) for steps in self._per_pixel)
         self.halo: Shape = depth, height, width
 
