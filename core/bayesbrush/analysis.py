@@ -55,7 +55,12 @@ class Analysis:
 
     @classmethod
     def open(cls, path: Path) -> "Analysis":
-        analysis = cls(*read_project(path))
+        return cls.restored(*read_project(path))
+
+    @classmethod
+    def restored(cls, project: Project, saved: SavedFit) -> "Analysis":
+        """With those of its images that are where the project says."""
+        analysis = cls(project, saved)
         analysis._pool.look_for(analysis.project.images)
         return analysis
 

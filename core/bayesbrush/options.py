@@ -74,7 +74,8 @@ def with_loss(project: Project, loss: Path | LossMatrix | None, reject_cost: flo
 def with_measurements(project: Project, options: Mapping[str, Any]) -> Project:
     """The project with those of MEASUREMENT_OPTIONS that are given. None counts as not given."""
     if unknown := sorted(set(options) - set(MEASUREMENT_OPTIONS)):
-        raise TypeError(f"There is no option called {unknown[0]!r}.")
+        known = ", ".join(MEASUREMENT_OPTIONS)
+        raise TypeError(f"There is no option called {unknown[0]!r}; maps are measured by {known}.")
     given = {name: value for name, value in options.items() if value is not None}
     changes: dict[str, Any] = {}
     for name in given.keys() & _OBJECT_OPTIONS:

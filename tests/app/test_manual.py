@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import bayesbrush as bb
 from bayesbrush.evaluation.validation import validate
 from bayesbrush.model.settings import COVARIANCES, Settings
 from bayesbrush.project import edits
@@ -41,6 +42,7 @@ def test_every_setting_is_documented_and_is_a_flag(cli):
     flags = cli("train", "--help")[1]
     for name in vars(Settings()):
         assert f"`{name}`" in text_of("python.md")
+        assert name in bb.Project.set_settings.__doc__
         assert f"--{name.replace('_', '-')}" in flags
 
 

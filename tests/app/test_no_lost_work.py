@@ -81,6 +81,15 @@ def test_a_script_replaces_its_own_project_but_not_one_that_it_only_edited(cli, 
         fitted.save(trained.with_stem("p (earlier)"))
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_scripts_export_replaces_only_an_earlier_export(trained, photo, labels):
+    project, own = bb.load_project(trained), labels.read_bytes()
+    with pytest.warns(UserWarning, match="earlier"):
+        project.export(photo, labels)
+    project.export(photo, labels, "colours")
+    assert labels.with_stem(f"{labels.stem} (earlier)").read_bytes() == own
+
+
 def test_wildcards_expand_where_the_shell_leaves_them(cli, tmp_path):
     folder = tmp_path / "plate [1]"
     for seed in range(2):

@@ -1,6 +1,7 @@
 """Whole jobs from a script, with documented names alone."""
 
 import inspect
+import pickle
 
 import numpy as np
 import pytest
@@ -61,6 +62,23 @@ def test_a_project_of_arrays_is_saved_whole(tmp_path):
         each.set_settings(seed=3)
     np.testing.assert_array_equal(opened.classifier.posteriors(pixels), project.classifier.posteriors(pixels))
     assert sum(row["area"] for row in opened.areas(pixels, pixel_size="2 µm")) == 4 * truth.size
+
+
+def test_a_project_can_be_sent_to_another_process_and_fitted_again_there(tmp_path):
+    (pixels, truth), project = stripes(noise=40), bb.Project()
+    project.add_image(pixels, strokes(truth))
+    project.add_image(save(tmp_path / "second.png", stripes(1)[0]), strokes(truth))
+    posteriors = project.classifier.posteriors(pixels)
+    sent = pickle.loads(pickle.dumps(project))
+    np.testing.assert_array_equal(sent.classifier.posteriors(pixels), posteriors)
+    for each in (project, sent):
+        each.set_settings(scale=2)
+    np.testing.assert_array_equal(sent.classifier.posteriors(pixels), project.classifier.posteriors(pixels))
+
+
+def test_a_setting_assigned_as_an_attribute_is_not_ignored():
+    with pytest.raises(AttributeError, match="adapt"):
+        bb.Project().adapt = True
 
 
 @pytest.mark.parametrize(

@@ -43,10 +43,13 @@ class BayesClassifier:
     ----------
     model : str, default "auto"
         "auto", "naive", "gaussian", "mixture", "bayesian" or "histogram".
-    **settings
-        Any other setting of `Project.set_settings` but `smoothing`, `adapt`, `scale` and `something_else`. One that
-        goes by class is a list in the order of `classes_`, or a dict by label. Priors are equal by default;
-        ``priors="samples"`` is what scikit-learn's own models do.
+    priors : str, or numbers by class, default "equal"
+        "samples" is what scikit-learn's own models do.
+    prior_alpha, channels, colour_space, seed, pooled, principal_components, bins
+    components, covariance, tolerance, restarts, start_means, start_covariances
+    prior_mean, prior_beta, prior_nu, prior_scatter
+        As in `Project.set_settings`; None is a setting's default. One that goes by class is a list in the order of
+        `classes_`, or a dict by label.
 
     Attributes
     ----------

@@ -21,6 +21,7 @@ from bayesbrush.data.image import Image
 from bayesbrush.evaluation.sampling import USUAL_POINTS
 from bayesbrush.io.export import results
 from bayesbrush.io.export.maps import Product
+from bayesbrush.io.export.rasters import is_our_result
 from bayesbrush.io.files import move_aside
 from bayesbrush.io.tables.points import read_answers, write_points
 from bayesbrush.options import export_kind, require_one_estimate
@@ -32,6 +33,7 @@ Table = list[dict[str, Any]]
 class Measuring:
     """Part of `Project`."""
 
+    __slots__ = ("_analysis",)
     _analysis: Analysis
 
     def evaluate(
@@ -107,7 +109,7 @@ class Measuring:
         ----------
         image : path, image, or array of shape (H, W) or (H, W, C)
         path : path
-            It ends in ``.tif`` or ``.png``.
+            It ends in ``.tif`` or ``.png``. A file there that BayesBrush did not write is renamed, with a warning.
         kind : str, default "classes"
             "classes" for ids, "colours", "overlay", "probabilities" or "risk".
         **reading
@@ -219,7 +221,9 @@ class Measuring:
         if picture.stack:
             arguments.warn([f"{name} is a stack, and this is one plane of it. Project.run classifies them all."])
         mapper = self._analysis.mapper()
-        survey = mapper.survey(mapper.predictor(picture, name), marks, products)
+        predictor = mapper.predictor(picture, name)
+        arguments.warn(move_aside(p.path) for p in products if p.path.exists() and not is_our_result(p.path))
+        survey = mapper.survey(predictor, marks, products)
         return [area._asdict() for area in survey.areas]
 
 

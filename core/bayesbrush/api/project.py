@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -23,8 +24,9 @@ from bayesbrush.io.files import file_digest, move_aside
 from bayesbrush.io.project.project_file import make_room, saved_from
 from bayesbrush.io.tables.losses import load_loss
 from bayesbrush.model.decision.loss import LossMatrix
-from bayesbrush.project import edits
+from bayesbrush.project import document, edits
 from bayesbrush.project.imports import LabelOptions
+from bayesbrush.project.training import SavedFit
 
 
 class Project(Measuring):
@@ -42,6 +44,8 @@ class Project(Measuring):
     >>> project.save("leaf.bbrush")
     >>> project.run(["photos/"], "results")
     """
+
+    __slots__ = ("__weakref__", "_classifier", "_files")  # so that `project.adapt = True` fails, and is not ignored
 
     def __init__(self) -> None:
         self._analysis = Analysis()
@@ -172,6 +176,8 @@ class Project(Measuring):
     def set_settings(self, **settings: Any) -> None:
         """Change how the model is fitted. The others stay, and None restores a setting's default.
 
+        A setting that goes by class is a list in order of id, or a dict by id.
+
         Parameters
         ----------
         model : str, default "auto"
@@ -187,9 +193,28 @@ class Project(Measuring):
             Counted from 1.
         smoothing : float, optional
             From 0 to 16. By default only `auto` smooths.
-        **settings
-            The rest are in the manual's table of settings. One that goes by class is a list in order of id, or a dict
-            by id.
+        colour_space : "rgb", "lab" or "hsv", default "rgb"
+            "rgb" is the file's own channels.
+        prior_alpha : float, default 1
+            The count added to each class where priors follow the samples.
+        something_else : float, default 0
+            The prior of a class that is unlike all samples.
+        seed : int, default 0
+        pooled : bool, default False
+            For "naive", "gaussian" and "bayesian": whether all classes share one covariance.
+        principal_components : int, optional
+            For every model but "auto": reduce the channels to this many.
+        components : int, ints by class, or "bic", default "bic"
+            For "mixture", as are the next four.
+        covariance : "full", "diagonal" or "spherical", default "full"
+        tolerance, restarts : float and int, default 0.0001 and 1
+            EM stops when the mean log-likelihood gains less, and keeps the best of this many starts.
+        start_means : rows of feature values by class, optional
+        start_covariances : float, or by class a variance, a diagonal or a matrix, optional
+        bins : int, default 16
+            For "histogram", on each axis.
+        prior_mean, prior_beta, prior_nu, prior_scatter : optional
+            For "bayesian": the prior's m, β, ν and W⁻¹. By default they are scaled to the data.
         """
         self._analysis = self._analysis.of(edits.set_keywords(self._analysis.project, settings))
 
@@ -240,6 +265,17 @@ class Project(Measuring):
         is_scripts_own = saved_from(path) in (None, "Python")
         analysis.save(path, "Python" if is_scripts_own else "edited in Python")
         self._analysis, self._files[path.resolve()] = analysis, file_digest(path)
+
+    def __getstate__(self) -> tuple[document.Project, SavedFit, dict[Path, str]]:
+        """Without open files and caches, so that it can be copied, or sent to another process."""
+        return self._analysis.project, self._analysis.fit_so_far, self._files
+
+    def __setstate__(self, state: tuple[document.Project, SavedFit, dict[Path, str]]) -> None:
+        project, fit, files = state
+        # An image's token is unique only in the process that made it.
+        images = tuple(replace(e, embedded=arguments.copied(e.embedded)) if e.embedded else e for e in project.images)
+        self._analysis = Analysis.restored(replace(project, images=images), fit)
+        self._classifier, self._files = None, dict(files)
 
     def __repr__(self) -> str:
         project = self._analysis.project
