@@ -176,7 +176,7 @@ class Project(Measuring):
     def set_settings(self, **settings: Any) -> None:
         """Change how the model is fitted. The others stay, and None restores a setting's default.
 
-        A setting that goes by class is a list in order of id, or a dict by id.
+        The settings that go by class take a list in order of id, or a dict by id.
 
         Parameters
         ----------
