@@ -1,6 +1,6 @@
 """Gathering a report's parts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
@@ -13,9 +13,10 @@ from bayesbrush.data.ids import REJECT
 from bayesbrush.evaluation.map_check import Truth
 from bayesbrush.io.files import reading, write_text
 from bayesbrush.measure.areas import areas
+from bayesbrush.measure.survey import Volume
 from bayesbrush.model.fitted import Model
 from bayesbrush.model.settings import DECLARATIONS
-from bayesbrush.project.document import Project
+from bayesbrush.project.document import Project, plane_label
 from bayesbrush_app import wording
 from bayesbrush_app.plots.figure import encoded
 from bayesbrush_app.plots.gallery import model_figures
@@ -26,14 +27,20 @@ _MARK = "– BayesBrush report</title>".encode()
 
 
 def write_report(
-    path: Path, title: str, analysis: Analysis, truths: Mapping[int, Truth] | None = None, study: Study | None = None
+    path: Path,
+    title: str,
+    analysis: Analysis,
+    truths: Mapping[int, Truth] | None = None,
+    study: Study | None = None,
+    volumes: Mapping[str, Sequence[Volume]] | None = None,
 ) -> None:
-    """`truths` are results against ground-truth masks, by image token."""
+    """`truths` are results against ground-truth masks, by image token. `volumes` are those at hand, by file name."""
     project, model, samples = analysis.project, analysis.model(), analysis.samples()
     tested, present = analysis.validate(), [entry for entry in project.images if analysis.has_image(entry)]
     confusion, sections = tested.confusion(project.loss), []
+    steps = len(present) + 1  # the last is the plots
     for number, entry in enumerate(present):
-        with part_of_progress(number / len(present), 1 / len(present)):
+        with part_of_progress(number / steps, 1 / steps):
             sections.append(image_section(analysis, entry, dict(truths or {})))
     study_checked = Checked.of(project, project.study_check)
     figures = model_figures(analysis, tested)
@@ -48,6 +55,8 @@ def write_report(
         words=wording,
         areas=areas,
         sections=sections,
+        volumes=volumes or {},
+        plane_label=plane_label,
         study=study,
         study_is_current=study is None or study.model == analysis.mapper().digest,
         study_rejects=bool(study and any(row.counts[REJECT] for row in study.rows)),

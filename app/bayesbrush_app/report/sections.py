@@ -17,6 +17,7 @@ from bayesbrush_app.plots.figure import encoded
 from bayesbrush_app.plots.paper import FigureOptions, paper_figure
 
 _PICTURE_SIDE = 450
+_MOST_REGIONS_NAMED = 30
 _FIGURE = FigureOptions(width_mm=240, dpi=130)
 
 
@@ -41,6 +42,12 @@ class Section:
     checked: Checked | None
     truth: Confusion | None
     warnings: tuple[str, ...]
+
+    @property
+    def strokes_caption(self) -> str:
+        if not len(self.entry.labels):
+            return "The regions"
+        return "The strokes and regions" if self.entry.regions or self.survey.region_areas else "The strokes"
 
     @property
     def unit(self) -> tuple[str, float]:
@@ -68,7 +75,7 @@ def image_section(analysis: Analysis, entry: ProjectImage, truths: dict[int, Tru
         entry,
         survey,
         data_address("png", encoded(page.drawing, "png", page.size, page.dpi)),
-        _strokes(project, entry, survey) if len(entry.labels) else "",
+        _strokes(project, entry, survey) if len(entry.labels) or survey.region_areas else "",
         Checked.of(project, entry.check, regions_signature(project, entry)),
         truth.confusion if truth and truth.map_signature == map_signature(project) else None,
         review.warnings if review else (),
@@ -80,9 +87,11 @@ def data_address(kind: str, data: bytes) -> str:
 
 
 def _strokes(project: Project, entry: ProjectImage, survey: Survey) -> str:
-    """The image with its strokes, and its regions in outline."""
+    """The image with its strokes, and its regions in outline, named as in their table."""
     import PIL.Image
     import PIL.ImageDraw
+    import PIL.ImageFont
+    from matplotlib.font_manager import findfont
 
     image, step = survey.image, max(max(entry.size) // _PICTURE_SIDE, 1)
     pixels = Stretch.of(image, project.display)(image.read_for_display(image.bounds, step))
@@ -90,8 +99,14 @@ def _strokes(project: Project, entry: ProjectImage, survey: Survey) -> str:
     pixels[strokes > 0] = palette(project)[strokes[strokes > 0]]
     picture, buffer = PIL.Image.fromarray(pixels), io.BytesIO()
     pen = PIL.ImageDraw.Draw(picture)
-    for ring in (ring for region in entry.regions for polygon in region.outline() for ring in polygon):
+    regions = [*entry.regions, *survey.regions.pieces()]
+    for ring in (ring for region in regions for polygon in region.outline() for ring in polygon):
         for ink, width in (("black", 3), ("white", 1)):
             pen.line((np.vstack([ring, ring[:1]]) / step).ravel().tolist(), ink, width)
+    font = PIL.ImageFont.truetype(findfont("DejaVu Sans"), max(max(picture.size) // 22, 9))
+    for region in regions if len(regions) <= _MOST_REGIONS_NAMED else ():
+        left, top, right, bottom = np.divide(region.extent, step).tolist()
+        middle = (left + right) / 2, (top + bottom) / 2
+        pen.text(middle, region.name, "white", font, anchor="mm", stroke_width=2, stroke_fill="black")
     picture.save(buffer, "jpeg", quality=90)
     return data_address("jpeg", buffer.getvalue())

@@ -150,6 +150,13 @@ def test_the_areas_panel_gives_a_stacks_volumes(stacker):
     assert (panel.whole_stack.isChecked(), panel.table.horizontalHeaderItem(1).text()) == (False, "µm²")
 
 
+def test_the_report_gives_the_volumes_that_were_counted(stacker, tmp_path):
+    stacker.push(stacker.window.areas.whole_stack)
+    stacker.command("Report…", tmp_path / "report.html")
+    table = (tmp_path / "report.html").read_text("utf-8").split("The whole of stack.tif")[1].split("</table>")[0]
+    assert all(f"<td>{cell}</td>" in table for cell in cells(stacker.window.areas.table, 1))
+
+
 def test_unequal_costs_are_shown_beside_equal_ones(painter):
     panel = painter.window.areas
     painter.workspace.change_settings(model="gaussian")

@@ -127,6 +127,15 @@ def test_import_and_export(painter, tmp_path):
     assert [each["properties"]["name"] for each in features] == ["a", "a (2)"]
 
 
+def test_dropped_outlines_become_labels_or_regions(user, photo, tmp_path):
+    user.open(photo)
+    path = geojson(tmp_path, feature(ring(2, 2, 9, 9), crop="rye"), feature(ring(40, 2, 49, 9), crop="oat"))
+    user.drop(path, answers=["Examples of classes"])
+    assert (user.project.names(user.project.class_ids), drawn(user)) == (["rye", "oat"], ())
+    user.drop(path, answers=["Regions to measure in"])
+    assert len(drawn(user)) == 2
+
+
 def test_painting_a_hidden_class_shows_it(painter):
     painter.window.classes.table.cell(0, 0).setCheckState(Qt.CheckState.Unchecked)
     assert not painter.project.classes[0].visible

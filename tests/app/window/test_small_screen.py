@@ -33,5 +33,6 @@ def test_the_feature_spaces_choices_are_shown_whole(user):
     user.example("Curved bands (a table)")
     view = user.window.feature_space
     assert view.start.isVisible()
+    assert user.window.model.controls["adapt"].isHidden()
     assert all(choice.width() >= choice.sizeHint().width() for choice in (view.backdrop, view.points))
     assert not user.window.panes.left.isTabVisible(user.window.panes.left.indexOf(user.window.channels))

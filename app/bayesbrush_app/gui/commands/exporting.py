@@ -156,12 +156,13 @@ class Exporting:
 
     def report(self) -> None:
         title, analysis, findings = self._workspace.title, self._workspace.analysis, self._study.findings
-        truths = dict(self._results.truths)
+        truths, entry, counted = dict(self._results.truths), self._workspace.entry, self._measurements.volumes
+        volumes = {entry.path.name: counted} if entry and counted else None
 
         def write(path: Path) -> None:
             from bayesbrush_app.report.build import write_report
 
-            write_report(path, title, analysis, truths, findings.study if findings else None)
+            write_report(path, title, analysis, truths, findings.study if findings else None, volumes)
 
         self.write("report", (".html",), write)
 

@@ -58,7 +58,7 @@ class Importing:
 
         self._tasks.edit(f"Opening {paths[0].name}", "new image", add, show_last)
 
-    def ask_labels(self) -> None:
+    def ask_labels(self, chosen: Path | None = None) -> None:
         entry, image = self._workspace.entry, self._workspace.image
         if entry is None or image is None:
             return
@@ -76,7 +76,7 @@ class Importing:
 
             self._tasks.edit(f"Reading {path.name}", "import of labels", edit, tell_notes)
 
-        ask_label_file(self._window, self._tasks, "Import labels", image, read)
+        ask_label_file(self._window, self._tasks, "Import labels", image, read, chosen)
 
     def ask_tables(self, as_test: bool = False) -> None:
         if paths := dialogs.ask_files(

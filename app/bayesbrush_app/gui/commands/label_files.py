@@ -19,10 +19,15 @@ _KINDS = f"Labels and outlines ({dialogs.patterns([*IMAGE_SUFFIXES, *LABEL_SUFFI
 
 
 def ask_label_file(
-    window: QWidget, tasks: Tasks, title: str, image: Image, then: Callable[[Path, LabelOptions], object]
+    window: QWidget,
+    tasks: Tasks,
+    title: str,
+    image: Image,
+    then: Callable[[Path, LabelOptions], object],
+    chosen: Path | None = None,
 ) -> None:
-    """`then` is not called if the user cancels."""
-    if not (paths := dialogs.ask_files(window, title, _KINDS, several=False)):
+    """`then` is not called if the user cancels. With a `chosen` file, only the rest is asked."""
+    if not (paths := [chosen] if chosen else dialogs.ask_files(window, title, _KINDS, several=False)):
         return
     path = paths[0]
 

@@ -1,5 +1,6 @@
 """Importing and exporting the regions of the image in view."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
@@ -20,15 +21,19 @@ class RegionFiles:
         self._parent, self._workspace, self._regions, self._tasks = parent, workspace, regions, tasks
 
     def ask_import(self) -> None:
+        kinds = f"Outlines ({dialogs.patterns(OUTLINE_SUFFIXES)})"
+        for path in dialogs.ask_files(self._parent, "Import regions", kinds, several=False):
+            self.read(path)
+
+    def read(self, path: Path) -> None:
         from bayesbrush.io.labels.region_files import read_regions
 
-        image, kinds = self._workspace.image, f"Outlines ({dialogs.patterns(OUTLINE_SUFFIXES)})"
-        if image is None or not (paths := dialogs.ask_files(self._parent, "Import regions", kinds, several=False)):
+        if (image := self._workspace.image) is None:
             return
 
         def done(found: "FoundRegions") -> None:
             if self._workspace.image is not image:
-                dialogs.tell(self._parent, f"{paths[0].name} was not imported, as another image is now in view.")
+                dialogs.tell(self._parent, f"{path.name} was not imported, as another image is now in view.")
                 return
             if found.regions and not self._regions.add(found.regions, "import of regions"):
                 self._workspace.said.emit(
@@ -37,7 +42,7 @@ class RegionFiles:
             if found.notes:
                 dialogs.tell(self._parent, "\n\n".join(found.notes), warning=False)
 
-        self._tasks.run(f"Reading {paths[0].name}", lambda: read_regions(paths[0], image), done)
+        self._tasks.run(f"Reading {path.name}", lambda: read_regions(path, image), done)
 
     def ask_export(self) -> None:
         from bayesbrush.io.labels.region_files import REGION_SUFFIXES, write_regions

@@ -12,6 +12,7 @@ from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Choice, Note, column
 
 _USUAL_SOMETHING_ELSE = 0.01
+_FOR_IMAGES = ("smoothing", "adapt")  # in a project of tables they matter only to a later batch
 _TYPED_PRIORS = {"typed": "As typed in the loss table"}
 
 
@@ -66,7 +67,8 @@ class ModelPanel(QScrollArea):
         settings, changed, names = project.settings, project.settings.changed(), project.setting_names()
         for name, control in self.controls.items():
             declaration, value = DECLARATIONS[name], getattr(settings, name)
-            unfolded = not declaration.advanced or self.advanced.isChecked() or name in changed
+            is_usual = not declaration.advanced and (bool(project.images) or name not in _FOR_IMAGES)
+            unfolded = is_usual or self.advanced.isChecked() or name in changed
             self._form.setRowVisible(control, settings.uses(name) and unfolded)
             if isinstance(control, QCheckBox):
                 control.setChecked(value)

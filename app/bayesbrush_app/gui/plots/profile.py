@@ -27,7 +27,11 @@ class ProfileView(View):
         self.counts: Array | None = None  # (planes, 256), as plotted
         self.plot.clicked.connect(self._clicked)
         self.plot.setToolTip("Click to go to a plane")
-        self.setLayout(column(row(self.along, None, self.count, self.plot.save_button), self.plot, margin=4))
+        self.setLayout(
+            column(
+                row(self.along, None, self.count, self.plot.enlarge_button, self.plot.save_button), self.plot, margin=4
+            )
+        )
         measurements.changed.connect(self.refresh)
 
     def refresh(self) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
 
+from bayesbrush.io.labels.reading import LABEL_SUFFIXES, OUTLINE_SUFFIXES
 from bayesbrush_app.gui.commands.files import is_folder_of_images, is_project, is_table
 from bayesbrush_app.gui.shell.menus import Menus
 from bayesbrush_app.gui.shell.workbench import Workbench
@@ -14,6 +15,16 @@ from bayesbrush_app.gui.widgets.basic import recolour_icons
 from bayesbrush_assets import FOLDER
 
 _USUAL_SIZE = QSize(1500, 920)
+_SIDECARS = (".dbf", ".shx", ".prj", ".cpg")
+_AS_LABELS, _AS_REGIONS = "Examples of classes", "Regions to measure in"
+
+
+def _label_file_in(paths: list[Path]) -> Path | None:
+    """If they are one file of labels or outlines, and at most a shapefile's sidecars."""
+    main = [path for path in paths if path.suffix.lower() not in _SIDECARS]
+    if len(main) != 1 or ".zarr" in main[0].suffixes:  # a zipped Zarr is an image
+        return None
+    return main[0] if main[0].suffix.lower() in LABEL_SUFFIXES else None
 
 
 class MainWindow(Workbench):
@@ -54,6 +65,9 @@ class MainWindow(Workbench):
         """Files join a project that has samples, and folders are run with it. Otherwise they start a new one."""
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         project, tables = self.workspace.project, list(filter(is_table, paths))
+        if self.workspace.image and (labels := _label_file_in(paths)):
+            QTimer.singleShot(0, self, partial(self._import_dropped, labels))
+            return
         if any(map(is_project, paths)) or not (project.sample_counts.any() or (project.images and tables == paths)):
             self.files.open(paths)
             return
@@ -65,6 +79,15 @@ class MainWindow(Workbench):
             self.importing.add_tables(tables)
         if images := [path for path in paths if path not in tables]:
             self.importing.add_images(images)
+
+    def _import_dropped(self, path: Path) -> None:
+        answer: str | None = _AS_LABELS
+        if path.suffix.lower() in OUTLINE_SUFFIXES:
+            answer = dialogs.choose(self, f"What are the outlines in {path.name}?", _AS_LABELS, _AS_REGIONS)
+        if answer == _AS_LABELS:
+            self.importing.ask_labels(path)
+        elif answer:
+            self.regions.files.read(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_close:
