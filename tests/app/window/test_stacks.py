@@ -13,6 +13,7 @@ from bayesbrush._util.threads import give_way
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.model.decision.loss import with_reject_cost
 from bayesbrush.predict.sections import StackMap
+from bayesbrush_app.gui.canvas.captions import caption_for
 from user import LEFT, PATIENCE
 
 Z, Y, X = np.indices((6, 40, 60))
@@ -130,6 +131,21 @@ def test_a_stack_with_no_spacing_asks_for_it_on_any_plane(user, tmp_path):
     user.command("Undo")
     assert user.window.stage.question.isVisible()
     assert user.workspace.entry.plane["Z"] == 1
+
+
+def test_pages_that_were_taken_for_channels_are_pointed_out_until_overruled(user, tmp_path):
+    def caption():
+        return caption_for(user.workspace, user.results, user.canvas.overlay)
+
+    def as_planes(form):
+        next(line for line in form.findChildren(QLineEdit) if line.accessibleName() == "Axes").setText("ZYX")
+
+    tifffile.imwrite(tmp_path / "plain.tif", (80 * TRUTH[0]).astype(np.uint8))
+    user.open(tmp_path / "plain.tif")
+    user.hover(5, 5)
+    assert all(words in caption() for words in ("read as channels", "Read as"))
+    user.command("Read as…", as_planes)
+    assert ("Read as" in caption(), list(user.window.stage.sliders.rows)) == (False, ["Z"])
 
 
 def test_a_single_image_shows_nothing_of_this(painter):

@@ -23,7 +23,10 @@ def caption_for(workspace: Workspace, results: Results, overlay: OverlayLayer) -
     if results.problem:
         return results.problem
     if not project.sample_counts.any():
-        return "Choose a class on the left, then click or paint on an example of it."
+        # What was assumed of the file is best corrected before any stroke is made on it.
+        notes = " ".join(workspace.image.metadata.notes) if workspace.image else ""
+        advice = "Choose a class on the left, then click or paint on an example of it."
+        return f"{advice}\n\n{notes} To overrule a file, choose File ▸ Read as." if notes else advice
     if not results.live and not results.current:
         return "Live update is off, so the map is out of date. Press L."
     if (project.sample_counts > 0).sum() == 1:
