@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array, in_chunks
 from bayesbrush.model.decision.priors import posteriors_from
-from bayesbrush.model.decision.sharpening import sharpened
+from bayesbrush.model.decision.sharpening import sharpened, tempered
 from bayesbrush.model.decision.smoothing import Votes, smooth_across_planes
 from bayesbrush.model.densities.experts import Expert, share_in_plane, vote
 from bayesbrush.model.features.lattice import Lattice, LatticePatch
@@ -54,7 +54,7 @@ class LatticeVoter:
                 flat[:, unsettled] += (1 - in_plane) * (self._each_alone(patch, unsettled) - flat[:, unsettled])
         if patch.own.down.pitch <= _WIDEST_STEP_WITH_SPECKS:
             self._restore_specks(planes.reshape(len(planes), -1), patch)
-        return planes
+        return tempered(planes)
 
     def votes(self, patch: LatticePatch) -> Votes:
         """At the lattice's own points, before smoothing."""

@@ -50,6 +50,17 @@ def sharpened(posteriors: Grid, guide: Array, valid: Array | None, spacing: int,
     return planes
 
 
+def tempered(posteriors: Array) -> Array:
+    """(K, H, W) posteriors to the power 5/8, normalised. The order of the classes at a pixel stays.
+
+    Sharpening counts the colour a second time, which places edges well and leaves the map too sure of them.
+    """
+    # Three roots take a quarter of the time of one power.
+    softer = np.sqrt(posteriors * np.sqrt(np.sqrt(posteriors)))
+    softer /= softer.sum(axis=0)
+    return np.asarray(softer)
+
+
 def _local_model(weights: Array, guide: Array, sigma: float) -> tuple[Array, Array]:
     """Each class's (K, h, w) share of the neighbourhood, and its (K × (R + 1), h, w) linear discriminant there.
 
