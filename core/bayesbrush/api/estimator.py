@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import issparse
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.api.functions import fit_samples
@@ -201,6 +200,8 @@ class BayesClassifier:
 
 def _table(X: ArrayLike) -> NDArray[np.float64]:
     """The messages here and in `_labels` use scikit-learn's words, which its checks look for."""
+    from scipy.sparse import issparse
+
     if issparse(X):
         raise BayesBrushError("X is sparse, which is not supported, so pass X.toarray().")
     if np.iscomplexobj(as_array(X, "X")):

@@ -3,9 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.image import Plane
@@ -20,6 +17,10 @@ def slabs_of(planes: Mapping[int, Plane], spacing: float) -> dict[int, int]:
     axes = sorted({axis for plane in planes.values() for axis in plane})
     if len(planes) < 2 or not axes:
         return {}
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
     reach = [max(int(REACH / spacing), 1) + 0.5 if axis == depth_axis(axes) else 1.5 for axis in axes]
     places = np.array([[plane.get(axis, 0) for axis in axes] for plane in planes.values()]) / reach
     pairs = KDTree(places).query_pairs(1, p=np.inf, output_type="ndarray")
