@@ -218,3 +218,10 @@ def test_impossible_settings_are_refused(choices):
 def test_the_touching_nuclei_of_a_volume_are_parted():
     nuclei = tifffile.imread(SHARED / "volume/mask3d.tif")
     assert 46 <= len(find(np.where(nuclei, BLOB, 1).astype(np.uint8))) <= 53  # of 51, in 12 clumps
+
+
+def test_dim_patches_inside_a_long_object_do_not_split_it():
+    y, x = np.ogrid[-30:30, -60:60]
+    actions = np.where(np.hypot(y / 22, x / 50) < 1, BLOB, BACKGROUND).astype(np.uint8)
+    patches = balls(actions.shape, [(30, 45), (30, 72)], 2) == BLOB
+    assert len(find(actions, np.where(patches, 0.1, 1.0) * (actions == BLOB))) == 1

@@ -20,11 +20,11 @@ _LARGEST_PINHOLE, _DISTANCE_BLURS = 4, 2
 _DIMMEST_TOP = 0.3
 _CORE_BRIGHTNESS, _CORE_SHARE = 0.5, 0.5
 _BRIGHTNESS_HEIGHT = 1.5
-_FIRM_WAIST, _FIRM_WAIST_PER_RADIUS = 0.07, 0.03
+_FIRM_WAIST, _FIRM_WAIST_PER_RADIUS = 0.02, 0.05
 _LEAST_WAIST = 0.1  # so that a seam can count where there is no waist
 _SEAM_WEIGHT, _STRONGEST_SEAM = 8, 0.1
 _DOUBTFUL_SHARE = 0.3  # a part this small beside its neighbour may be a ragged edge, and needs twice the evidence
-_EAGERNESS_RANGE = 12  # the factor by which either end of the control changes the evidence needed
+_EAGERNESS_RANGE = 8  # the factor by which either end of the control changes the evidence needed
 _EVIDENCE_IN_3D = 0.25  # ragged edges make far fewer false waists in a volume, where distances are blurred three ways
 
 
@@ -66,7 +66,7 @@ class Splitter:
         top = np.maximum(local_maximum(fine, [round(_NEARBY * steps) for steps in self._per_pixel]), _DIMMEST_TOP)
         solid = self._without_pinholes(mask)
         # A map often bridges the gap between close objects. Their bright cores still have a waist there.
-        core, share = solid & (fine > _CORE_BRIGHTNESS * top), _CORE_SHARE * trust
+        core, share = _without_mottling(solid & (fine > _CORE_BRIGHTNESS * top), solid), _CORE_SHARE * trust
         distance = (1 - share) * distances(solid, self._spacing) + share * distances(core, self._spacing)
         # Each pass of this blur reaches only a pixel's neighbours, so nothing leaks between clumps.
         kernels = [(side, 1 - 2 * side, side) if side else (1,) for side in self._per_pixel**2 / 4]
@@ -75,9 +75,7 @@ class Splitter:
         return distance + trust * _BRIGHTNESS_HEIGHT * (fine + coarse) / 2, trust * (coarse - fine) / top
 
     def _without_pinholes(self, mask: Array) -> Array:
-        from scipy.ndimage import label
-
-        gaps = label(~mask if len(mask) > 1 else ~mask[0])[0].reshape(mask.shape)
+        gaps = _gaps(mask)
         runs = Runs.of(gaps)
         pinholes = np.bincount(runs.labels, runs.lengths, minlength=1) <= _LARGEST_PINHOLE
         for axis in self._axes:
@@ -94,3 +92,18 @@ class Splitter:
         seam = np.exp(_SEAM_WEIGHT * np.clip(seams / lengths, -_STRONGEST_SEAM, _STRONGEST_SEAM))
         evidence = (waist + _LEAST_WAIST) * seam * smaller / (smaller + _DOUBTFUL_SHARE * larger)
         return np.asarray(evidence / self._evidence_needed)
+
+
+def _without_mottling(core: Array, solid: Array) -> Array:
+    """A gap between objects leads out of their clump. A dim patch that does not is one object's own texture."""
+    gaps = _gaps(core)
+    leads_out = np.zeros(gaps.max() + 1, bool)
+    leads_out[gaps[~solid]] = True
+    return ~leads_out.take(gaps)
+
+
+def _gaps(mask: Array) -> Array:
+    """The connected pieces outside a (d, h, w) mask, numbered from 1."""
+    from scipy.ndimage import label
+
+    return np.asarray(label(~mask if len(mask) > 1 else ~mask[0])[0].reshape(mask.shape))
