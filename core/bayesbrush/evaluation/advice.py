@@ -11,9 +11,7 @@ from bayesbrush.predict.predictor import Predictor
 from bayesbrush.predict.view import overview
 
 _OVERVIEW_SIDE = 400
-_REGION = (
-    0.008  # of the image's longer side: uncertainty is averaged this far, so that mere boundaries count for little
-)
+_REGION = 0.008  # of the image's longer side: uncertainty is averaged this far
 _SPREAD = 0.08  # of the same: a place this near to an earlier one counts for less
 _TOO_NEAR = 0.3  # of that spread: a last resort
 _STEEPNESS = 4
@@ -32,11 +30,13 @@ class DoubtfulStroke(NamedTuple):
 
 def suggest(predictor: Predictor, labelled: Samples, visited: Sequence[tuple[int, int]] = ()) -> tuple[int, int]:
     """The (x, y) where a label should help most, given this image's samples and the places already suggested."""
-    from scipy.ndimage import distance_transform_edt, gaussian_filter
+    from scipy.ndimage import distance_transform_edt, gaussian_filter, minimum_filter
 
     (planes, valid), step = overview(predictor, _OVERVIEW_SIDE)
     side, present = max(planes.shape[1:]), planes.any(axis=0)
-    uncertainty = gaussian_filter((1 - planes.max(axis=0)) * present, _REGION * side) + 1e-9
+    # Every edge has a thin line of doubt, and a click on its mixed pixels teaches little.
+    broad_doubt = minimum_filter((1 - planes.max(axis=0)) * present, 3)
+    uncertainty = gaussian_filter(broad_doubt, _REGION * side) + 1e-9
     untouched = np.ones(uncertainty.shape, bool)
     untouched[labelled.y // step, labelled.x // step] = False
     for x, y in visited:
