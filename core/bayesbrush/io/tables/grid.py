@@ -21,6 +21,7 @@ _NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCI
 _GROUPED = re.compile(r"[+\-−]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _LARGEST_GROUPED = 65535
 _SEPARATORS = "\t;, "
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/?[AV]|#{4,}")
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "somme", "suma")
 TRIPLE = re.compile(r"(-?\d+) *, *(-?\d+) *, *(-?\d+)", re.ASCII)
 
@@ -31,6 +32,14 @@ class Row(NamedTuple):
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
+
+    @property
+    def is_comment(self) -> bool:
+        """A row of data may begin with # too: with a name such as “#3.png”, or with a spreadsheet's “#REF!”."""
+        first, *others = self.cells
+        if others and _SPREADSHEET_ERROR.fullmatch(first):
+            return False
+        return first.startswith("#") and not any(map(is_number, others))
 
 
 @dataclass(frozen=True)

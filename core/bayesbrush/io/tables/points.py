@@ -45,7 +45,7 @@ def read_answers(path: Path, project: Project, check: MapCheck, places: Sequence
     point_column, x_column, y_column, class_column = map(keys.index, _NEEDED)
     answers, seen = check.answers.copy(), set()
     for row in grid.rows:
-        if row.number <= header.number or row.cells == header.cells or row.cells[0].startswith("#"):
+        if row.number <= header.number or row.cells == header.cells or row.is_comment:
             continue
         number = grid.number(row, point_column)
         if number not in range(1, len(answers) + 1) or number in seen:

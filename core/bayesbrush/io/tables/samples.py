@@ -116,7 +116,7 @@ def _feature_columns(names: list[str], rows: list[Row], columns: list[int], clas
 
 def _header_and_rows(grid: Grid) -> tuple[Row | None, list[Row]]:
     """Titles are passed over, but never a row that may be a mistyped sample."""
-    rows = [row for row in grid.rows if not row.cells[0].startswith("#") or any(map(is_number, row.cells[1:]))]
+    rows = [row for row in grid.rows if not row.is_comment]
     width = _usual_width(rows[-400:]) if rows else 0
     last_cells = Counter(row.cells[-1] for row in rows)
 
