@@ -126,6 +126,7 @@ class ConfusionPanel(QWidget):
                 return tested.actions(loss), tested.confusion(loss), assessment.on_training.confusion(loss)
 
             self._lane.submit(work, self._arrived, patient=True)
+            return  # drawn when the figures arrive
         self._draw()
 
     def _arrived(self, found: tuple[Array, Confusion, Confusion]) -> None:

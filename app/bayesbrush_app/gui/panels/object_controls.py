@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QMouseEvent, QResizeEvent
+from PySide6.QtGui import QMouseEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QLabel,
@@ -112,10 +112,15 @@ class ObjectControls(QWidget):
         for signal in (workspace.changed, editor.changed):
             signal.connect(self._refresh)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_classes()
 
     def _refresh(self) -> None:
+        if not self.isVisible():
+            return
         project, image = self._workspace.project, self._workspace.image
         settings = project.objects
         self._list_classes(project)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QItemSelection, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut
+from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QHeaderView, QSpinBox, QTableView, QToolButton, QWidget
 
 from bayesbrush.project.regions import MapRegions
@@ -92,6 +92,9 @@ class RegionsPanel(QWidget):
         regions.changed.connect(self._refresh)
         canvas.tool_changed.connect(self._show_tool)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
     def hideEvent(self, event: QHideEvent) -> None:
         """Out of sight, a region's tool would be taken for the brush."""
         if not event.spontaneous() and self.window().isVisible():
@@ -119,6 +122,9 @@ class RegionsPanel(QWidget):
     def _refresh(self) -> None:
         regions, project = self._regions, self._workspace.project
         rule, selected, editable = project.map_regions, regions.selected, regions.editable
+        self.needed.emit(bool(rule) or any(entry.regions for entry in project.images))
+        if not self.isVisible():
+            return
         measured = survey.regions if (survey := regions.measurements.survey) else None
         with QSignalBlocker(self.table.selectionModel()):
             self.model.refresh()
@@ -145,7 +151,6 @@ class RegionsPanel(QWidget):
         self.least.setSpecialValueText(f"Automatic: {automatic:,} px" if automatic else "Automatic")
         self.problem.say(regions.measurements.problem or " ".join(measured.notes if measured else ()))
         self.note.say(self._advice())
-        self.needed.emit(bool(rule) or any(entry.regions for entry in project.images))
 
     def _advice(self) -> str:
         if not self.model.rows and not self._workspace.project.map_regions:
