@@ -119,8 +119,10 @@ def test_an_outline_shows_until_it_is_undone(painter):
 def test_import_and_export(painter, tmp_path):
     path = geojson(tmp_path, feature(ring(2, 2, 22, 22), ring(4, 4, 6, 6), name="a"), feature(ring(900, 0, 950, 9)))
     painter.command("Regions…", path)
-    assert (is_offered(painter), rows(painter)[0][:2]) == (True, ["a", "396"])
+    assert is_offered(painter)
     assert "outside the image" in painter.told[-1]
+    painter.press("R")
+    assert rows(painter)[0][:2] == ["a", "396"]
     painter.command("Regions…", path)
     painter.pick(painter.window.regions.export, "Outlines…", tmp_path / "out.geojson")
     features = json.loads((tmp_path / "out.geojson").read_text())["features"]
