@@ -79,6 +79,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     scan = options.folder / f"scan_{options.side}.tif"
     if not scan.exists():
+        options.folder.mkdir(parents=True, exist_ok=True)
         write_scan(scan, options.side)
     print(hardware())
     run(scan, options.model)
