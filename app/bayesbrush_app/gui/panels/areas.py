@@ -112,7 +112,7 @@ class AreasPanel(QWidget):
 
     def _remark(self, survey: Survey | None) -> str:
         results = self._results
-        if results.fitted is None or self._workspace.image is None:
+        if not results.can_map:
             return "Areas appear once there is a map."
         if survey is None:
             under_way = results.counting or results.class_map

@@ -162,7 +162,7 @@ class ObjectsPanel(QWidget):
         self.deep.setEnabled(is_counting and results.fitted is not None)
         self.deep.setChecked(editor.deep)
         waiting = results.fitted is not None and results.current and not results.class_map and not results.counting
-        self.count.setVisible(is_counting and waiting and self._workspace.image is not None and not editor.deep)
+        self.count.setVisible(is_counting and waiting and results.can_map and not editor.deep)
         self.summary.say(self._summary(is_counting and not waiting))
         self.note.say(self._advice(is_counting, waiting))
         self.needed.emit(is_counting)
@@ -179,7 +179,7 @@ class ObjectsPanel(QWidget):
     def _advice(self, is_counting: bool, waiting: bool) -> str:
         if not is_counting:
             return "Tick a class to count and measure its objects."
-        if self._results.fitted is None or self._workspace.image is None:
+        if not self._results.can_map:
             return "Objects appear once there is a map."
         if waiting and not self.editor.deep:
             return "Objects need the whole map: press Count all."

@@ -155,7 +155,7 @@ class RegionsPanel(QWidget):
     def _advice(self) -> str:
         if not self.model.rows and not self._workspace.project.map_regions:
             return "Draw or import outlines to measure inside, or take them from the map. They never change the model."
-        if self._results.fitted is None or self._workspace.image is None:
+        if not self._results.can_map:
             return "Figures appear once there is a map."
         if self._results.class_map is None and not self._results.counting and self._results.current:
             return "Figures need the whole map: press Count all."

@@ -97,6 +97,11 @@ class Results(QObject):
         return not self._fitting.busy and self._fit_key == self._key()
 
     @property
+    def can_map(self) -> bool:
+        """Whether there is a model, and an image to apply it to: samples from a table give a model alone."""
+        return self.fitted is not None and self._workspace.image is not None
+
+    @property
     def counting(self) -> bool:
         return self._mapping.busy and self.class_map is None
 
