@@ -21,6 +21,15 @@ ON_LOOPBACK = {
 }
 
 
+@pytest.fixture
+def ctrl_c_is_heard():
+    """A shell starts its background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="Windows cannot signal a thread")
 @pytest.mark.parametrize("files", [1, 3], ids=["cores share an image", "an image for each core"])
 def test_ctrl_c_stops_within_a_tile_or_two(cli, tmp_path, trained, monkeypatch, files):
