@@ -16,9 +16,10 @@ from bayesbrush.evaluation.sampling import SampledMap, draw_points
 from bayesbrush.io.images.opening import open_image
 from bayesbrush.io.project.project_images import file_entry
 from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.model.fitted import Model
-from bayesbrush.model.fitting import TrainingSet, fit_model, prepare
+from bayesbrush.model.fitting import fit_model, prepare
+from bayesbrush.model.model import Model
 from bayesbrush.model.settings import Settings
+from bayesbrush.model.training_set import TrainingSet
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project

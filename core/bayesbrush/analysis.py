@@ -29,8 +29,8 @@ from bayesbrush.io.truth import against_labels, read_test_table
 from bayesbrush.mapper import Mapper
 from bayesbrush.measure.survey import Survey, Volume
 from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.model.fitted import Model
-from bayesbrush.model.fitting import TrainingSet
+from bayesbrush.model.model import Model
+from bayesbrush.model.training_set import TrainingSet
 from bayesbrush.options import reading_from
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits, imports
@@ -141,9 +141,7 @@ class Analysis:
         """With a file read another way, as files added later and batches will be too. Its strokes stay."""
         planes = [other for other in self.project.images if other.source == entry.source]
         others = replace(self.project, images=tuple(other for other in self.project.images if other not in planes))
-        project = replace(
-            self.project, reading=replace(reading, pixel_size=self.project.reading.pixel_size, legacy=False)
-        )
+        project = replace(self.project, reading=replace(reading, pixel_size=self.project.reading.pixel_size))
         first = project_images.open_for(others.binding_channels, entry.path, reading)
         for old in planes:
             plane = {axis: index for axis, index in old.plane.items() if axis in first.metadata.plane_axes}

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.spool import Spool
 from bayesbrush._util.threads import part_of_progress
 from bayesbrush.data.conforming import conformed
@@ -22,12 +21,13 @@ from bayesbrush.io.project.project_file import model_digest
 from bayesbrush.measure.survey import Survey, Volume, survey, volumes_of
 from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.model import Model
 from bayesbrush.options import reading_from
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.predict.colour_table import ColourTable
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project, ProjectImage
+from bayesbrush.project.hand_work import PaintedImages
 from bayesbrush.project.marks import Marks
 from bayesbrush.project.training import FEATURE_BYTES
 
@@ -37,14 +37,16 @@ _SHARE_FOR_OBJECTS = 0.3  # of the progress bar
 class Mapper:
     """It pickles without the samples, so it is light enough to send to another machine. Threads may share one."""
 
-    def __init__(self, project: Project, model: Model) -> None:
+    def __init__(self, project: Project, model: Model, painted: PaintedImages | None = None) -> None:
         self.project, self.model = project, model
+        self.painted = painted or PaintedImages(project, model.obeys_strokes)
         self.loss = for_classes(project.loss, model.outcome_ids)
         self._table: ColourTable | None = None  # lent from one image to the next
 
-    def __reduce__(self) -> tuple[type["Mapper"], tuple[Project, Model]]:
-        images = tuple(replace(e, labels=e.labels.emptied, check=None) for e in self.project.images if not e.embedded)
-        return Mapper, (replace(self.project, images=images, loose=None, test=None, study_check=None), self.model)
+    def __reduce__(self) -> tuple[type["Mapper"], tuple[Project, Model, PaintedImages]]:
+        images = tuple(replace(entry.unpainted, check=None) for entry in self.project.images if not entry.embedded)
+        bare = replace(self.project, images=images, loose=None, test=None, study_check=None)
+        return Mapper, (bare, self.model, self.painted)
 
     @cached_property
     def digest(self) -> str:
@@ -68,7 +70,7 @@ class Mapper:
     def reading(self, path: Path, options: Mapping[str, Any], series: int | None = None) -> Reading:
         """As the project reads this file or its others, unless the reading `options` say otherwise."""
         entry = self.own_entry(path, series)
-        reading = reading_from(options, replace(entry.reading, legacy=False) if entry else self.project.reading)
+        reading = reading_from(options, entry.reading if entry else self.project.reading)
         return replace(reading, series=series or reading.series)
 
     def open(self, path: Path, reading: Reading) -> Image:
@@ -81,20 +83,14 @@ class Mapper:
                 image = open_image(path, reading=replace(reading, pixel_size=fallback))
             else:
                 image.metadata = replace(image.metadata, pixel_size=fallback)
-        try:
-            return conformed(image, channels, path.name)
-        except BayesBrushError:
-            # A model of release 1.0 may be for the channels that that release saw in such a file.
-            if reading.legacy or not any(own.reading.legacy for own in self.project.images):
-                raise
-            return self.open(path, replace(reading, legacy=True))
+        return conformed(image, channels, path.name)
 
     def predictor(
         self, image: Image, name: str = "The image", features: FeatureStore | None = None, judge_range: bool = True
     ) -> Predictor:
         """An image whose numbers the model would misread is refused, by this name."""
         fitting = conformed(image, self.model.space.pixel.channels, name, judge_range)
-        predictor = Predictor(self.model, fitting, features, self._table)
+        predictor = Predictor(self.model, fitting, features, self.painted.on(fitting), self._table)
         self._table = predictor.table or self._table
         return predictor
 

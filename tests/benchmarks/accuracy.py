@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
+from bayesbrush.model.features.patches import FeatureSpace
+from bayesbrush.model.features.recipes import TEXTURE_2
 from cases import IMAGE_ID, Case, Scores, parser_for, read_cases
 
 import bayesbrush as bb
@@ -13,9 +15,7 @@ from bayesbrush._util.threads import WORKERS
 from bayesbrush.evaluation.tradeoff import reliability
 from bayesbrush.evaluation.validation import validate
 from bayesbrush.model.features.basis import Basis
-from bayesbrush.model.features.patches import FeatureSpace
 from bayesbrush.model.features.pixel import PixelFeatures
-from bayesbrush.model.features.recipes import TEXTURE_2
 from bayesbrush.model.settings import MODELS
 from bayesbrush.project import edits
 from bayesbrush.project.training import Trainer

@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+from bayesbrush.model.densities.experts import vote
+from bayesbrush.model.densities.lattice import vote_sparsely
+from bayesbrush.model.features.patches import FeatureSpace
 from scipy import stats
 from scipy.special import logsumexp, softmax
 
@@ -9,10 +12,7 @@ import bayesbrush as bb
 from bayesbrush.data.image import ArrayImage
 from bayesbrush.model.decision.risk import decide
 from bayesbrush.model.densities.components import Mixture, Mixtures
-from bayesbrush.model.densities.experts import vote
-from bayesbrush.model.densities.lattice import vote_sparsely
 from bayesbrush.model.features.basis import Basis
-from bayesbrush.model.features.patches import FeatureSpace
 from bayesbrush.model.features.pixel import PixelFeatures
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitting import fit_model, prepare

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import tifffile
+from bayesbrush.model.features.lattice import lattice_under
+from bayesbrush.model.features.working import WorkingImage
 from scipy import ndimage
 
 import bayesbrush as bb
@@ -13,8 +15,6 @@ from bayesbrush.batch.options import Options
 from bayesbrush.batch.run import run_batch
 from bayesbrush.data.image import ArrayImage
 from bayesbrush.data.stacks import array_stack
-from bayesbrush.model.features.lattice import lattice_under
-from bayesbrush.model.features.working import WorkingImage
 from bayesbrush.model.folds import image_folds, make_folds
 from bayesbrush.project.slabs import slabs_of
 from volumes import blobs, mapped, miou, painted_stack, stack_of, strokes

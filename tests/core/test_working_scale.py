@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
+from bayesbrush.model.features.grid import Axis, Grid, resampled
+from bayesbrush.model.features.patches import magnification
+from bayesbrush.model.features.texture import HALO, texture_blocks, texture_features
 from scipy import ndimage
 
 import bayesbrush as bb
 from bayesbrush._util.boxes import Box
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import ArrayImage, Metadata
-from bayesbrush.model.features.grid import Axis, Grid, resampled
 from bayesbrush.model.features.padding import Padded
-from bayesbrush.model.features.patches import magnification
-from bayesbrush.model.features.texture import HALO, texture_blocks, texture_features
 from bayesbrush.predict.predictor import Predictor
 from scenes import painted, scene
 

@@ -56,7 +56,7 @@ def _setting(name: str, declaration: Declaration) -> tuple[Any, str]:
     if declaration.models != MODELS:
         sentences.append(f"For {', '.join(declaration.models)}.")
     if isinstance(kind, kinds.Switch):
-        return bool, " ".join(sentences)
+        return bool, " ".join([*sentences, f"Default: {declaration.unset or 'off'}."])
     if isinstance(kind, kinds.RowsByClass):
         return list[str], " ".join([*sentences, "May be repeated."])
     return str, " ".join([*sentences, f"Default: {declaration.unset or getattr(Settings(), name)}."])
@@ -84,6 +84,7 @@ def given(flags: dict[str, Any], group: Iterable[str]) -> dict[str, Any]:
 
 
 def _parameter(name: str, value_type: Any, help: str) -> inspect.Parameter:
-    option = Option(f"--{name.replace('_', '-')}", *_OTHER_SPELLINGS.get(name, []), help=help)
+    flag = f"--{name.replace('_', '-')}"
+    option = Option(f"{flag}/--no-adapt" if name == "adapt" else flag, *_OTHER_SPELLINGS.get(name, []), help=help)
     annotation = Annotated[value_type | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

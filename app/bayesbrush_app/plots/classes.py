@@ -9,7 +9,7 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush.evaluation.separability import HARD_TO_TELL_APART, mistaken_pairs
 from bayesbrush.evaluation.validation import Tested
-from bayesbrush.model.fitting import TrainingSet
+from bayesbrush.model.training_set import TrainingSet
 from bayesbrush.project.document import Project
 from bayesbrush_app.plots import marks
 from bayesbrush_app.plots.figure import Drawing

@@ -133,7 +133,7 @@ def _backdrop(
 
 
 def _components(axes: Any, project: Project, projection: Projection, focus: int | None) -> None:
-    densities, crowded = projection.model.experts[0].densities, marks.is_crowded(project)
+    densities, crowded = projection.model.densities, marks.is_crowded(project)
     for row, class_id in enumerate(projection.model.class_ids):
         if isinstance(densities, Mixtures) and (class_id == focus or not crowded):
             marks.ellipses(axes, densities.classes[row], project.categories[class_id].colour)

@@ -5,7 +5,8 @@ from typing import Any
 
 from bayesbrush.evaluation.projection import Projection
 from bayesbrush.model.densities.components import Mixtures
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.model import Model
+from bayesbrush.model.textbook import em_fits
 from bayesbrush.project.document import Project
 from bayesbrush_app.plots import marks
 from bayesbrush_app.plots.feature_space import Layers, draw_feature_space
@@ -19,8 +20,8 @@ def em_fit(
 
     `only` is "before" or "after", to give one of them the whole figure.
     """
-    before = projection.showing(Mixtures(tuple(fit.start for fit in model.fits)), "Before EM")
-    steps = max(len(fit.trace) for fit in model.fits) - 1
+    before = projection.showing(Mixtures(tuple(fit.start for fit in em_fits(model))), "Before EM")
+    steps = max(len(fit.trace) for fit in em_fits(model)) - 1
     after = replace(projection, caption=f"After EM ({steps} iteration{'' if steps == 1 else 's'})")
     views = [view for name, view in (("before", before), ("after", after)) if only in (name, None)]
 
@@ -36,11 +37,11 @@ def em_fit(
 
 def em_progress(project: Project, model: Model) -> Drawing:
     """Each class's log-likelihood by iteration, and where several component counts were tried, their BIC."""
-    chosen_by_bic = any(len(fit.bic) > 1 for fit in model.fits)
+    chosen_by_bic = any(len(fit.bic) > 1 for fit in em_fits(model))
 
     def draw(figure: Any) -> None:
         panels = figure.subplots(1, 2 if chosen_by_bic else 1, squeeze=False)[0]
-        for class_id, fit in zip(model.class_ids, model.fits, strict=True):
+        for class_id, fit in zip(model.class_ids, em_fits(model), strict=True):
             look = {"color": project.categories[class_id].colour, "marker": marks.shape_of(project, class_id)}
             panels[0].plot(fit.trace, ms=3, **look)
             if len(fit.bic) > 1:

@@ -3,6 +3,7 @@
 from bayesbrush.analysis import Analysis
 from bayesbrush.evaluation.projection import project_model, usual_axes
 from bayesbrush.evaluation.validation import Tested
+from bayesbrush.model.textbook import em_fits
 from bayesbrush_app.plots.classes import separability_bars, spectra
 from bayesbrush_app.plots.feature_space import feature_space
 from bayesbrush_app.plots.figure import Drawing
@@ -20,7 +21,7 @@ def model_figures(analysis: Analysis, tested: Tested) -> dict[str, Drawing]:
     if len(model.class_ids) > 2:
         drawings["Separability"] = separability_bars(project, tested)
     drawings["Rejecting, and reliability"] = trade_off(tested, project.loss)
-    if model.fits:
+    if em_fits(model):
         drawings["The fit"] = em_fit(project, model, projection)
         drawings["EM's log-likelihood"] = em_progress(project, model)
     return drawings

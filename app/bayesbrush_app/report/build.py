@@ -14,7 +14,8 @@ from bayesbrush.evaluation.map_check import Truth
 from bayesbrush.io.files import reading, write_text
 from bayesbrush.measure.areas import areas
 from bayesbrush.measure.survey import Volume
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.auto.model import texture_of
+from bayesbrush.model.model import Model
 from bayesbrush.model.settings import DECLARATIONS
 from bayesbrush.project.document import Project, plane_label
 from bayesbrush_app import wording
@@ -84,10 +85,9 @@ def is_our_report(path: Path) -> bool:
 
 def _settings(project: Project, model: Model) -> dict[str, str]:
     settings, names = project.settings, project.setting_names()
-    always = {"model": settings.model, "priors": settings.priors, "adapt": settings.adapt, "seed": settings.seed}
-    shown = always | settings.changed() | {"smoothing": model.smoothing}
+    always = {"model": settings.model, "priors": settings.priors, "adapt": settings.adapts, "seed": settings.seed}
+    shown = always | settings.changed() | {"smoothing": round(model.smoothing, 2)}
     texts = {
         name: DECLARATIONS[name].kind.as_text(value, names) for name, value in shown.items() if settings.uses(name)
     }
-    recipe = model.space.recipe
-    return texts | ({"features": f"{recipe.name}, at scale {recipe.scale:g}"} if model.space.context else {})
+    return texts | ({"scale": str(texture.scale)} if (texture := texture_of(model)) else {})

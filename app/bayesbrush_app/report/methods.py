@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bayesbrush import __version__
-from bayesbrush._util.words import counted
+from bayesbrush._util.words import counted, listed
 from bayesbrush.data.ids import CLASS_IDS, REJECT, SOMETHING_ELSE
 from bayesbrush.evaluation.confusion import Confusion
+from bayesbrush.model.auto.model import AutoModel, texture_of
 from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.decision.risk import hopeless_actions
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.model import Model
+from bayesbrush.model.textbook import em_fits
 from bayesbrush.project.document import Project
 from bayesbrush_app.report.sections import Checked, Section
 from bayesbrush_app.wording import percent, with_interval
@@ -54,15 +56,17 @@ def _model(project: Project, model: Model, used: int) -> Iterator[str]:
     if len(model.space.names) < len(names):
         channels = f"the first {len(model.space.names)} principal components of {channels}"
     yield f"Each class was modelled on {channels} by {_density(project, model)}."
-    if model.space.context and (scale := model.space.recipe.scale) > 1:
-        yield f"Texture was measured on the image reduced {scale} times."
-    if model.space.in_depth:
-        size = model.space.pixel_size
+    if isinstance(model, AutoModel) and model.network:
+        yield "A small neural network, trained on the same pixels, refined the log-likelihoods."
+    if (texture := texture_of(model)) and texture.scale > 1:
+        yield f"Texture was measured on the image reduced {texture.scale} times."
+    if texture and texture.in_depth:
+        size = texture.pixel_size
         apart = f"{size.depth:g} {size.unit} apart" if size and size.depth else "assumed to be one pixel apart"
-        yield f"Context and smoothing reached across planes, which were {apart}."
+        yield f"Context reached across planes, which were {apart}."
     if settings.pooled and settings.uses("pooled"):
         yield "The classes shared one pooled covariance."
-    if settings.adapt:
+    if model.reference and model.reference.adapt and model.reference.images:
         yield "Each image's exposure, white balance and stain were estimated and allowed for before it was classified."
     priors = settings.priors
     if isinstance(priors, str):
@@ -73,7 +77,13 @@ def _model(project: Project, model: Model, used: int) -> Iterator[str]:
     if model.something_else:
         yield f"A further class of uniform density and prior {model.something_else:g} stood for anything not sampled."
     if model.smoothing:
-        yield f"Posteriors were smoothed by an edge-preserving filter of strength {model.smoothing:g}."
+        yield f"Posteriors were smoothed by an edge-preserving filter of strength {model.smoothing:.2g}."
+    if model.obeys_strokes and project.painted:
+        yield "Painted pixels kept their class, and corrected the like pixels around them."
+    if touched := [entry for entry in project.images if entry.touch_ups]:
+        pixels = counted(sum(len(entry.touch_ups or ()) for entry in touched), "pixel")
+        where = listed([entry.name for entry in touched])
+        yield f"The analyst set the class of {pixels} in {where} by hand; these did not train the model."
 
 
 def _costs(project: Project, loss: LossMatrix, can_reject: bool) -> str:
@@ -164,7 +174,7 @@ def _lower(text: str) -> str:
 
 def _density(project: Project, model: Model) -> str:
     settings = project.settings
-    counts = ", ".join(str(len(fit.mixture.weights)) for fit in model.fits)
+    counts = ", ".join(str(len(fit.mixture.weights)) for fit in em_fits(model))
     return {
         "naive": "an independent Gaussian for each channel",
         "gaussian": "one Gaussian with full covariance",
@@ -173,5 +183,5 @@ def _density(project: Project, model: Model) -> str:
         "bayesian": "the Student-t predictive density of a Gaussian with a Normal-Wishart prior",
         "histogram": f"a histogram with {settings.bins} bins on each axis",
         "auto": "regularised mixtures of Student-t densities"
-        + (" over their values and multiscale texture, refined on unlabelled pixels" if model.space.context else ""),
+        + (" over their values and multiscale texture, self-trained on unlabelled pixels" if texture_of(model) else ""),
     }[settings.model]

@@ -17,7 +17,7 @@ from bayesbrush.mapper import Mapper
 from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.densities.components import Mixture, Mixtures
 from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.model import Model
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
 from bayesbrush.project.training import SavedFit
@@ -46,6 +46,7 @@ class Classifier:
     @classmethod
     def _of(cls, analysis: Analysis) -> "Classifier":
         classifier = cls(analysis.model(), analysis.project.loss)
+        classifier._mapper = analysis.mapper()
         classifier._project, classifier._fit = analysis.project, analysis.fit_so_far
         return classifier
 
@@ -157,7 +158,7 @@ class Classifier:
 
     def _mixtures(self) -> list[Mixture]:
         model = self._mapper.model
-        densities, basis = model.experts[0].densities, model.space.basis
+        densities, basis = model.densities, model.space.basis
         if not isinstance(densities, Mixtures):
             raise BayesBrushError("A histogram has no means or covariances.")
         if model.space.standardised and basis.axes is None:

@@ -68,7 +68,7 @@ def fit(image: Image | ArrayLike, labels: ArrayLike, **settings: Any) -> Classif
     labels : array of shape (H, W)
         Class ids from 1 to 239, and 0 where a pixel is unlabelled.
     **settings
-        Any setting of `Project.set_settings`, such as ``model="gaussian"`` or ``adapt=True``.
+        Any setting of `Project.set_settings`, such as ``model="gaussian"`` or ``adapt=False``.
 
     Returns
     -------

@@ -77,7 +77,8 @@ class Project(Measuring):
     @property
     def settings(self) -> Mapping[str, Any]:
         """Every setting by name, read-only. `set_settings` changes them."""
-        return MappingProxyType(copy.deepcopy(vars(self._analysis.project.settings)))
+        settings = self._analysis.project.settings
+        return MappingProxyType(copy.deepcopy(vars(settings)) | {"adapt": settings.adapts})
 
     @property
     def loss(self) -> LossMatrix:
@@ -185,8 +186,8 @@ class Project(Measuring):
             textbook methods on each pixel's own values.
         priors : str, or numbers by class, default "equal"
             "image" estimates them from each image, and "samples" follows the counts of samples.
-        adapt : bool, default False
-            Whether to allow for each image's lighting.
+        adapt : bool, optional
+            Whether to allow for each image's lighting and stain. By default only `auto` does.
         scale : "auto", 1, 2, 4 or 8, default "auto"
             The working scale of `auto`'s texture.
         channels : list of int, default all

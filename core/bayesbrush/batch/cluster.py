@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -91,7 +92,8 @@ class _Cluster:
     def rendered(self, source: Source, export: Export, predictor: Predictor) -> Iterator[Rendered]:
         cells, image = predictor.image.bounds.tiles(CELL), (source, file_stamp(source.path), predictor.image.plane)
         runs = (cells[start : start + _CELLS_PER_TASK] for start in range(0, len(cells), _CELLS_PER_TASK))
-        for future in self.ahead((_render, export, *image, predictor.estimates, run) for run in runs):
+        adapted = replace(predictor.adapted, reference=None)  # the workers have that already
+        for future in self.ahead((_render, export, *image, adapted, run) for run in runs):
             yield from self.result(future)
 
     def _threads(self) -> int:
@@ -148,9 +150,10 @@ def _whole(job: Job, arguments: bytes) -> Outcome:
 
 
 def _render(job: Job, arguments: bytes) -> list[Rendered]:
-    export, source, stamp, plane, estimates, cells = pickle.loads(arguments)
+    export, source, stamp, plane, adapted, cells = pickle.loads(arguments)
     image, features = _opened(job, source, stamp)
-    predictor = Predictor(job.mapper.model, image.at_plane(plane), features, estimates=estimates)
+    image = image.at_plane(plane)
+    predictor = Predictor(job.mapper.model, image, features, job.mapper.painted.on(image), adapted=adapted)
     with on_this_thread():
         return [export.render(predictor, cell) for cell in cells]
 

@@ -68,7 +68,7 @@ class _Work:
         self._marks = self._mapper.marks(source.path, source.series)
         self._notes = [*self._image.metadata.notes, *self._mapper.model.depth_notes(self._image)]
         self._inputs = [source.path, *self._image.metadata.files]
-        self._sieve = ""
+        self._sieve, self._fingerprints = "", set[str]()
         if job.options.regions is not None:
             found = regions_for(job.options.regions, source.path, self._image)
             self._marks = replace(self._marks, regions=found.regions)
@@ -90,6 +90,8 @@ class _Work:
             classes=project.classes if project.map_regions else (),
             sieve=self._sieve,
             files_read={relative_path(file.absolute(), path.parent): file_stamp(file) for file in self._inputs},
+            fingerprints=tuple(sorted(self._fingerprints)),
+            hand_work=self._mapper.painted.digest(self._fingerprints),
             notes=tuple(self._notes),
         )
 
@@ -188,6 +190,7 @@ class _Work:
         ]
         whole, inside = Tally.of(label, counts.whole, weighted.whole), Tally.of(label, counts.inside, weighted.inside)
         result = PlaneResult(survey.image.plane, whole, inside, regions)
+        self._fingerprints.add(survey.image.fingerprint)
         if self._options.intensities:
             sums = survey.channel_sums()
             result.channel_sums = {action_id: sums[action_id].tolist() for action_id in inside.pixels}

@@ -76,6 +76,8 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     classes: tuple[Category, ...] = ()  # with `map_regions`, to say which were background
     sieve: str = ""  # in words, if the map was sieved
     files_read: dict[str, tuple[int, int]] = {}  # every file that was read, relative to it, with its stamp
+    fingerprints: tuple[str, ...] = ()  # of its planes
+    hand_work: str = ""  # a digest of the strokes and touch-ups on them
     notes: tuple[str, ...] = ()
     problem: str = ""
 

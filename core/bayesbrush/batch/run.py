@@ -109,7 +109,8 @@ class _Run:
             record = journal.records.get(_key(source))
             if not (record and record.result and record.stamp):
                 continue
-            if record.stamp.map != stamps[source].map or record.result.has_changed(source.path):
+            repainted = record.result.hand_work != self._job.mapper.painted.digest(record.result.fingerprints)
+            if record.stamp.map != stamps[source].map or repainted or record.result.has_changed(source.path):
                 self._folder.retire(_key(source))  # now, since the run may stop before its turn
             elif record.stamp == stamps[source] and self._folder.is_complete(record):
                 self._outcomes[source] = record.result

@@ -1,5 +1,6 @@
 """An image as the engine sees it: something that yields any window of its pixels."""
 
+import hashlib
 import itertools
 import os
 from collections.abc import Callable
@@ -26,6 +27,7 @@ _PROBE_WHOLE_UP_TO = 1_500_000
 _PROBE_PIXELS = 16_000
 _PROBED_PLANES = 16
 _PLANES_KEPT = 128
+_CHANNELS_HASHED = 4
 _tokens = itertools.count()
 
 Plane = dict[str, int]  # a place along each of a stack's axes, counted from 0
@@ -124,6 +126,15 @@ class Image:
         """(C, n): the values of that subsample."""
         boxes, step = self.probe_boxes()
         return np.concatenate([self.read(box, step).columns() for box in boxes], axis=1)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for the same pixels, whatever file or dtype they come in. A large image is known by its patches."""
+        digest, stride = hashlib.sha256(repr(self.shape).encode()), -(-self.shape[2] // _CHANNELS_HASHED)
+        with np.errstate(over="ignore"):  # pixels with no data may hold anything
+            for box in self.probe_boxes()[0]:
+                digest.update(np.ascontiguousarray(self.read(box).pixels[..., ::stride], np.float32).data)
+        return digest.hexdigest()[:24]
 
     @property
     def peak(self) -> float:

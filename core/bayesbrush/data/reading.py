@@ -24,7 +24,7 @@ class Reading:
     no_data: float | None = None
     bands: tuple[str, ...] = ()  # one file a band, as patterns such as "*_B1.TIF"
     mask: Mask | None = None
-    legacy: bool = False  # series, axes and palette as release 1.0 took them, for the strokes that it saved
+    palette: bool = True  # whether an ImageJ picture in indexed colour gives its colours, and not its stored numbers
 
     def __post_init__(self) -> None:
         if self.series is not None and not (isinstance(self.series, Integral) and self.series >= 1):

@@ -32,7 +32,7 @@ def suggest(predictor: Predictor, labelled: Samples, visited: Sequence[tuple[int
     """The (x, y) where a label should help most, given this image's samples and the places already suggested."""
     from scipy.ndimage import distance_transform_edt, gaussian_filter, minimum_filter
 
-    (planes, valid), step = overview(predictor, _OVERVIEW_SIDE)
+    (planes, valid, _), step = overview(predictor, _OVERVIEW_SIDE)
     side, present = max(planes.shape[1:]), planes.any(axis=0)
     # Every edge has a thin line of doubt, and a click on its mixed pixels teaches little.
     broad_doubt = minimum_filter((1 - planes.max(axis=0)) * present, 3)

@@ -8,8 +8,8 @@ from typing import Any
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import with_progress
 from bayesbrush._util.words import counted, listed
-from bayesbrush.evaluation.validation import Tested, cross_validate, on_table
-from bayesbrush.model.densities.auto import MOST_SAMPLES
+from bayesbrush.evaluation.validation import Tested, cross_validate, on_table, on_training
+from bayesbrush.model.auto.preparing import MOST_SAMPLES
 from bayesbrush.model.fitting import fit_model
 from bayesbrush.model.folds import make_folds
 from bayesbrush.model.settings import COVARIANCES, MODELS, Settings
@@ -74,14 +74,14 @@ def compare_models(
         start = time.perf_counter()
         model = fit_model(training, settings)
         seconds = time.perf_counter() - start
-        trained = Tested(training.samples, model.sample_posteriors(training), model.outcome_ids, "Training", False)
+        trained = on_training(model, training, images, trainer.store, "Training")
         if project.test is not None:
             return replace(candidate, tested=on_table(model, project.test), trained=trained, seconds=seconds)
         # The features kept for a missing image can be of fewer samples than the other models get.
         own_folds = folds if len(training.samples) == len(samples) else make_folds(training.samples, seed)
         if own_folds is None:
             raise BayesBrushError("Too few of its samples have texture.")
-        tested = cross_validate(training, settings, own_folds)
+        tested = cross_validate(training, settings, own_folds, images, trainer.store)
         if own_folds.untested:
             untested = listed(project.names(own_folds.untested))
             tested = replace(tested, method=f"{tested.method} (too few samples to test {untested})")

@@ -1,7 +1,7 @@
 """Unbiased accuracy and areas from random points, stratified by mapped action (Olofsson et al. 2014)."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -45,9 +45,10 @@ class Truth(NamedTuple):
 
 def map_signature(project: Project) -> str:
     """Changes with anything that can change the map."""
-    digest = hashlib.sha256(repr((project.settings.changed(), project.loss)).encode())
-    for entry in project.images:
-        digest.update(entry.labels.indices.astype("<i8").tobytes() + entry.labels.class_ids.tobytes())
+    settings = replace(project.settings, adapt=project.settings.adapts or None)
+    digest = hashlib.sha256(repr((settings.changed(), project.loss)).encode())
+    for labels in filter(None, (layer for entry in project.images for layer in (entry.labels, entry.touch_ups))):
+        digest.update(labels.indices.astype("<i8").tobytes() + labels.class_ids.tobytes())
     if project.loose:
         digest.update(project.loose.values.astype("<f8").tobytes() + project.loose.class_ids.tobytes())
     return digest.hexdigest()

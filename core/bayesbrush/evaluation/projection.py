@@ -6,15 +6,15 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush.data.samples import Samples
+from bayesbrush.model.auto.model import texture_of
 from bayesbrush.model.densities import Densities
 from bayesbrush.model.densities.components import Mixtures
-from bayesbrush.model.densities.experts import Expert, uniform_log_density
 from bayesbrush.model.densities.histogram import Histograms
-from bayesbrush.model.densities.spread import feature_scale
-from bayesbrush.model.features.patches import FeatureSpace
-from bayesbrush.model.features.recipe import OWN, FeatureBlock
-from bayesbrush.model.fitted import Model
-from bayesbrush.model.fitting import TrainingSet
+from bayesbrush.model.densities.spread import feature_scale, uniform_log_density
+from bayesbrush.model.features.space import FeatureSpace
+from bayesbrush.model.model import Model
+from bayesbrush.model.textbook import em_fits
+from bayesbrush.model.training_set import TrainingSet
 
 _WIDEST_RATIO_IN_ONE_UNIT = 10
 
@@ -40,12 +40,12 @@ class Projection:
 
     def showing(self, mixtures: Mixtures, caption: str) -> "Projection":
         """The same view of other densities over the model's features."""
-        seen = replace(self.model.experts[0], densities=_marginal(mixtures, self.matrix, self.offset, []))
-        return replace(self, model=replace(self.model, experts=(seen,)), caption=caption)
+        seen = _marginal(mixtures, self.matrix, self.offset, [])
+        return replace(self, model=replace(self.model, densities=seen), caption=caption)
 
     def without_data(self, grid: Array) -> Array:
         """Which of (1 or 2, n) places lie in a histogram's cell that holds no sample, or outside its grid."""
-        densities = self.model.experts[0].densities
+        densities = self.model.densities
         if not isinstance(densities, Histograms):
             return np.zeros(grid.shape[1], bool)
         occupied = np.asarray(densities.counts.any(axis=0))
@@ -61,14 +61,14 @@ def usual_axes(model: Model) -> tuple[int, ...] | None:
 
 def project_model(model: Model, training: TrainingSet, axes: tuple[int, ...] | None) -> Projection:
     """Along the given features, or with None, the samples' first two principal components."""
-    expert, space = model.experts[0], model.space
-    features, size = training.own_features, len(space.names)
+    space = model.space
+    features, size = training.features, len(space.names)
     # `auto` works in standard deviations, but is shown in the image's own units, as the other models are.
     gain, shift = np.ones(size), np.zeros(size)
     if space.standardised and not _reduced(space):
         gain, shift = space.basis.scale, space.basis.offset
     names: tuple[str, ...]
-    if axes is None and isinstance(expert.densities, Histograms):
+    if axes is None and isinstance(model.densities, Histograms):
         axes = (0, 1)  # a grid of counts can only be summed along its own axes
     if axes is None and size > 1:
         mean = features.mean(axis=0)
@@ -82,12 +82,11 @@ def project_model(model: Model, training: TrainingSet, axes: tuple[int, ...] | N
         matrix, offset = np.diag(gain)[chosen], shift[chosen]
         names = tuple(space.names[axis] for axis in chosen)
     points = features @ matrix.T + offset
-    densities = _marginal(expert.densities, matrix, offset, chosen)
-    seen = Expert(densities, (FeatureBlock(OWN, names),), uniform_log_density(points, feature_scale([points])))
+    densities = _marginal(model.densities, matrix, offset, chosen)
+    seen = replace(model, densities=densities, log_uniform=uniform_log_density(points, feature_scale([points])))
     same_unit = _in_one_unit(model, points)
-    caption = _caption(space, len(names), same_unit)
     return Projection(
-        matrix, offset, names, replace(model, experts=(seen,)), training.samples, points, same_unit, caption
+        matrix, offset, names, seen, training.samples, points, same_unit, _caption(model, len(names), same_unit)
     )
 
 
@@ -103,17 +102,17 @@ def _in_one_unit(model: Model, points: Array) -> bool:
     if points.shape[1] == 1:
         return False
     channels, ranges = model.space.pixel.channels, np.ptp(points, axis=0)
-    covariances = [covariance for fit in model.fits for covariance in fit.mixture.covariances]
+    covariances = [covariance for fit in em_fits(model) for covariance in fit.mixture.covariances]
     spherical = bool(covariances) and all(np.array_equal(one, one[0, 0] * np.eye(len(one))) for one in covariances)
     colours = channels.bits is not None and len(channels.names) == 3
     return spherical or colours or bool(ranges.max() <= _WIDEST_RATIO_IN_ONE_UNIT * ranges.min())
 
 
-def _caption(space: FeatureSpace, shown: int, same_unit: bool) -> str:
+def _caption(model: Model, shown: int, same_unit: bool) -> str:
     remarks = []
-    if hidden := len(space.names) - shown:
+    if hidden := len(model.space.names) - shown:
         remarks.append(f"{hidden} unseen dimension{'s are' if hidden > 1 else ' is'} integrated out")
-    if space.context:
+    if texture_of(model):
         remarks.append("the map also uses texture")
     if shown == 2 and not same_unit:
         remarks.append("the axes differ in scale")

@@ -9,12 +9,13 @@ from bayesbrush._util.arrays import Array, rank_within
 from bayesbrush.model.decision.priors import class_priors
 from bayesbrush.model.densities.bayesian import NormalWishart, beliefs_after, make_prior
 from bayesbrush.model.densities.components import Mixture, Mixtures
-from bayesbrush.model.densities.experts import Expert, uniform_log_density
 from bayesbrush.model.densities.gaussian import fit_gaussians
-from bayesbrush.model.densities.spread import feature_scale
-from bayesbrush.model.fitted import Model
-from bayesbrush.model.fitting import TrainingSet, fit_model
+from bayesbrush.model.densities.spread import feature_scale, uniform_log_density
+from bayesbrush.model.fitting import fit_model
+from bayesbrush.model.model import Model
 from bayesbrush.model.settings import Settings
+from bayesbrush.model.textbook import TextbookModel
+from bayesbrush.model.training_set import TrainingSet
 
 _ONE_AT_A_TIME = 30
 _LATER_FRAMES = 20
@@ -30,7 +31,9 @@ class Replay:
     def __init__(self, training: TrainingSet, settings: Settings, every_sample: bool = False) -> None:
         samples = training.samples
         # Samples that have context come first, so that every class has some from its first frame.
-        priority = samples.priority(settings.seed) / 2.0**64 + ~training.complete
+        priority = samples.priority(settings.seed) / 2.0**64 + (
+            ~samples.positioned | np.isin(samples.image_ids, training.without_texture)
+        )
         order = np.lexsort((samples.class_ids, rank_within(samples.class_ids, priority)))
         self.training, self.settings, self.class_ids = training.subset(order), settings, samples.classes
         first = 1 if settings.model == "bayesian" else len(self.class_ids)
@@ -58,24 +61,22 @@ class Replay:
         if self.settings.model == "bayesian":
             return self._model_of([belief.predictive(self._scale) for belief in self.beliefs(frame)], frame)
         if frame == 0:  # any density that all classes share leaves the posteriors at the priors
-            return self._model_of(fit_gaussians([self.training.own_features], self._scale) * len(self.class_ids), 0)
-        return fit_model(self.arrived(frame), self.settings, calibrate=False)
+            return self._model_of(fit_gaussians([self.training.features], self._scale) * len(self.class_ids), 0)
+        return fit_model(self.arrived(frame), self.settings)
 
     @cached_property
     def _scale(self) -> Array:
-        return feature_scale([self.training.own_features])
+        return feature_scale([self.training.features])
 
     def _model_of(self, densities: list[Mixture], frame: int) -> Model:
-        settings, space = self.settings, replace(self.training.space, context=False)
+        settings = self.settings
         counts = np.take(self.arrived(frame).counts, self.class_ids) if frame else np.ones(len(self.class_ids))
-        expert = Expert(
-            Mixtures(tuple(densities)), space.blocks, uniform_log_density(self.training.own_features, self._scale)
-        )
-        return Model(
-            self.class_ids,
-            space,
-            (expert,),
-            class_priors(self.class_ids, counts, settings),
+        return TextbookModel(
+            class_ids=self.class_ids,
+            space=self.training.space,
+            densities=Mixtures(tuple(densities)),
+            log_uniform=uniform_log_density(self.training.features, self._scale),
+            priors=class_priors(self.class_ids, counts, settings),
             priors_from_image=settings.priors == "image",
             something_else=settings.something_else,
             smoothing=settings.smoothing or 0.0,

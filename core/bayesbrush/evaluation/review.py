@@ -4,7 +4,7 @@ Posteriors say what mIoU a map should expect. They are too sure where an image i
 also held against a second opinion: the posteriors of a model that allows for the difference.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,14 +12,16 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.threads import single_threaded_blas
 from bayesbrush.data.calibration import PixelSize, length_unit
+from bayesbrush.data.image import Image
 from bayesbrush.model.adaptation.colours import Colours, colours_of
 from bayesbrush.model.adaptation.drift import steady_match
 from bayesbrush.model.adaptation.matching import Match
-from bayesbrush.model.adaptation.refitting import subsample, widened
-from bayesbrush.model.densities.components import Mixtures
-from bayesbrush.model.densities.experts import without_depth
-from bayesbrush.model.features.patches import MOST_MAGNIFICATION
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.auto.adaptation import MOST_PIXELS, share_unlike, widened
+from bayesbrush.model.auto.features.measuring import Measurer
+from bayesbrush.model.auto.features.space import MOST_MAGNIFICATION
+from bayesbrush.model.auto.model import AutoModel, texture_of
+from bayesbrush.model.features.store import FeatureStore
+from bayesbrush.model.model import Model
 from bayesbrush.predict.predictor import Predictor
 
 _UNLIKE_QUANTILE = 0.005  # a pixel is unlike every class if it fits worse than all but this share of the painted ones
@@ -32,7 +34,8 @@ _SMALL_SHARE = 0.01  # of the image, added to both areas so that specks give non
 _LESS_SURE = 0.15  # in expected mIoU, below that of the painted images
 _FEW_PIXELS = 3  # a class that is expected to have no more than this is absent, and is not scored
 _MOST_IN_REASON = 3
-_DRAWN = 1500
+_SURE = 0.9  # a pixel whose best posterior is lower is in doubt
+NOT_CHECKED = "no warning, but not checked"
 
 
 @dataclass(frozen=True)
@@ -40,34 +43,35 @@ class Review:
     trust: float = 0.0  # from 0 to 1. It ranks one model's images, and is not an accuracy
     reason: str = "not reviewed"  # in one line
     warnings: tuple[str, ...] = ()
-    lighting_shift: bool = False  # whether `adapt` is off, and would allow for something that was seen
+    lighting_shift: bool = False  # whether it seems to be lit otherwise, and that was not corrected
     painted: bool = False  # whether the model learnt from this image
 
 
 def review(predictor: Predictor, names: Mapping[int, str] | None = None) -> Review:
     """`names` are the classes', by id."""
     image, model, reference = predictor.image, predictor.model, predictor.model.reference
+    assert reference, "every fitted model has one"
     if (colours := colours_of(image)) is None:
         return Review(0.0, "holds no data", ("holds no data",))
-    if reference and reference.find(colours):
+    if reference.find(colours) or predictor.hand_work.strokes:
         return Review(1.0, "painted", painted=True)
     if image.is_blank:
         return Review(0.0, "blank: all one colour", ("blank: all one colour",))
 
-    if lacks_depth := model.lacks_depth(image):
-        model = replace(model, experts=without_depth(model.experts))
+    model = model.for_planes_of(image) if isinstance(model, AutoModel) else model
+    lacks_depth, painted = model is not predictor.model, reference.features.T
     with single_threaded_blas:
-        features = subsample(predictor.store.probe(predictor.corrected_image, model.space))
-        painted = reference.features.T if reference else _drawn_features(model)
-        own = predictor.adapted_model.posteriors(features, predictor.priors)
-        shift = _lighting_shift(predictor, colours)
-        if shift:
-            features = subsample(predictor.store.probe(shift.lighting.on_image(image), model.space))
-        lenient = widened(model, painted, features) if model.space.context and painted is not None else model
-        second = lenient.posteriors(features, predictor.priors)
-        unlike = _share_unlike(lenient, painted, features)
-        unlike_in_colour = _share_unlike(model, painted, features[: model.space.own.stop])
-        usual = None if painted is None else model.posteriors(painted)
+        features = _typical_features(model, predictor.corrected_image, predictor.store)
+        own = _posteriors(predictor.adapted, features)
+        if shift := _lighting_shift(predictor, colours):
+            features = _typical_features(model, shift.lighting.on_image(image), predictor.store)
+        lenient = replace(model, priors=predictor.adapted.priors)
+        if isinstance(lenient, AutoModel) and lenient.texture:
+            lenient = replace(lenient, experts=widened(lenient.experts, painted, features, lenient.constants)[0])
+        second, usual = _posteriors(lenient, features), _posteriors(model, painted)
+        scores = lenient.experts.scores if isinstance(lenient, AutoModel) else lenient.log_likelihoods
+        unlike, own_rows = share_unlike(scores, painted, features, _UNLIKE_QUANTILE), len(model.space.names)
+        unlike_in_colour = share_unlike(model.log_likelihoods, painted[:own_rows], features[:own_rows], _UNLIKE_QUANTILE)
 
     mapped = own.argmax(axis=0)
     sureness = _expected_miou(mapped, own)
@@ -81,31 +85,33 @@ def review(predictor: Predictor, names: Mapping[int, str] | None = None) -> Revi
     elif unlike >= _OTHER_TEXTURE:
         warnings.append("another texture than the painted images")
     warnings += _area_warnings(mapped, second, model.class_ids, names or {})
-    if usual is not None and sureness < _expected_miou(usual.argmax(axis=0), usual) - _LESS_SURE:
+    if sureness < _expected_miou(usual.argmax(axis=0), usual) - _LESS_SURE:
         warnings.append("classes less distinct than in the painted images")
-    reason = "; ".join(warnings[:_MOST_IN_REASON]) or "like the painted images"
+    reason = (
+        "; ".join(warnings[:_MOST_IN_REASON])
+        or f"{NOT_CHECKED}, and {(own.max(axis=0) < _SURE).mean():.0%} is in doubt"
+    )
     return Review(trust, reason, tuple(warnings), bool(lighting))
 
 
 def _lighting_shift(predictor: Predictor, colours: Colours) -> Match | None:
     reference = predictor.model.reference
-    if not reference or reference.adapt or not reference.images:
+    if not reference or not reference.images or predictor.model.lighting_of(predictor.image):
         return None
     match = steady_match(reference.matcher, predictor.image, colours)
     return match if match.improvement >= _CLEAR_IMPROVEMENT else None
 
 
-def _drawn_features(model: Model) -> Array | None:
-    """For a model that does not remember its painted images: (D, n) features drawn from its components."""
-    expert, rng = model.experts[-1], np.random.default_rng(0)
-    if not isinstance(expert.densities, Mixtures) or expert.size < model.space.size:
-        return None
-    drawn = []
-    for mixture in expert.densities.classes:
-        counts = np.ceil(mixture.weights * _DRAWN / len(model.class_ids)).astype(int)
-        for count, mean, covariance in zip(counts, mixture.means, mixture.covariances, strict=True):
-            drawn.append(rng.multivariate_normal(mean, covariance, count, method="cholesky"))
-    return np.concatenate(drawn).T
+def _typical_features(model: Model, image: Image, store: FeatureStore) -> Array:
+    """(D, n), of enough pixels to judge an image by."""
+    if texture := texture_of(model):
+        return Measurer(image, texture, store).probe()[:, :MOST_PIXELS]
+    chosen = np.random.default_rng(0).permutation(np.flatnonzero(model.space.ordinary(image.probe)))[:MOST_PIXELS]
+    return model.space.of_values(image.probe[:, chosen])
+
+
+def _posteriors(model: Model, features: Array) -> Array:
+    return model.context_posteriors(features) if isinstance(model, AutoModel) else model.posteriors(features)
 
 
 def _expected_miou(mapped: Array, posteriors: Array) -> float:
@@ -114,14 +120,6 @@ def _expected_miou(mapped: Array, posteriors: Array) -> float:
     overlaps = np.bincount(mapped, posteriors[mapped, np.arange(len(mapped))], count)
     unions = np.bincount(mapped, minlength=count) + posteriors.sum(axis=1) - overlaps
     return float((overlaps / (unions + _FEW_PIXELS)).sum() / (unions / (unions + _FEW_PIXELS)).sum())
-
-
-def _share_unlike(model: Model, painted: Array | None, features: Array) -> float:
-    """`features` may be a pixel's own block alone."""
-    least = model.experts[0].log_uniform
-    if painted is not None:
-        least = float(np.quantile(model.log_likelihoods(painted[: len(features)]).max(axis=0), _UNLIKE_QUANTILE))
-    return float((model.log_likelihoods(features).max(axis=0) < least).mean())
 
 
 def _lighting_warnings(match: Match) -> list[str]:
@@ -148,7 +146,7 @@ def _size_warnings(model: Model, size: PixelSize | None) -> list[str]:
     if model.reference is None or size is None or not length_unit(size.unit):
         return []
     # A model that measures texture at its trained size makes up for much.
-    allowed = MOST_MAGNIFICATION if model.space.pixel_size else _OTHER_SIZE
+    allowed = MOST_MAGNIFICATION if (texture := texture_of(model)) and texture.pixel_size else _OTHER_SIZE
     stated = (image.pixel_size for image in model.reference.images)
     sizes = [other.to(size.unit) for other in stated if other and length_unit(other.unit)]
     if not sizes or any(1 / allowed <= (other.area / size.area) ** 0.5 <= allowed for other in sizes):

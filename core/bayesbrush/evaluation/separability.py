@@ -10,7 +10,7 @@ from bayesbrush.data.ids import SOMETHING_ELSE
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.model.densities.gaussian import fit_gaussians
 from bayesbrush.model.densities.spread import feature_scale
-from bayesbrush.model.fitting import TrainingSet
+from bayesbrush.model.training_set import TrainingSet
 
 HARD_TO_TELL_APART = 0.2  # the share mistaken
 
@@ -47,7 +47,7 @@ def separability(training: TrainingSet) -> dict[tuple[int, int], float]:
     Texture is left out. It hardly changes along a stroke, so in it any two strokes lie far apart.
     """
     class_ids = training.samples.classes
-    classes = [training.own_features[training.samples.class_ids == class_id] for class_id in class_ids]
+    classes = [training.features[training.samples.class_ids == class_id] for class_id in class_ids]
     scale = feature_scale(classes)
     moments = [fit_gaussians([members / scale], np.ones_like(scale))[0].moments() for members in classes]
     pairs = combinations(zip(class_ids, moments, strict=True), 2)

@@ -11,12 +11,14 @@ from bayesbrush._util.words import listed
 from bayesbrush.data.ids import NO_DATA
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.confusion import Confusion
+from bayesbrush.evaluation.sample_maps import Trial, map_posteriors
 from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.decision.risk import decide
-from bayesbrush.model.fitted import Model
-from bayesbrush.model.fitting import TrainingSet, fit_model
+from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.folds import SLABS, Folds, image_folds, make_folds
+from bayesbrush.model.model import Model
 from bayesbrush.model.settings import Settings
+from bayesbrush.model.training_set import TrainingSet
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
 from bayesbrush.project.training import Images, Trainer
@@ -54,21 +56,21 @@ def validate(trainer: Trainer, project: Project, images: Images, estimate: str =
             raise BayesBrushError("The project has no test table.")
         return on_table(model, project.test)
     training, settings = trainer.training_set(project, images), project.settings
-    samples = training.samples
-    first = next((images[key] for key in samples.images if key in images), None)
-    priors = Predictor(model, first, trainer.store).priors if first and model.priors_from_image else None
+    samples, store = training.samples, trainer.store
     folds = image_folds(samples) if estimate == "images" else make_folds(samples, settings.seed)
     if estimate == "training" or folds is None:
         alone = f"every class is in one {'run of neighbouring planes' if samples.slabs else 'image'} only"
         reason = alone if estimate == "images" else "too few samples to hold any out"
         method = _TRAINING if estimate == "training" else f"{_TRAINING}: {reason}"
-        tested = Tested(samples, model.sample_posteriors(training, priors), model.outcome_ids, method, held_out=False)
+        tested = on_training(model, training, images, store, method)
     elif estimate == "split":
         chosen = folds.tested & (folds.numbers % 2 == 1)
-        posteriors = fit_model(training.subset(~chosen), settings).sample_posteriors(training.subset(chosen), priors)
+        posteriors = map_posteriors(
+            [Trial.without(chosen, training.subset(~chosen), settings)], training, images, store
+        )[:, chosen]
         tested = Tested(samples[chosen], posteriors, model.outcome_ids, f"Test on a seeded half of the {folds.unit}")
     else:
-        tested = cross_validate(training, settings, folds, priors)
+        tested = cross_validate(training, settings, folds, images, store)
     remarks = []
     if len(samples) < (total := int(training.counts.sum())):
         remarks.append(f"on {len(samples):,} of {total:,} samples")
@@ -80,8 +82,10 @@ def validate(trainer: Trainer, project: Project, images: Images, estimate: str =
     return replace(tested, method=f"{tested.method} ({'; '.join(remarks)})") if remarks else tested
 
 
-def cross_validate(training: TrainingSet, settings: Settings, folds: Folds, priors: Array | None = None) -> Tested:
-    parts = []
+def cross_validate(
+    training: TrainingSet, settings: Settings, folds: Folds, images: Images, store: FeatureStore
+) -> Tested:
+    trials = []
     for number in folds.turns:
         checkpoint()
         held_out = folds.numbers == number
@@ -89,11 +93,16 @@ def cross_validate(training: TrainingSet, settings: Settings, folds: Folds, prio
             rest = training.without_images(set(training.samples.image_ids[held_out].tolist()), keeping=~folds.tested)
         else:
             rest = training.subset(~held_out)
-        model = fit_model(rest, settings)
-        parts.append(model.sample_posteriors(training.subset(held_out), priors))
-    posteriors = np.concatenate(parts, axis=1)[:, np.argsort(np.argsort(folds.numbers[folds.tested], kind="stable"))]
-    method = f"Cross-validated on {len(parts)} folds of {folds.unit}"
-    return Tested(training.samples[folds.tested], posteriors, model.outcome_ids, method)
+        trials.append(Trial.without(held_out, rest, settings))
+    posteriors = map_posteriors(trials, training, images, store)[:, folds.tested]
+    method = f"Cross-validated on {len(trials)} folds of {folds.unit}"
+    return Tested(training.samples[folds.tested], posteriors, trials[0].model.outcome_ids, method)
+
+
+def on_training(model: Model, training: TrainingSet, images: Images, store: FeatureStore, method: str) -> Tested:
+    """The strokes are not laid on this map, or every sample would be right for having been painted."""
+    trial = Trial(model, np.ones(len(training.samples), bool))
+    return Tested(training.samples, map_posteriors([trial], training, images, store), model.outcome_ids, method, False)
 
 
 def on_table(model: Model, samples: Samples) -> Tested:
@@ -101,9 +110,24 @@ def on_table(model: Model, samples: Samples) -> Tested:
 
 
 def against_truth(predictor: Predictor, loss: LossMatrix, indices: Array, truth: Array) -> Confusion:
-    """The map against a ground truth, given as flat indices and their class ids."""
-    usable = for_classes(loss, predictor.model.outcome_ids)
-    image = predictor.image
+    """The map against a ground truth, given as flat indices and their class ids.
+
+    Pixels that the map has from the user's hand are left out. If all are, the model's own answers are scored.
+    """
+    method = "Against every pixel of a ground-truth mask"
+    by_hand = np.zeros(len(indices), bool)
+    for painting in filter(None, predictor.hand_work):
+        by_hand |= np.isin(indices, painting.indices)
+    if by_hand.all():
+        predictor = Predictor(predictor.model, predictor.image, predictor.store, adapted=predictor.adapted)
+        method = f"{_TRAINING}: every pixel of the ground-truth mask was painted"
+    elif by_hand.any():
+        indices, truth, method = (
+            indices[~by_hand],
+            truth[~by_hand],
+            "Against every unpainted pixel of a ground-truth mask",
+        )
+    usable, image = for_classes(loss, predictor.model.outcome_ids), predictor.image
 
     def count(found: tuple[Array, object, Array, Array]) -> Array:
         rows, columns = np.divmod(indices[found[0]], image.shape[1])
@@ -113,4 +137,4 @@ def against_truth(predictor: Predictor, loss: LossMatrix, indices: Array, truth:
 
     cells = image.cells(indices)
     counts = sum(with_progress(parallel_map(count, cells), len(cells)), np.zeros(loss.costs.shape, np.int64))
-    return Confusion(counts, loss, "Against every pixel of a ground-truth mask")
+    return Confusion(counts, loss, method)

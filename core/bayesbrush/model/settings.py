@@ -114,8 +114,12 @@ class Settings:
         ("auto",),
         advanced=True,
     )
-    adapt: bool = _setting(
-        False, kinds.Switch(), "Adapt to each image", "Allow for each image's exposure, white balance and stain"
+    adapt: bool | None = _setting(
+        None,
+        kinds.Switch(),
+        "Adapt to each image",
+        "Allow for each image's exposure, white balance and stain",
+        unset="on for auto, and off for the other models",
     )
     seed: int = _setting(0, kinds.Number(0, 2**32 - 1, whole=True), "Seed", "For everything random", advanced=True)
     something_else: float = _setting(
@@ -203,6 +207,10 @@ class Settings:
             value = getattr(self, setting.name)
             if value is not None or setting.default is not None:
                 object.__setattr__(self, setting.name, DECLARATIONS[setting.name].kind.checked(setting.name, value))
+
+    @property
+    def adapts(self) -> bool:
+        return self.model == "auto" if self.adapt is None else self.adapt
 
     def changed(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""

@@ -13,7 +13,7 @@ from bayesbrush._util.threads import for_each
 from bayesbrush.data.ids import NO_DATA
 from bayesbrush.data.image import Image
 from bayesbrush.model.decision.loss import LossMatrix
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.model import Model
 from bayesbrush.predict.decider import Decider
 
 _KEYS = 2**24
@@ -25,8 +25,8 @@ _MOST_BYTES_KEPT = 96 * 2**20
 class ColourTable:
     """Threads share one. Two may decide the same colour at once, and then write the same answer."""
 
-    def __init__(self, model: Model, priors: Array) -> None:
-        self.priors, self._decider = priors, Decider(model, priors)
+    def __init__(self, model: Model) -> None:
+        self.priors, self._decider = model.priors, Decider(model)
         self._channels = len(model.space.pixel.channels.names)
         self._scored: list[tuple[Array, Array]] = []  # packed keys and scores, so a new loss only decides again
         self._bytes_kept = 0

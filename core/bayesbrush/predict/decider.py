@@ -1,6 +1,6 @@
 """Actions straight from pixel values, for a per-pixel model. They come sooner than by the plain equivalent,
 
-    decide(model.pixel_posteriors(values, priors), loss)
+    decide(model.pixel_posteriors(values), loss)
 
 and are the same. For Gaussians most of the time goes into exponentials, so an approximate one is tried first. It
 settles every pixel where one action wins by more than its error, and the few others are redone the plain way.
@@ -15,7 +15,7 @@ from bayesbrush._util.arrays import Array, in_chunks
 from bayesbrush.model.decision.loss import LossMatrix
 from bayesbrush.model.decision.risk import decide
 from bayesbrush.model.densities.components import Mixtures
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.model import Model
 
 # The integer _BITS_OF_ONE + x × _BITS_PER_NAT, read as a float32, is exp(x) or up to 6.2% more (Schraudolph 1999).
 _BITS_OF_ONE, _BITS_PER_NAT = 127 * 2**23, 2**23 / np.log(2)
@@ -28,35 +28,33 @@ _UNCLEAR = 0  # in place of an action's id
 
 
 class Decider:
-    def __init__(self, model: Model, priors: Array) -> None:
-        self._model, self._priors = model, priors
-        expert, self._approximate = model.experts[0], None
-        densities = expert.densities
+    def __init__(self, model: Model) -> None:
+        self._model, self._approximate, densities = model, None, model.densities
         # With many channels, exponentials are a small part of the work, and often out of the approximation's range.
         if isinstance(densities, Mixtures) and densities.gaussian and densities.forms.expands:
-            self._approximate = _ApproximateJoints(densities, model.outcome_priors(priors), expert.log_uniform)
+            self._approximate = _ApproximateJoints(densities, model.outcome_priors(model.priors), model.log_uniform)
 
     def scores(self, values: Array) -> Array:
         """(C, n) channel values to (K, n), in proportion to the posteriors: the work that no loss changes."""
-        return in_chunks(self._chunk_scores, values, self._model.pixel_rows_used)
+        return in_chunks(self._chunk_scores, values, self._model.densities.rows_used)
 
     def actions(self, values: Array, loss: LossMatrix, scores: Array | None = None) -> Array:
         """(C, n) channel values, and their `scores` if those are at hand, to (n,) action ids."""
         rule = partial(decide, loss=loss) if self._approximate is None else _clear_winners(loss)
         if scores is None:
-            actions = in_chunks(lambda chunk: rule(self._chunk_scores(chunk)), values, self._model.pixel_rows_used)
+            actions = in_chunks(lambda chunk: rule(self._chunk_scores(chunk)), values, self._model.densities.rows_used)
         else:
             actions = in_chunks(rule, scores, 2 * len(loss.costs))
         unclear = np.flatnonzero(actions == _UNCLEAR)
         if len(unclear):
-            actions[unclear] = decide(self._model.pixel_posteriors(values[:, unclear], self._priors), loss)
+            actions[unclear] = decide(self._model.pixel_posteriors(values[:, unclear]), loss)
         return actions
 
     def _chunk_scores(self, values: Array) -> Array:
         features = self._model.space.of_values(values)
         if self._approximate:
             return self._approximate(features)
-        return self._model.chunk_posteriors(features, self._priors)
+        return self._model.chunk_posteriors(features)
 
 
 class _ApproximateJoints:

@@ -8,12 +8,13 @@ from bayesbrush.data.image import Block
 from bayesbrush.data.samples import Samples
 from bayesbrush.model.decision.priors import class_priors
 from bayesbrush.model.densities.components import Mixture, Mixtures
-from bayesbrush.model.densities.experts import Expert, uniform_log_density
 from bayesbrush.model.densities.kmeans import memberships
+from bayesbrush.model.densities.spread import uniform_log_density
 from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.model.fitted import Model
 from bayesbrush.model.fitting import prepare
+from bayesbrush.model.model import Model
 from bayesbrush.model.settings import Settings
+from bayesbrush.model.textbook import TextbookModel
 from bayesbrush.predict.predictor import Posteriors, Predictor
 
 SLOW_MODELS = ("auto", "mixture")  # the others are fitted as quickly as a draft
@@ -27,19 +28,24 @@ _LEAST_POSTERIOR = 0.02  # so that a draft that is sure can overturn a map that 
 
 def draft_model(samples: Samples, channels: Channels | None, settings: Settings) -> Model:
     """A Student-t for the colours of each stroke. Unlike clusters, they stay put when a stroke is added."""
-    by_colour = Settings(channels=settings.channels, colour_space=settings.colour_space)
+    by_colour = Settings(channels=settings.channels, colour_space=settings.colour_space, adapt=False)
     counts = np.bincount(samples.class_ids)
     training = prepare(samples[samples.fair_subsample(_MOST_SAMPLES, 0)], channels, by_colour, {}, FeatureStore())
-    samples, features, space = training.samples, training.own_features, training.space
+    samples, features, space = training.samples, training.features, training.space
 
     # Strokes share components by a lottery on their first pixels, since their own numbers change.
     _, firsts, strokes = np.unique(samples.strokes, return_index=True, return_inverse=True)
     components = (samples.priority(0)[firsts] % _MOST_COMPONENTS).astype(int)[strokes]
     members = (samples.class_ids == class_id for class_id in samples.classes)
     densities = Mixtures(tuple(_mixture(features[chosen], components[chosen]) for chosen in members))
-    expert = Expert(densities, space.blocks, uniform_log_density(features, np.ones(space.size)))
-    priors = class_priors(samples.classes, np.take(counts, samples.classes), settings)
-    return Model(samples.classes, space, (expert,), priors, something_else=settings.something_else)
+    return TextbookModel(
+        class_ids=samples.classes,
+        space=space,
+        densities=densities,
+        log_uniform=uniform_log_density(features, np.ones(len(space.names))),
+        priors=class_priors(samples.classes, np.take(counts, samples.classes), settings),
+        something_else=settings.something_else,
+    )
 
 
 def amended(shown: Posteriors, block: Block, before: Predictor, after: Predictor) -> Posteriors:

@@ -1,24 +1,22 @@
 """A model applied to one image, a tile at a time."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
-from bayesbrush._util.threads import for_each, parallel_map, part_of_progress
+from bayesbrush._util.threads import for_each, parallel_map, part_of_progress, single_threaded_blas
 from bayesbrush.data.image import Block, Image
+from bayesbrush.data.painting import HandWork
 from bayesbrush.model.decision.loss import LossMatrix
 from bayesbrush.model.decision.risk import decide, least_risk
-from bayesbrush.model.decision.smoothing import DEPTH_REACH, Votes
-from bayesbrush.model.features.lattice import LatticePatch
 from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.model import Model
 from bayesbrush.predict.class_map import count_actions
 from bayesbrush.predict.colour_table import ColourTable
 from bayesbrush.predict.decider import Decider
-from bayesbrush.predict.estimates import Estimates, estimate
 
 _STRIP_PIXELS = 2**18
 
@@ -26,9 +24,10 @@ _STRIP_PIXELS = 2**18
 class Posteriors(NamedTuple):
     planes: Array  # (K, h, w) float32; zero where there is no data
     valid: Array | None
+    painted: Array | None = None  # (h, w) the class id of each pixel that the user settled, and 0 elsewhere
 
     def actions(self, loss: LossMatrix) -> Array:
-        return _masked(decide(self.planes, loss), self.valid)
+        return _finished(decide(self.planes, loss), self.valid, self.painted)
 
     def risk(self, loss: LossMatrix) -> Array:
         return least_risk(self.planes, loss)
@@ -40,67 +39,46 @@ class Predictor:
         model: Model,
         image: Image,
         store: FeatureStore | None = None,
+        hand_work: HandWork | None = None,
         table: ColourTable | None = None,
-        estimates: Estimates | None = None,
+        adapted: Model | None = None,
     ) -> None:
-        """An earlier predictor of the same model can lend its `table`, and for the same image its `estimates`."""
+        """An earlier predictor of the same model can lend its `table`, and for the same image its `adapted` model."""
         self.model, self.image, self.store = model, image, store or FeatureStore()
-        self.estimates = estimates or self._estimate()
-        self.priors, self._lighting = self.estimates.priors, self.estimates.lighting
-        # What the features are measured on, and what reads them. Without `adapt` they are the image and the model.
-        self.corrected_image, self.adapted_model = self.estimates.corrected(model, image), self.estimates.adapted(model)
+        self.hand_work = hand_work or HandWork()
+        with single_threaded_blas:
+            # What the features are measured on, and what reads them.
+            self.corrected_image, self._lighting = model.in_painted_light(image), model.lighting_of(image)
+            self.adapted = adapted or model.for_image(self.corrected_image, self.store)
         self.table = None
         if ColourTable.suits(model, image):
-            self.table = (
-                table if table and np.array_equal(table.priors, self.priors) else ColourTable(model, self.priors)
-            )
+            is_same = table and np.array_equal(table.priors, self.adapted.priors)
+            self.table = table if is_same else ColourTable(self.adapted)
 
-    def _estimate(self) -> Estimates:
-        compute = partial(estimate, self.model, self.image, self.store)
-        return self.store.remember(self._key, compute) if self.model.space.in_depth else compute()
-
-    @property
-    def _key(self) -> tuple[object, ...]:
-        return self.model, self.image.token, self.image.metadata.pixel_size
-
-    @cached_property
-    def _decider(self) -> Decider:
-        return Decider(self.model, self.priors)
+    def with_store(self, store: FeatureStore) -> "Predictor":
+        return Predictor(self.model, self.image, store, self.hand_work, self.table, self.adapted)
 
     def posteriors(self, tile: Box, step: int = 1) -> Posteriors:
-        """Of a cell of the grid, or with a step, of several. A per-pixel model takes any window."""
+        """At every `step`-th pixel of a tile. The map, its exports and the held-out figures all come from here."""
         if self.model.per_pixel:
-            return self.pixel_posteriors(self.image.read(tile, step))
-        patch = self.store.patch(self.corrected_image, self.model.space, tile, step)
-        if isinstance(patch, LatticePatch) and self._neighbours:
-            around = [(other._votes(tile, step), distance) for other, distance in self._neighbours]
-            planes = self.adapted_model.voter(self.priors).posteriors(patch, self._votes(tile, step, patch), around)
-        else:
-            planes = self.adapted_model.patch_posteriors(patch, self.priors, step)
-        (top, left, _, _), (height, width) = tile.within(patch.region), tile.strided_shape(step)
-        where = slice(top // step, top // step + height), slice(left // step, left // step + width)
-        valid = None if patch.valid is None else patch.valid[where]
-        return Posteriors(_masked(np.ascontiguousarray(planes[:, *where]), valid), valid)
+            return self.settled(self.pixel_posteriors(self.image.read(tile, step)), tile, step)
+        planes, valid = self.adapted.tile_posteriors(
+            self.corrected_image, self.store, tile, step, self.hand_work.strokes
+        )
+        planes = np.ascontiguousarray(planes if valid is None else planes * valid)
+        return self.settled(Posteriors(planes, valid), tile, step)
 
-    @cached_property
-    def _neighbours(self) -> list[tuple["Predictor", float]]:
-        """Of the planes that smoothing reaches, with their distances. Each has its own estimates."""
-        if not (self.model.space.in_depth and self.model.smoothing):
-            return []
-        around = self.model.space.neighbours(self.image, DEPTH_REACH)
-        return [(Predictor(self.model, image, self.store), distance) for image, distance in around]
-
-    def _votes(self, tile: Box, step: int, patch: LatticePatch | None = None) -> Votes:
-        def compute() -> Votes:
-            found = patch or self.store.patch(self.corrected_image, self.model.space, tile, step)
-            assert isinstance(found, LatticePatch)
-            return self.adapted_model.voter(self.priors).votes(found)
-
-        return self.store.remember((*self._key, tile, step), compute)
+    def settled(self, found: Posteriors, tile: Box, step: int) -> Posteriors:
+        """A painted pixel is certain. If its class has no samples it has no plane, and all its posteriors are zero."""
+        if (painted := self.hand_work.raster(tile, step)) is None:
+            return found
+        where = painted > 0 if found.valid is None else (painted > 0) & found.valid
+        found.planes[:, where] = np.array(self.model.outcome_ids)[:, None] == painted[where]
+        return found._replace(painted=painted)
 
     def pixel_posteriors(self, block: Block) -> Posteriors:
         """From each pixel's own values: the answer of a per-pixel model, and a quick preview of any other."""
-        flat = self.adapted_model.pixel_posteriors(self._lighting.on_block(block).columns(), self.priors)
+        flat = self.adapted.pixel_posteriors(self._lighting.on_block(block).columns())
         if block.valid is None:
             return Posteriors(flat.reshape(-1, *block.pixels.shape[:2]), None)
         planes = np.zeros((len(flat), *block.valid.shape), np.float32)
@@ -112,13 +90,17 @@ class Predictor:
             return self.posteriors(tile).actions(loss)
         block = self.corrected_image.read(tile)
         if self.table:
-            return _masked(self.table.classify(block.pixels, loss), block.valid)
-        found = self._decider.actions(block.columns(), loss)
-        if block.valid is None:
-            return found.reshape(tile.shape)
-        actions = np.zeros(tile.shape, np.uint8)
-        actions[block.valid] = found
-        return actions
+            actions = self.table.classify(block.pixels, loss)
+        elif block.valid is None:
+            actions = self._decider.actions(block.columns(), loss).reshape(tile.shape)
+        else:
+            actions = np.zeros(tile.shape, np.uint8)
+            actions[block.valid] = self._decider.actions(block.columns(), loss)
+        return _finished(actions, block.valid, self.hand_work.raster(tile))
+
+    @cached_property
+    def _decider(self) -> Decider:
+        return Decider(self.adapted)
 
     def boxes(self) -> list[Box]:
         """A cover of the image. Where any will do, strips, since they are contiguous in memory."""
@@ -156,5 +138,7 @@ class Predictor:
         return posteriors
 
 
-def _masked(values: Array, valid: Array | None) -> Array:
-    return values if valid is None else np.asarray(values * valid)
+def _finished(actions: Array, valid: Array | None, painted: Array | None) -> Array:
+    if painted is not None:
+        actions = np.where(painted, painted, actions)
+    return actions if valid is None else np.asarray(actions * valid)

@@ -43,14 +43,12 @@ def can_refine(tiles: list[ViewTile]) -> bool:
 
 def is_quick(predictor: Predictor, tile: ViewTile) -> bool:
     """Whether the full answer needs no new features."""
-    return predictor.model.per_pixel or predictor.store.has_patch(
-        predictor.corrected_image, predictor.model.space, *tile
-    )
+    return predictor.model.has_features(predictor.corrected_image, predictor.store, *tile)
 
 
 def tile_posteriors(predictor: Predictor, tile: ViewTile, preview: bool) -> Posteriors:
     if preview or predictor.model.per_pixel:
-        return predictor.pixel_posteriors(predictor.store.block(predictor.image, *tile))
+        return predictor.settled(predictor.pixel_posteriors(predictor.store.block(predictor.image, *tile)), *tile)
     return predictor.posteriors(*tile)
 
 
@@ -66,8 +64,9 @@ def overview(predictor: Predictor, longest_side: int) -> Overview:
     tiles = view_tiles(bounds, bounds, _FINEST_SAMPLING * longest_side / max(bounds.shape))
     step, preview = tiles[0].step, not can_refine(tiles)
     planes = np.empty((len(predictor.model.outcome_ids), *bounds.strided_shape(step)), np.float32)
+    valid = np.ones(planes.shape[1:], bool)
     for tile, found in zip(tiles, parallel_map(lambda t: tile_posteriors(predictor, t, preview), tiles), strict=True):
         top, left = tile.box.top // step, tile.box.left // step
-        planes[:, top : top + found.planes.shape[1], left : left + found.planes.shape[2]] = found.planes
-    valid = np.asarray(planes.any(axis=0))
+        where = slice(top, top + found.planes.shape[1]), slice(left, left + found.planes.shape[2])
+        planes[:, *where], valid[where] = found.planes, True if found.valid is None else found.valid
     return Overview(Posteriors(planes, None if valid.all() else valid), step)

@@ -34,12 +34,6 @@ class Display:
         if not (0 < self.gamma < math.inf and 0 <= (self.clip or 0) < 50 and len(bands) in (1, 3) and min(bands) >= 0):
             raise BayesBrushError("The display settings are damaged.")
 
-    def of_format_1(self, count: int) -> "Display":
-        """Release 1.0 showed the first of `count` channels as red, green and blue, whatever they were."""
-        if self.bands and max(self.bands) < count:
-            return self
-        return replace(self, bands={1: (0,), 2: (0, 1, 0)}.get(count, (0, 1, 2)))
-
     def settled(self, image: Image) -> "Display":
         """With the bands that suit this image, if it is a cube, so that all of a project's images show the same."""
         if self.bands or self.channels or not is_cube(image):

@@ -117,6 +117,7 @@ class ProjectImage:
     regions: tuple[Region, ...] = ()  # the planes of a stack share them
     object_edits: tuple[ObjectEdit, ...] = ()
     embedded: Image | None = None  # an array that has no file, and is saved inside the project
+    touch_ups: Labels | None = None  # they change this image's map, and teach nothing
 
     @property
     def name(self) -> str:
@@ -133,13 +134,17 @@ class ProjectImage:
         """Equal exactly where two entries show the same pixels."""
         return self.source, *sorted((axis, index) for axis, index in self.plane.items() if index)
 
+    @property
+    def unpainted(self) -> "ProjectImage":
+        return replace(self, labels=self.labels.emptied, touch_ups=None)
+
     def place(self, image: Image) -> Place:
         """Of its image, or of another plane of it."""
         return Place(self.path, self.size, image.plane, self.reading, image.metadata.georeference)
 
     def at_plane(self, plane: dict[str, int]) -> "ProjectImage":
         """Another plane of the same stack, with nothing done to it yet."""
-        return replace(self, id=0, plane=plane, labels=self.labels.emptied, check=None, object_edits=())
+        return replace(self.unpainted, id=0, plane=plane, check=None, object_edits=())
 
 
 @dataclass(frozen=True)
@@ -174,6 +179,11 @@ class Project:
     def sample_sources(self) -> tuple[object, ...]:
         """Equal between two snapshots exactly when their samples are the same."""
         return self.loose, *((entry.id, entry.labels) for entry in self.images if len(entry.labels))
+
+    @property
+    def touch_up_sources(self) -> tuple[object, ...]:
+        """Equal between two snapshots exactly when their touch-ups are the same."""
+        return tuple(entry.touch_ups for entry in self.images if entry.touch_ups)
 
     @cached_property
     def sample_counts(self) -> Array:

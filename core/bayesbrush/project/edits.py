@@ -64,7 +64,7 @@ def change_category(project: Project, category_id: int, **changes: Any) -> Proje
 
 
 def delete_category(project: Project, category_id: int) -> Project:
-    """Remove a class with its samples, or an added action."""
+    """Remove a class with its samples and touch-ups, or an added action."""
 
     def others(samples: Samples | None) -> Samples | None:
         if samples is None or category_id not in samples.classes:
@@ -74,6 +74,8 @@ def delete_category(project: Project, category_id: int) -> Project:
     def cleared(entry: ProjectImage) -> ProjectImage:
         if entry.labels.counts[category_id]:
             entry = replace(entry, labels=entry.labels[entry.labels.class_ids != category_id])
+        if entry.touch_ups and entry.touch_ups.counts[category_id]:
+            entry = replace(entry, touch_ups=entry.touch_ups[entry.touch_ups.class_ids != category_id] or None)
         return replace(entry, check=without_answers(entry.check))
 
     def without_answers(check: MapCheck | None) -> MapCheck | None:
@@ -128,7 +130,9 @@ def set_keywords(project: Project, given: Mapping[str, Any]) -> Project:
 def set_typed(project: Project, typed: Mapping[str, str]) -> Project:
     """Change settings given as text. Empty text restores the default."""
     names = project.setting_names(typed.get("colour_space", "").strip().lower())
-    given = {name: DECLARATIONS[name].kind.from_text(text, names) if text else None for name, text in typed.items()}
+    given = {
+        name: DECLARATIONS[name].kind.from_text(text, names) if text != "" else None for name, text in typed.items()
+    }
     return set_keywords(project, given)
 
 
@@ -212,17 +216,28 @@ def change_image(project: Project, image_id: int, **changes: Any) -> Project:
     return replace(project, images=images)
 
 
-def paint(project: Project, image_id: int, labels: Labels) -> Project:
+def paint(project: Project, image_id: int, labels: Labels, only_here: bool = False) -> Project:
+    """With `only_here` they are touch-ups. A stroke replaces any touch-up under it."""
     # The image or the class may have gone while a large file was read for the stroke's values.
     entry, labels = project.image(image_id), labels[np.isin(labels.class_ids, project.class_ids)]
     if entry is None or not len(labels):
         return project
-    return change_image(project, image_id, labels=entry.labels.overlaid(labels))
+    if only_here:
+        return change_image(project, image_id, touch_ups=(entry.touch_ups or labels.emptied).overlaid(labels))
+    touch_ups = _without(entry.touch_ups, labels.indices)
+    return change_image(project, image_id, labels=entry.labels.overlaid(labels), touch_ups=touch_ups)
 
 
 def erase(project: Project, image_id: int, indices: Array) -> Project:
-    entry = project.image(image_id)
-    return change_image(project, image_id, labels=entry.labels.without(indices)) if entry else project
+    """Both strokes and touch-ups."""
+    if (entry := project.image(image_id)) is None:
+        return project
+    touch_ups = _without(entry.touch_ups, indices)
+    return change_image(project, image_id, labels=entry.labels.without(indices), touch_ups=touch_ups)
+
+
+def _without(touch_ups: Labels | None, indices: Array) -> Labels | None:
+    return (touch_ups and touch_ups.without(indices)) or None
 
 
 def add_loose(project: Project, samples: Samples, as_test: bool = False) -> Project:
@@ -238,7 +253,7 @@ def delete_samples(project: Project, samples: Samples, rows: Sequence[int] | Arr
     doomed[rows] = True
     for entry in project.images:
         chosen = samples[doomed & (samples.image_ids == entry.id)]
-        project = erase(project, entry.id, chosen.y * entry.size[1] + chosen.x)
+        project = change_image(project, entry.id, labels=entry.labels.without(chosen.y * entry.size[1] + chosen.x))
     if project.loose and (loose := doomed[samples.image_ids == NO_IMAGE]).any():
         project = add_loose(replace(project, loose=None), project.loose[~loose])
     return project

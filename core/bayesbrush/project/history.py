@@ -10,15 +10,17 @@ _MOST_STEPS = 1000
 _FEWEST_STEPS = 10
 _MOST_BYTES = 256 * 2**20
 
+_Layer = tuple[int, bool]  # an image's id, and whether these are its touch-ups and not its strokes
+
 
 @dataclass(frozen=True)
 class _Step:
     name: str
     gesture: object
     unlabelled: Project  # the project after this step, with every image's labels taken out
-    differences: dict[int, Difference]  # from the step before, by image id
+    differences: dict[_Layer, Difference]  # from the step before
     # Labels that are still held elsewhere come back as the same objects, so a saved fit still stands after undo.
-    originals: dict[int, "weakref.ref[Labels]"]
+    originals: dict[_Layer, "weakref.ref[Labels]"]
 
     @property
     def nbytes(self) -> int:
@@ -55,33 +57,44 @@ class History:
     def undo(self) -> None:
         if self._at:
             differences = self._steps[self._at].differences
-            self._move_to(self._at - 1, {image_id: change.reversed() for image_id, change in differences.items()})
+            self._move_to(self._at - 1, {layer: change.reversed() for layer, change in differences.items()})
 
     def redo(self) -> None:
         if self._at + 1 < len(self._steps):
             self._move_to(self._at + 1, self._steps[self._at + 1].differences)
 
-    def _move_to(self, place: int, differences: dict[int, Difference]) -> None:
-        step, now = self._steps[place], {entry.id: entry.labels for entry in self.project.images}
-        images = []
-        for entry in step.unlabelled.images:
-            labels = step.originals[entry.id]()
-            if labels is None:
-                labels = now.get(entry.id, entry.labels)
-                labels = differences[entry.id].applied_to(labels) if entry.id in differences else labels
-                step.originals[entry.id] = weakref.ref(labels)
-            images.append(replace(entry, labels=labels))
-        self.project, self._at = replace(step.unlabelled, images=tuple(images)), place
+    def _move_to(self, place: int, differences: dict[_Layer, Difference]) -> None:
+        step, now = self._steps[place], _layers(self.project)
+
+        def restored(layer: _Layer, emptied: Labels) -> Labels:
+            if (labels := step.originals[layer]()) is None:
+                labels = now.get(layer, emptied)
+                labels = differences[layer].applied_to(labels) if layer in differences else labels
+                labels = replace(labels, fingerprint=emptied.fingerprint)
+                step.originals[layer] = weakref.ref(labels)
+            return labels
+
+        layers = {layer: restored(layer, emptied) for layer, emptied in _layers(step.unlabelled).items()}
+        self.project, self._at = _with_layers(step.unlabelled, layers), place
 
 
 def _step(name: str, gesture: object, before: Project, after: Project) -> _Step:
-    old, new = ({entry.id: entry.labels for entry in project.images} for project in (before, after))
+    old, new = _layers(before), _layers(after)
     differences = {}
-    for image_id, either in (old | new).items():
-        if old.get(image_id) is not new.get(image_id):
-            differences[image_id] = difference(old.get(image_id, either.emptied), new.get(image_id, either.emptied))
-    images = tuple(
-        replace(entry, labels=entry.labels.emptied) if len(entry.labels) else entry for entry in after.images
+    for layer, either in (old | new).items():
+        if old.get(layer) is not new.get(layer):
+            differences[layer] = difference(old.get(layer, either.emptied), new.get(layer, either.emptied))
+    unlabelled = _with_layers(
+        after, {layer: labels.emptied if len(labels) else labels for layer, labels in new.items()}
     )
-    originals = {image_id: weakref.ref(labels) for image_id, labels in new.items()}
-    return _Step(name, gesture, replace(after, images=images), differences, originals)
+    return _Step(name, gesture, unlabelled, differences, {layer: weakref.ref(labels) for layer, labels in new.items()})
+
+
+def _layers(project: Project) -> dict[_Layer, Labels]:
+    strokes = {(entry.id, False): entry.labels for entry in project.images}
+    return strokes | {(entry.id, True): entry.touch_ups for entry in project.images if entry.touch_ups is not None}
+
+
+def _with_layers(project: Project, layers: dict[_Layer, Labels]) -> Project:
+    images = (replace(e, labels=layers[e.id, False], touch_ups=layers.get((e.id, True))) for e in project.images)
+    return replace(project, images=tuple(images))

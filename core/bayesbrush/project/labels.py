@@ -1,6 +1,6 @@
 """The labelled pixels of one image, held sparsely."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from bayesbrush.data.samples import Samples
 
 MOST_LABELLED_PIXELS = 50_000_000
 SAMPLES_PER_FILL = 2000
+_COLUMNS = ("indices", "class_ids", "values", "filled")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +24,13 @@ class Labels:
     class_ids: Array
     values: Array  # (n, C), kept so that the samples outlive the image file
     filled: Array  # which pixels came from a fill or a polygon
+    fingerprint: str = ""  # of the image that they were painted on, if that is known
 
     @classmethod
     def none(cls, image: Image) -> "Labels":
-        return cls.read(image, np.empty(0, np.int64), 0)
+        return cls(
+            np.empty(0, np.int64), np.empty(0, np.uint8), np.empty((0, image.shape[2]), image.dtype), np.empty(0, bool)
+        )
 
     @classmethod
     def read(cls, image: Image, indices: Array, class_ids: Array | int, filled: bool = False) -> "Labels":
@@ -35,7 +39,7 @@ class Labels:
             raise BayesBrushError(f"{len(indices):,} pixels are labelled, and the limit is {MOST_LABELLED_PIXELS:,}.")
         values, valid = image.values_at(indices)
         ids = np.broadcast_to(class_ids, indices.shape).astype(np.uint8)
-        return cls(indices.astype(np.int64), ids, values, np.full(len(indices), filled))[valid]
+        return cls(indices.astype(np.int64), ids, values, np.full(len(indices), filled), image.fingerprint)[valid]
 
     @classmethod
     def from_map(cls, image: Image, label_map: Array) -> "Labels":
@@ -47,11 +51,11 @@ class Labels:
         return len(self.indices)
 
     def __getitem__(self, chosen: Array | slice) -> "Labels":
-        return Labels(*(getattr(self, item.name)[chosen] for item in fields(self)))
+        return replace(self, **{name: getattr(self, name)[chosen] for name in _COLUMNS})
 
     @property
     def nbytes(self) -> int:
-        return sum(getattr(self, item.name).nbytes for item in fields(self))
+        return sum(getattr(self, name).nbytes for name in _COLUMNS)
 
     @cached_property
     def emptied(self) -> "Labels":
@@ -61,7 +65,7 @@ class Labels:
     def with_values_of(self, image: Image) -> "Labels":
         """The same strokes on another reading of their image."""
         values, valid = image.values_at(self.indices)
-        return Labels(self.indices, self.class_ids, values, self.filled)[valid]
+        return replace(self, values=values, fingerprint=image.fingerprint)[valid]
 
     def without(self, indices: Array) -> "Labels":
         at = np.searchsorted(self.indices, indices)
@@ -78,8 +82,11 @@ class Labels:
         if not len(old):
             return new
         at = np.searchsorted(old.indices, new.indices)
-        pairs = ((getattr(old, item.name), getattr(new, item.name)) for item in fields(self))
-        return Labels(*(np.insert(a.astype(np.result_type(a, b), copy=False), at, b, axis=0) for a, b in pairs))
+        pairs = {name: (getattr(old, name), getattr(new, name)) for name in _COLUMNS}
+        joined = {
+            name: np.insert(a.astype(np.result_type(a, b), copy=False), at, b, 0) for name, (a, b) in pairs.items()
+        }
+        return Labels(**joined, fingerprint=new.fingerprint or old.fingerprint)
 
     def raster(self, box: Box, width: int, step: int = 1) -> Array:
         """The class id of each `step` × `step` cell of a window. One labelled pixel is enough to mark its cell."""

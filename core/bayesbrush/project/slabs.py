@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.image import Plane
-from bayesbrush.model.features.depth import REACH
+from bayesbrush.model.auto.features.depth import REACH
 
 
 def slabs_of(planes: Mapping[int, Plane], spacing: float) -> dict[int, int]:

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from bayesbrush._util.cache import ByteCache, Memo
 from bayesbrush.data.image import Image
 from bayesbrush.data.samples import Samples
+from bayesbrush.model.auto.kept import KeptFeatures
+from bayesbrush.model.auto.training_set import AutoTrainingSet
 from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.model.fitted import Model
-from bayesbrush.model.fitting import KeptFeatures, TrainingSet, fit_model, prepare
+from bayesbrush.model.fitting import fit_model, prepare
+from bayesbrush.model.model import Model
 from bayesbrush.model.settings import Settings
+from bayesbrush.model.training_set import TrainingSet
 from bayesbrush.project.document import Project
 
 Images = Mapping[int, Image]  # those that were found, by id
@@ -58,8 +61,8 @@ class Trainer:
         saved = self._standing_model(project, images)
 
         def compute() -> TrainingSet:
-            samples, kept, space = self.samples(project), self._kept(project), saved.space if saved else None
-            return prepare(samples, project.channels, project.settings, images, self.store, kept=kept, space=space)
+            samples, kept = self.samples(project), self._kept(project)
+            return prepare(samples, project.channels, project.settings, images, self.store, kept=kept, like=saved)
 
         return self._training.get(self.key(project, images), compute)
 
@@ -77,8 +80,8 @@ class Trainer:
         """What can be saved without computing anything."""
         key, saved = self.key(project, images), self._standing_model(project, images)
         training, absent = self._training.peek(key), _absent(project, images)
-        kept, earlier = training.kept if training else None, self._kept(project)
-        if kept and earlier and kept.space is earlier.space:
+        kept, earlier = training.kept if isinstance(training, AutoTrainingSet) else None, self._kept(project)
+        if kept and earlier and kept.texture is earlier.texture:
             # A fit draws on fewer of a missing image's samples as others are added. Keep them all.
             irreplaceable = {image_id: earlier.images[image_id] for image_id in absent if image_id in earlier.images}
             kept = replace(kept, images=kept.images | irreplaceable)

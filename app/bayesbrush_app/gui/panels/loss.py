@@ -128,7 +128,7 @@ class LossPanel(QWidget):
         if not project.classes:
             return {}
         if settings.priors == "image" and fitted and fitted.predictor:
-            priors = dict(zip(fitted.model.class_ids, fitted.predictor.priors.tolist(), strict=True))
+            priors = dict(zip(fitted.model.class_ids, fitted.predictor.adapted.priors.tolist(), strict=True))
         else:
             counts = project.sample_counts[list(project.class_ids)] + 1e-9
             priors = dict(

@@ -71,7 +71,7 @@ class ModelPanel(QScrollArea):
             unfolded = is_usual or self.advanced.isChecked() or name in changed
             self._form.setRowVisible(control, settings.uses(name) and unfolded)
             if isinstance(control, QCheckBox):
-                control.setChecked(value)
+                control.setChecked(settings.adapts if name == "adapt" else value)
             elif isinstance(control, QLineEdit):
                 if not control.isModified():
                     control.setText(declaration.kind.as_text(value, names) if name in changed else "")

@@ -67,7 +67,7 @@ class FeatureSpaceView(View):
         def make() -> Drawing:
             training = fitted.analysis.training_set()
             projection = project_model(fitted.model, training, axes)
-            publish(self._projected, (projection, training.own_features))
+            publish(self._projected, (projection, training.features))
             return feature_space(project, projection, layers=layers)
 
         self.plot.draw(make)

@@ -10,7 +10,8 @@ from bayesbrush.evaluation.projection import project_model, usual_axes
 from bayesbrush.evaluation.separability import HARD_TO_TELL_APART, mistaken_pairs, separability
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.model.densities.components import Mixtures
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.model import Model
+from bayesbrush.model.textbook import em_fits
 from bayesbrush.project.document import Project
 from bayesbrush_app.gui.plots.plot import View
 from bayesbrush_app.gui.state.results import Fitted, Results
@@ -47,7 +48,7 @@ class FitView(View):
     def show_fitted(self, fitted: Fitted) -> None:
         project, model, focus = self.workspace.project, fitted.model, self.focus
         tested, training = self.results.assessment and self.results.assessment.tested, fitted.analysis.training_set
-        self.shown.offer(_EM_VIEWS | _VIEWS if model.fits else _VIEWS, self._chosen)
+        self.shown.offer(_EM_VIEWS | _VIEWS if em_fits(model) else _VIEWS, self._chosen)
         view = self.shown.value
         self._arrange(plotted=view != "numbers")
         if view in ("em", "before", "after"):
@@ -110,7 +111,7 @@ def _distances_text(project: Project, distances: dict[tuple[int, int], float]) -
 
 
 def _parameters_text(project: Project, model: Model) -> str:
-    densities, space = model.experts[0].densities, model.space
+    densities, space = model.densities, model.space
     if not isinstance(densities, Mixtures):
         return ""
     shown = slice(_MOST_FEATURES_LISTED)

@@ -17,7 +17,8 @@ from bayesbrush.evaluation.map_check import Truth
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.mapper import Mapper
 from bayesbrush.model.decision.loss import LossMatrix, for_classes
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.features.store import FeatureStore
+from bayesbrush.model.model import Model
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.predict.draft import SLOW_MODELS, draft_model
 from bayesbrush.predict.predictor import Predictor
@@ -153,7 +154,7 @@ class Results(QObject):
                 give_way(_BREATHER)
             mapper, predictor = Mapper(project, fitted.model), cached
             if image.bounds.area > _MOST_PIXELS_CACHED:  # its features would push those of the view out of the cache
-                predictor = Predictor(cached.model, cached.image, None, cached.table, cached.estimates)
+                predictor = cached.with_store(FeatureStore())
             class_map = mapper.class_map(predictor)
             publish(self._mapped, class_map)
             equal_costs = LossMatrix.zero_one(fitted.model.outcome_ids)
@@ -174,7 +175,7 @@ class Results(QObject):
         self._announce_counts()
 
     def _key(self) -> object:
-        return self._workspace.analysis.fit_key, self._workspace.image
+        return self._workspace.analysis.fit_key, self._workspace.image, self._workspace.project.touch_up_sources
 
     def _forget(self) -> None:
         self._estimate = self._equal = None

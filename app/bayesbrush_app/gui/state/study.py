@@ -150,7 +150,8 @@ def _decisions(analysis: Analysis) -> object:
     """Equal between two snapshots when a run would make the same maps and counts."""
     project = analysis.project
     regions = {entry.digest: entry.regions for entry in project.images if entry.regions}
-    return analysis.fit_key, project.loss, project.settings, project.objects, project.map_regions, regions
+    marks = regions, project.touch_up_sources
+    return analysis.fit_key, project.loss, project.settings, project.objects, project.map_regions, marks
 
 
 def _findings(analysis: Analysis, study: Study) -> Findings:

@@ -85,7 +85,7 @@ class StudyBar(QWidget):
         self.sheet.setVisible(bool(findings))
         self.again.setVisible(bool(findings))
         self.next.setVisible(not self._on_sheet and self._next_row() is not None)
-        self.adapt.setVisible(lit_otherwise and not self._workspace.project.settings.adapt)
+        self.adapt.setVisible(lit_otherwise and not self._workspace.project.settings.adapts)
         self.setVisible(self._needed)
 
     def _next_row(self) -> Row | None:

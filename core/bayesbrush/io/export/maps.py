@@ -21,7 +21,7 @@ from bayesbrush.io.export.render import Stretch, overlaid, palette
 from bayesbrush.io.files import atomic_write
 from bayesbrush.io.geo.georeference import write_sidecars
 from bayesbrush.model.decision.loss import for_classes
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.model import Model
 from bayesbrush.predict.class_map import ClassMap, PackedCell, own_posteriors, pack_cell
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project

@@ -95,15 +95,12 @@ def telling_axes(axes: str, shape: tuple[int, ...]) -> list[int]:
     return [place for place, axis in enumerate(axes) if axis in "YX" or shape[place] > 1]
 
 
-def plane_axis_places(axes: str, shape: tuple[int, ...], legacy: bool) -> dict[str, int]:
-    """The place of each axis that runs across planes.
-
-    A letter's second use is primed, as in P′. Release 1.0 counted axes of length 1 among the uses.
-    """
+def plane_axis_places(axes: str, shape: tuple[int, ...]) -> dict[str, int]:
+    """The place of each axis that runs across planes. A letter's second use is primed, as in P′."""
     places: dict[str, int] = {}
-    for place in range(len(axes)) if legacy else telling_axes(axes, shape):
+    for place in telling_axes(axes, shape):
         if (name := axes[place]) not in "YX" + CHANNEL_AXES:
             while name in places:
                 name += "′"
             places[name] = place
-    return {name: place for name, place in places.items() if shape[place] > 1}
+    return places

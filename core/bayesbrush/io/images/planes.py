@@ -50,7 +50,7 @@ class _PlaneReader:
     def __init__(self, path: Path, series: Series, reading: Reading) -> None:
         self._path, self._series, shape = path, series, series.array.shape
         self._axes = overruled_axes(path, series.axes, shape, reading.axes) if reading.axes else series.axes
-        self._plane_places = plane_axis_places(self._axes, shape, reading.legacy)
+        self._plane_places = plane_axis_places(self._axes, shape)
         self._y, self._x = self._axes.index("Y"), self._axes.index("X")
         stored_count = math.prod(size for axis, size in zip(self._axes, shape, strict=True) if axis in CHANNEL_AXES)
         plane_axes = {name: shape[place] for name, place in self._plane_places.items()}

@@ -32,9 +32,6 @@ _JPEG = (6, 7)
 def read_tiff(path: Path, reading: Reading, as_labels: bool) -> Series:
     with tifffile.TiffFile(path) as tiff:
         found = ome_set(tiff, path)
-        if reading.legacy and not reading.series and tiff.series:
-            first = found.images[0] if found else None
-            return _series(path, tiff, tiff.series[0], first, reading, as_labels)
     if found is not None and (series := _ome_series(path, found, reading, as_labels)):
         return series
     with tifffile.TiffFile(path, is_ome=False) as tiff:
@@ -86,12 +83,12 @@ def _series(path: Path, tiff: Any, series: Any, ome_image: Any, reading: Reading
     _require_supported(path, key)
     imagej.require_whole(tiff, series)
     array = PagedArray(series)
-    axes, axes_note = _meaning_of_axes(series, array, reading.legacy)
+    axes, axes_note = _meaning_of_axes(array)
     levels = [PagedArray(level) for level in series.levels[1:]]
     masks = (PagedArray(other) for other in tiff.series if other.keyframe.photometric == _MASK and other is not series)
     has_palette = key.photometric == _PALETTE and key.colormap is not None and not as_labels
     if has_palette and tiff.is_imagej:
-        has_palette = not reading.legacy and "C" not in axes and imagej.is_indexed_colour(_palette(key.colormap))
+        has_palette = reading.palette and "C" not in axes and imagej.is_indexed_colour(_palette(key.colormap))
     # tifffile saves any four planes or channels as RGBA, and then says in its description what they really are.
     extras = key.extrasamples if "S" in axes else ()
     first_extra = key.samplesperpixel - len(extras)
@@ -121,11 +118,8 @@ def _require_supported(path: Path, key: Any) -> None:
         )
 
 
-def _meaning_of_axes(series: Any, array: PagedArray, legacy: bool) -> tuple[str, str]:
+def _meaning_of_axes(array: PagedArray) -> tuple[str, str]:
     """Our letters for the array's axes, and a note if they are a guess."""
-    if legacy and array.axes != "QYX":
-        count = len(array.shape) - len(series.keyframe.shape)
-        return re.sub("[^CSZT]", "P", array.axes[:count]) + series.keyframe.axes, ""
     if re.fullmatch("Q+YX", array.axes) and math.prod(array.shape[:-2]) > 1:
         # An array saved with no axes named. An (H, W, C) one becomes H pages of W × C.
         axes = guessed_axes(array.shape)

@@ -41,6 +41,14 @@ class ArchiveReader:
             member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in self._zip.infolist()
         ):
             raise ValueError("it uses an unknown compression")
+        self._added: dict[str, bytes] = {}
+
+    def add(self, array: Array) -> str:
+        """Name an array that is not in the file, such as one that a migration has converted."""
+        name, buffer = f"added/{len(self._added)}", io.BytesIO()
+        np.lib.format.write_array(buffer, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
+        self._added[name] = buffer.getvalue()
+        return name
 
     def read(self, name: str) -> bytes:
         with self._zip.open(name) as member:
@@ -48,7 +56,7 @@ class ArchiveReader:
 
     def array(self, name: str, shape: tuple[int | None, ...] | None, kinds: str = "f") -> Array:
         """An array of finite numbers. None in `shape` stands for any length."""
-        data = self.read(name)
+        data = self._added.get(name) or self.read(name)
         header = io.BytesIO(data)
         np.lib.format.read_magic(header)
         found, fortran, dtype = np.lib.format.read_array_header_1_0(header)

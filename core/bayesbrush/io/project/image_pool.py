@@ -29,6 +29,7 @@ class PooledImage(Image):
         super().__init__(image.shape, image.dtype, describe(image.metadata))
         self.in_memory, self.has_pyramid, self.plane = image.in_memory, image.has_pyramid, image.plane
         self.probe, self.channels, self.stack = image.probe, image.channels, image.stack
+        self.fingerprint = image.fingerprint
         self._fetch, self._describe = fetch, describe
 
     def at_plane(self, plane: Plane) -> Image:
@@ -94,7 +95,7 @@ class ImagePool:
 
     def get(self, project: Project, entry: ProjectImage) -> Image:
         # Not the entry itself, or the stand-in would keep its labels alive.
-        bare, channels = replace(entry, labels=entry.labels.emptied), project.channels
+        bare, channels = entry.unpainted, project.channels
         fallback = entry.pixel_size or project.usual_pixel_size
 
         def fetch() -> Image:

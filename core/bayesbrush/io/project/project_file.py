@@ -9,12 +9,14 @@ import msgspec
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.io.files import atomic_write, move_aside, reading
+from bayesbrush.io.project import migration
 from bayesbrush.io.project.archive import ArchiveDigest, ArchiveReader, ArchiveWriter
 from bayesbrush.io.project.restoring import restore_project
-from bayesbrush.io.project.stored_document import FORMAT_VERSION, Document, Header, migrated
-from bayesbrush.io.project.stored_model import restore_kept, restore_model, store_kept, store_model
+from bayesbrush.io.project.stored_document import FORMAT_VERSION, Document, Header
+from bayesbrush.io.project.stored_features import restore_kept, store_kept
+from bayesbrush.io.project.stored_model import restore_model, store_model
 from bayesbrush.io.project.storing import store_project
-from bayesbrush.model.fitted import Model
+from bayesbrush.model.model import Model
 from bayesbrush.project.document import Project
 from bayesbrush.project.training import SavedFit
 
@@ -52,10 +54,14 @@ def read_project(path: Path) -> OpenedProject:
                 f"this one reads up to {FORMAT_VERSION}), so update BayesBrush to open it."
             )
         try:
-            document = migrated(msgspec.json.decode(text, type=Document))
+            if is_old := header.format_version < FORMAT_VERSION:
+                text, earliest = migration.migrated(text, archive)
+            document = msgspec.json.decode(text, type=Document)
             project = restore_project(document, archive, path.resolve().parent)
             model = restore_model(document.model, archive) if document.model else None
             kept = restore_kept(document.kept, archive) if document.kept else None
+            if is_old:
+                project, model = migration.completed(project, model, earliest)
         except BayesBrushError as error:
             raise ValueError(str(error)) from error  # so that the sentence names the file
         fit = SavedFit(model, kept, document.fitted_without)

@@ -131,7 +131,7 @@ def _clashes(source: Path, target: Path) -> bool:
 
 def reread(entry: ProjectImage, image: Image, reading: Reading) -> ProjectImage:
     """The entry under another reading of its file, which gave `image`. Strokes stay, and take its values."""
-    if len(entry.labels) and image.shape[:2] != entry.size:
+    if (len(entry.labels) or entry.touch_ups) and image.shape[:2] != entry.size:
         raise BayesBrushError(f"Read that way, {entry.name} has another size, so its strokes would not fit it.")
     fresh = file_entry(image, entry.path, reading)
     labels = entry.labels.with_values_of(image) if len(entry.labels) else fresh.labels
@@ -144,4 +144,5 @@ def reread(entry: ProjectImage, image: Image, reading: Reading) -> ProjectImage:
         pixel_size=fresh.pixel_size,
         reading=reading,
         labels=labels,
+        touch_ups=(entry.touch_ups and entry.touch_ups.with_values_of(image)) or None,
     )

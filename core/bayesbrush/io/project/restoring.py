@@ -12,7 +12,7 @@ from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
 from bayesbrush.io.project import stored_document as stored
 from bayesbrush.io.project.archive import ArchiveReader
-from bayesbrush.io.project.stored_model import are_sound_channels
+from bayesbrush.io.project.stored_features import are_sound_channels
 from bayesbrush.io.project.storing import usable
 from bayesbrush.model.decision.loss import LossMatrix
 from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Place, Project, ProjectImage
@@ -54,22 +54,14 @@ class _Parts:
         self._channel_count = len(document.layout.names) if document.layout else -1
 
     def image(self, image: stored.StoredImage) -> ProjectImage:
-        indices = self._archive.array(image.indices, (None,), "i")
-        labels = Labels(
-            indices,
-            self._archive.array(image.class_ids, indices.shape, "u"),
-            self._archive.array(image.values, (len(indices), self._channel_count), "uif"),
-            self._archive.array(image.filled, indices.shape, "b"),
-        )
         _require(0 <= image.id < 2**31, "images")
-        _require((np.diff(indices, prepend=-1, append=_area(image.size)) > 0).all(), "strokes")
-        _require(np.isin(labels.class_ids, self.class_ids).all(), "strokes")
         return ProjectImage(
             id=image.id,
             path=Path(image.path) if image.embedded else self._path(image.path),
             digest=image.sha256,
             size=image.size,
-            labels=labels,
+            labels=self._labels(image.strokes, image.size),
+            touch_ups=(image.touch_ups and self._labels(image.touch_ups, image.size)) or None,
             plane=image.plane,
             pixel_size=usable(image.pixel_size),
             check=self.check(image.check, image.size),
@@ -124,6 +116,16 @@ class _Parts:
         class_ids = self._archive.array(table.class_ids, (len(values),), "u")
         _require(np.isin(class_ids, self.class_ids).all(), "samples")
         return Samples.without_position(values, class_ids)
+
+    def _labels(self, labels: stored.StoredLabels, size: tuple[int, int]) -> Labels:
+        indices = self._archive.array(labels.indices, (None,), "i")
+        class_ids = self._archive.array(labels.class_ids, indices.shape, "u")
+        _require((np.diff(indices, prepend=-1, append=_area(size)) > 0).all(), "strokes")
+        _require(np.isin(class_ids, self.class_ids).all(), "strokes")
+        values = self._archive.array(labels.values, (len(indices), self._channel_count), "uif")
+        return Labels(
+            indices, class_ids, values, self._archive.array(labels.filled, indices.shape, "b"), labels.fingerprint
+        )
 
     def _pixels(self, pixels: stored.StoredPixels, size: tuple[int, int]) -> Image:
         valid = None if pixels.valid is None else self._archive.array(pixels.valid, size, "b")

@@ -1,22 +1,22 @@
-"""What `project.json` holds, and how each earlier format becomes the present one. A `str` may name an array."""
+"""What `project.json` holds. A `str` may name an array."""
 
 from typing import Annotated
 
 import msgspec
-from msgspec import structs
 
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.channels import Channels
 from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.reading import Reading
-from bayesbrush.io.project.stored_model import StoredKept, StoredModel
+from bayesbrush.io.project.stored_features import StoredKept
+from bayesbrush.io.project.stored_model import StoredModel
 from bayesbrush.model.settings import Settings
 from bayesbrush.project.display import Display
 from bayesbrush.project.document import Category
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings
 from bayesbrush.project.regions import MapRegions, Region
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FROM_PROJECT = "$PROJECT/"  # before the path of a mask that all images share, and so do not find beside them
 
 
@@ -53,6 +53,14 @@ class StoredPixels(msgspec.Struct):
     valid: str | None
 
 
+class StoredLabels(msgspec.Struct):
+    indices: str
+    class_ids: str
+    values: str
+    filled: str
+    fingerprint: str = ""
+
+
 class StoredImage(msgspec.Struct, kw_only=True):
     id: int
     path: str
@@ -62,10 +70,8 @@ class StoredImage(msgspec.Struct, kw_only=True):
     plane: dict[str, int]
     reading: Reading = Reading()
     pixel_size: PixelSize | None
-    indices: str
-    class_ids: str
-    values: str
-    filled: str
+    strokes: StoredLabels
+    touch_ups: StoredLabels | None = None
     check: StoredCheck | None
     regions: tuple[Region, ...] = ()
     object_edits: tuple[ObjectEdit, ...] = ()
@@ -96,22 +102,3 @@ class Document(Header, kw_only=True):
     model: StoredModel | None
     kept: StoredKept | None = None
     fitted_without: tuple[int, ...] = ()
-
-
-def migrated(document: Document) -> Document:
-    """Fields that an earlier format lacks have taken their defaults. This derives those that need more."""
-    return _from_format_1(document) if document.format_version == 1 else document
-
-
-def _from_format_1(document: Document) -> Document:
-    # Typing a pixel size set both the image's and the usual one. Any other came from the file, and is read again.
-    images = []
-    for image in document.images:
-        typed = image.pixel_size if image.pixel_size == document.usual_pixel_size else None
-        images.append(structs.replace(image, reading=Reading(pixel_size=typed, legacy=True)))
-    # Only the model's note shows that it was fitted while images were missing. Table rows give a note too.
-    note = document.model.note if document.model else ""
-    lacked_images = "no position" in note and (document.loose is None or note.startswith("The samples have"))
-    fitted_without = tuple(image.id for image in images) if lacked_images else ()
-    display = document.display.of_format_1(len(document.layout.names)) if document.layout else document.display
-    return structs.replace(document, images=images, fitted_without=fitted_without, display=display)

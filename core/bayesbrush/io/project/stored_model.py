@@ -1,45 +1,40 @@
 """The fitted model as a project file holds it. Text fields name arrays in the archive."""
 
-import re
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush.data.calibration import PixelSize
-from bayesbrush.data.channels import TABLE_DEPTH, Channels
-from bayesbrush.data.image import ArrayImage
 from bayesbrush.io.project.archive import ArchiveReader, ArchiveWriter
-from bayesbrush.io.project.stored_reference import (
-    StoredPainted,
-    StoredReference,
-    restore_painted,
-    restore_reference,
-    store_painted,
-    store_reference,
+from bayesbrush.io.project.stored_features import (
+    StoredSpace,
+    StoredTexture,
+    restore_space,
+    restore_texture,
+    store_space,
+    store_texture,
 )
+from bayesbrush.io.project.stored_reference import StoredReference, restore_reference, store_reference
+from bayesbrush.model.adaptation.reference import Reference
+from bayesbrush.model.auto.experts import Expert, Experts
+from bayesbrush.model.auto.features.space import TextureSpace
+from bayesbrush.model.auto.lighting import CautiousReference
+from bayesbrush.model.auto.model import AutoModel
+from bayesbrush.model.auto.refinement import Network
 from bayesbrush.model.densities import Densities
 from bayesbrush.model.densities.components import Mixture, Mixtures
-from bayesbrush.model.densities.experts import Expert
 from bayesbrush.model.densities.histogram import Histograms
 from bayesbrush.model.densities.mixture import MixtureFit
-from bayesbrush.model.features.basis import Basis
-from bayesbrush.model.features.limits import Limits
-from bayesbrush.model.features.patches import FeatureSpace
-from bayesbrush.model.features.pixel import PixelFeatures
-from bayesbrush.model.features.recipe import FeatureBlock
-from bayesbrush.model.features.recipes import RECIPES, TEXTURE_1
-from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.model.fitted import Model
-from bayesbrush.model.kept import KeptFeatures, KeptImage
+from bayesbrush.model.model import Model
 from bayesbrush.model.settings import Settings
+from bayesbrush.model.textbook import TextbookModel, em_fits
 
 _DAMAGED = "its fitted model is damaged"
-# Far above any that a fit gives, and low enough to keep votes finite in float32.
+# Far above any that a fit gives, and low enough to keep scores finite in float32.
 _LARGEST_WEIGHT = 1e4
 _LARGEST_LOG_DENSITY = 1e9
-_LARGEST_FEATURE = 1e6
-_LARGEST_POSITION = 2**31
+_LARGEST_IN_NETWORK = 1e7
 
 
 class _Mixture(msgspec.Struct):
@@ -55,68 +50,42 @@ class _Histograms(msgspec.Struct):
     counts: str
 
 
-class _Expert(msgspec.Struct):
-    densities: list[_Mixture] | _Histograms
-    size: int
-    log_uniform: float = msgspec.field(name="flat")
-    weight: float
-    blocks: tuple[str, ...] | None = None  # format 1 names none: its experts read the first `size` features
-
-
 class _Fit(msgspec.Struct):
     start: _Mixture
     trace: tuple[float, ...]
     bic: dict[int, float]
 
 
-class _Pixel(msgspec.Struct):
-    layout: Channels
-    colour_space: str
-    channels: tuple[int, ...] | None
+class _Expert(msgspec.Struct):
+    features: tuple[str, ...]
+    densities: list[_Mixture]
+    flat: float
+    weight: float
 
 
-class _Recipe(msgspec.Struct):
-    """The name and scale find the recipe. The rest says what it did, and is checked against it."""
-
-    name: str
-    scale: int
-    blocks: dict[str, tuple[str, ...]]
-    halo: int
-    smoothing: str
-
-
-class _Limits(msgspec.Struct):
+class _Network(msgspec.Struct):
     low: str
     high: str
+    hidden: str
+    biases: str
+    output: str
 
 
-class _Space(msgspec.Struct, kw_only=True):
-    pixel: _Pixel
-    offset: str
-    scale: str
-    axes: str | None
-    standardised: bool
-    context: bool
-    recipe: _Recipe | None = None  # format 1 names none, and means the first
-    limits: _Limits | None = None
-    pixel_size: PixelSize | None = None
+class _Auto(msgspec.Struct):
+    """The model's own densities are its colour expert."""
+
+    temperature: float
+    colour_weight: float
+    texture: StoredTexture | None
+    experts: list[_Expert]  # on context, and then on depth
+    network: _Network | None
 
 
-class _KeptImage(msgspec.Struct):
-    x: str
-    y: str
-    features: str
-    unlabelled: str
-    painted: StoredPainted | None = None
-
-
-class StoredKept(_Space, kw_only=True):
-    images: dict[int, _KeptImage]
-
-
-class StoredModel(_Space, kw_only=True):
+class StoredModel(msgspec.Struct, kw_only=True):
     class_ids: tuple[int, ...]
-    experts: list[_Expert]
+    space: StoredSpace
+    densities: list[_Mixture] | _Histograms
+    flat: float
     priors: str
     priors_from_image: bool
     something_else: float
@@ -124,193 +93,155 @@ class StoredModel(_Space, kw_only=True):
     fits: list[_Fit]
     note: str
     reference: StoredReference | None = None
+    auto: _Auto | None = None
 
 
 def store_model(model: Model, archive: ArchiveWriter) -> StoredModel:
-    def mixture(found: Mixture) -> _Mixture:
-        return _Mixture(archive.add(found.weights), archive.add(found.means), archive.add(found.covariances), found.dof)
-
-    def densities(found: Densities) -> list[_Mixture] | _Histograms:
-        if isinstance(found, Histograms):
-            return _Histograms(archive.add(found.low), archive.add(found.high), archive.add(found.counts))
+    densities: list[_Mixture] | _Histograms
+    if isinstance(found := model.densities, Histograms):
+        densities = _Histograms(archive.add(found.low), archive.add(found.high), archive.add(found.counts))
+    else:
         assert isinstance(found, Mixtures)
-        return list(map(mixture, found.classes))
-
-    def expert(found: Expert) -> _Expert:
-        blocks = tuple(block.name for block in found.blocks)
-        return _Expert(densities(found.densities), found.size, found.log_uniform, found.weight, blocks)
-
+        densities = [_store_mixture(mixture, archive) for mixture in found.classes]
     return StoredModel(
-        **msgspec.structs.asdict(_store_space(model.space, archive)),
         class_ids=model.class_ids,
-        experts=list(map(expert, model.experts)),
+        space=store_space(model.space, archive),
+        densities=densities,
+        flat=model.log_uniform,
         priors=archive.add(model.priors),
         priors_from_image=model.priors_from_image,
         something_else=model.something_else,
         smoothing=model.smoothing,
-        fits=[_Fit(mixture(fit.start), fit.trace, fit.bic) for fit in model.fits],
+        fits=[_Fit(_store_mixture(fit.start, archive), fit.trace, fit.bic) for fit in em_fits(model)],
         note=model.note,
         reference=store_reference(model.reference, archive) if model.reference else None,
+        auto=_store_auto(model, archive) if isinstance(model, AutoModel) else None,
     )
 
 
 def restore_model(stored: StoredModel, archive: ArchiveReader) -> Model:
-    def mixture(found: _Mixture, size: int) -> Mixture:
-        weights = archive.array(found.weights, (None,))
-        if not (_are_shares(weights) and (found.dof is None or found.dof > 0)):
-            raise ValueError(_DAMAGED)
-        means = archive.array(found.means, (len(weights), size))
-        return Mixture(weights, means, archive.array(found.covariances, (len(weights), size, size)), found.dof)
-
-    def densities(found: list[_Mixture] | _Histograms, size: int) -> Densities:
-        if isinstance(found, list):
-            return Mixtures(tuple(mixture(entry, size) for entry in found))
-        low, high = archive.array(found.low, (size,)), archive.array(found.high, (size,))
-        counts = archive.array(found.counts, (len(stored.class_ids), *[None] * size), "u")
-        if len(set(counts.shape[1:])) != 1 or not (high > low).all():
-            raise ValueError(_DAMAGED)
-        return Histograms(low, high, counts)
-
-    def expert(found: _Expert) -> Expert:
-        return Expert(densities(found.densities, found.size), _blocks_of(found, space), found.log_uniform, found.weight)
-
     Settings(smoothing=stored.smoothing, something_else=stored.something_else)  # it knows their limits
-    space = _restore_space(stored, archive)
-    experts, size = tuple(map(expert, stored.experts)), len(space.names)
-    fitted = experts[0].densities.classes if stored.fits and isinstance(experts[0].densities, Mixtures) else ()
-    model = Model(
-        stored.class_ids,
-        space,
-        experts,
-        archive.array(stored.priors, (len(stored.class_ids),)),
-        stored.priors_from_image,
-        stored.something_else,
-        stored.smoothing,
-        tuple(MixtureFit(m, mixture(f.start, size), f.trace, f.bic) for m, f in zip(fitted, stored.fits, strict=True)),
-        stored.note,
-        restore_reference(stored.reference, space, archive) if stored.reference else None,
+    space = restore_space(stored.space, archive)
+    texture = restore_texture(stored.auto.texture, space) if stored.auto and stored.auto.texture else None
+    size, kind = len(space.names), CautiousReference if stored.auto else Reference
+    densities = _restore_densities(stored.densities, len(stored.class_ids), size, archive)
+    reference = stored.reference and restore_reference(
+        stored.reference, kind, space, len((texture or space).names), archive
     )
-    _try_out(model)
+    shared: dict[str, Any] = {
+        "class_ids": stored.class_ids,
+        "space": space,
+        "densities": densities,
+        "log_uniform": stored.flat,
+        "priors": archive.array(stored.priors, (len(stored.class_ids),)),
+        "priors_from_image": stored.priors_from_image,
+        "something_else": stored.something_else,
+        "smoothing": stored.smoothing,
+        "note": stored.note,
+        "reference": reference,
+    }
+    _require(_are_shares(shared["priors"]) and abs(stored.flat) < _LARGEST_LOG_DENSITY)
+    if auto := stored.auto:
+        if not (
+            isinstance(densities, Mixtures)
+            and space.standardised
+            and 1 / _LARGEST_WEIGHT < auto.temperature < _LARGEST_WEIGHT
+        ):
+            raise ValueError(_DAMAGED)
+        experts = _restore_experts(
+            auto, Expert(densities, slice(0, size), stored.flat, auto.colour_weight), texture, archive
+        )
+        network = (
+            _restore_network(auto.network, len(stored.class_ids), texture, archive)
+            if auto.network and texture
+            else None
+        )
+        return _tried(
+            AutoModel(**shared, experts=experts, texture=texture, network=network, temperature=auto.temperature)
+        )
+    mixtures = densities.classes if stored.fits and isinstance(densities, Mixtures) else ()
+    pairs = zip(mixtures, stored.fits, strict=True)
+    fits = (MixtureFit(found, _restore_mixture(fit.start, size, archive), fit.trace, fit.bic) for found, fit in pairs)
+    return _tried(TextbookModel(**shared, fits=tuple(fits)))
+
+
+def _store_mixture(found: Mixture, archive: ArchiveWriter) -> _Mixture:
+    return _Mixture(archive.add(found.weights), archive.add(found.means), archive.add(found.covariances), found.dof)
+
+
+def _restore_mixture(found: _Mixture, size: int, archive: ArchiveReader) -> Mixture:
+    weights = archive.array(found.weights, (None,))
+    _require(_are_shares(weights) and (found.dof is None or found.dof > 0))
+    means = archive.array(found.means, (len(weights), size))
+    return Mixture(weights, means, archive.array(found.covariances, (len(weights), size, size)), found.dof)
+
+
+def _restore_mixtures(found: list[_Mixture], classes: int, size: int, archive: ArchiveReader) -> Mixtures:
+    _require(len(found) == classes)
+    return Mixtures(tuple(_restore_mixture(entry, size, archive) for entry in found))
+
+
+def _restore_densities(
+    found: list[_Mixture] | _Histograms, classes: int, size: int, archive: ArchiveReader
+) -> Densities:
+    if isinstance(found, list):
+        return _restore_mixtures(found, classes, size, archive)
+    low, high = archive.array(found.low, (size,)), archive.array(found.high, (size,))
+    counts = archive.array(found.counts, (classes, *[None] * size), "u")
+    _require(len(set(counts.shape[1:])) == 1 and (high > low).all())
+    return Histograms(low, high, counts)
+
+
+def _store_auto(model: AutoModel, archive: ArchiveWriter) -> _Auto:
+    names, (colour, *others) = (model.texture or model.space).names, model.experts.present
+    experts = [
+        _Expert(
+            names[one.rows], [_store_mixture(m, archive) for m in one.densities.classes], one.log_uniform, one.weight
+        )
+        for one in others
+    ]
+    network = _Network(*map(archive.add, vars(model.network).values())) if model.network else None
+    return _Auto(
+        model.temperature, colour.weight, store_texture(model.texture) if model.texture else None, experts, network
+    )
+
+
+def _restore_experts(stored: _Auto, colour: Expert, texture: TextureSpace | None, archive: ArchiveReader) -> Experts:
+    experts = [colour]
+    wanted = [texture.context_rows, texture.depth_rows][: 1 + texture.in_depth] if texture else []
+    for found, rows in zip(stored.experts, wanted, strict=True):
+        _require(texture and found.features == texture.names[rows] and abs(found.flat) < _LARGEST_LOG_DENSITY)
+        densities = _restore_mixtures(found.densities, len(colour.densities.classes), len(found.features), archive)
+        experts.append(Expert(densities, rows, found.flat, found.weight))
+    _require(all(0 < expert.weight < _LARGEST_WEIGHT for expert in experts))
+    return Experts(*experts)
+
+
+def _restore_network(stored: _Network, classes: int, texture: TextureSpace, archive: ArchiveReader) -> Network:
+    size, biases = len(texture.names), archive.array(stored.biases, (None,))
+    low, high = archive.array(stored.low, (size,)), archive.array(stored.high, (size,))
+    hidden, output = (
+        archive.array(stored.hidden, (len(biases), size)),
+        archive.array(stored.output, (classes, len(biases))),
+    )
+    parts = low, high, hidden, biases, output
+    _require(all(np.abs(part).max(initial=0) < _LARGEST_IN_NETWORK for part in parts))
+    return Network(*(part.astype(np.float32) for part in parts))
+
+
+def _tried(model: Model) -> Model:
+    """A model whose parts do not agree must fail here, and not in the middle of someone's batch."""
+    with np.errstate(divide="raise", invalid="raise", over="raise"):
+        found = [model.pixel_posteriors(np.zeros((len(model.space.pixel.channels.names), 1)))]
+        if isinstance(model, AutoModel) and model.texture:
+            found.append(model.context_posteriors(np.zeros((len(model.texture.names), 1), np.float32)))
+    _require(all(one.shape == (len(model.outcome_ids), 1) and np.isfinite(one).all() for one in found))
     return model
 
 
-def store_kept(kept: KeptFeatures, archive: ArchiveWriter) -> StoredKept:
-    images = {
-        image_id: _KeptImage(
-            x=archive.add(image.x),
-            y=archive.add(image.y),
-            features=archive.add(image.features),
-            unlabelled=archive.add(image.unlabelled),
-            painted=store_painted(image.painted, archive) if image.painted else None,
-        )
-        for image_id, image in kept.images.items()
-    }
-    return StoredKept(**msgspec.structs.asdict(_store_space(kept.space, archive)), images=images)
-
-
-def restore_kept(stored: StoredKept, archive: ArchiveReader) -> KeptFeatures:
-    space = _restore_space(stored, archive)
-
-    def image(found: _KeptImage) -> KeptImage:
-        x = archive.array(found.x, (None,), "iu")
-        y = archive.array(found.y, (len(x),), "iu")
-        features = archive.array(found.features, (len(x), space.size))
-        unlabelled = archive.array(found.unlabelled, (None, space.size))
-        if not (
-            space.context
-            and len(x)
-            and all(part.min() >= 0 and int(part.max()) < _LARGEST_POSITION for part in (x, y))
-            and all(float(np.abs(part).max(initial=0)) < _LARGEST_FEATURE for part in (features, unlabelled))
-        ):
-            raise ValueError("the features kept with its strokes are damaged")
-        painted = restore_painted(found.painted, space, archive) if found.painted else None
-        return KeptImage(x, y, features.astype(np.float32), unlabelled.astype(np.float32), painted)
-
-    return KeptFeatures(space, {image_id: image(found) for image_id, found in stored.images.items()})
-
-
-def _store_space(space: FeatureSpace, archive: ArchiveWriter) -> _Space:
-    basis = space.basis
-    return _Space(
-        pixel=_Pixel(space.pixel.channels, space.pixel.colour_space, space.pixel.chosen),
-        offset=archive.add(basis.offset),
-        scale=archive.add(basis.scale),
-        axes=None if basis.axes is None else archive.add(basis.axes),
-        standardised=space.standardised,
-        context=space.context,
-        recipe=_described(space),
-        limits=_Limits(archive.add(space.limits.low), archive.add(space.limits.high)) if space.limits else None,
-        pixel_size=space.pixel_size,
-    )
-
-
-def _restore_space(stored: _Space, archive: ArchiveReader) -> FeatureSpace:
-    Settings(channels=stored.pixel.channels, colour_space=stored.pixel.colour_space)  # it knows their limits
-    recipe = TEXTURE_1
-    if named := stored.recipe:
-        if (named.name, named.scale) not in RECIPES:
-            raise ValueError(f"its feature recipe, {named.name[:40]!r} at scale {named.scale}, needs a newer release")
-        recipe = RECIPES[named.name, named.scale]
-    pixel = PixelFeatures(stored.pixel.layout, stored.pixel.colour_space, stored.pixel.channels)
-    size = len(pixel.names)
-    axes = None if stored.axes is None else archive.array(stored.axes, (None, size))
-    basis = Basis(archive.array(stored.offset, (size,)), archive.array(stored.scale, (size,)), axes)
-    limits = None
-    if stored.limits:
-        shape = (len(pixel.channels.names),)
-        limits = Limits(archive.array(stored.limits.low, shape), archive.array(stored.limits.high, shape))
-    space = FeatureSpace(pixel, basis, stored.standardised, stored.context, recipe, limits, stored.pixel_size)
-    if not (
-        are_sound_channels(pixel.channels)
-        and 0 < basis.size <= size
-        and (basis.scale > 0).all()
-        and (limits is None or (limits.low < limits.high).all())
-        and (
-            stored.pixel_size is None
-            or (recipe.on_lattice and stored.pixel_size.width > 0 and stored.pixel_size.height > 0)
-        )
-        and (space.standardised or not space.context)
-        and stored.recipe in (None, _described(space))
-    ):
+def _require(holds: object) -> None:
+    if not holds:
         raise ValueError(_DAMAGED)
-    return space
-
-
-def _described(space: FeatureSpace) -> _Recipe:
-    recipe, blocks = space.recipe, {block.name: block.features for block in space.blocks}
-    return _Recipe(recipe.name, recipe.scale, blocks, recipe.halo, recipe.smoother.name)
-
-
-def _blocks_of(expert: _Expert, space: FeatureSpace) -> tuple[FeatureBlock, ...]:
-    if expert.blocks is None:
-        blocks = tuple(block for block in space.blocks if block.stop <= expert.size)
-    else:
-        blocks = tuple(block for block in space.blocks if block.name in expert.blocks)
-    if not blocks or sum(len(block.features) for block in blocks) != expert.size:
-        raise ValueError(_DAMAGED)
-    return blocks
-
-
-def _try_out(model: Model) -> None:
-    """A model whose parts do not agree must fail here, and not in the middle of someone's batch."""
-    space, experts = model.space, model.experts
-    if not (
-        _are_shares(model.priors)
-        and experts[0].blocks == (space.own,)
-        and len(experts) == 1 + space.context + space.in_depth
-        and all(0 < one.weight < _LARGEST_WEIGHT and abs(one.log_uniform) < _LARGEST_LOG_DENSITY for one in experts)
-    ):
-        raise ValueError(_DAMAGED)
-    pixel = ArrayImage(np.zeros((1, 1, len(space.pixel.channels.names))))
-    with np.errstate(divide="raise", invalid="raise", over="raise"):
-        posteriors = model.posteriors(FeatureStore().probe(pixel, space))
-    if posteriors.shape != (len(model.outcome_ids), 1) or not np.isfinite(posteriors).all():
-        raise ValueError(_DAMAGED)
-
-
-def are_sound_channels(channels: Channels) -> bool:
-    depth = rf"(signed )?[1-9]\d?-bit|floating-point|integer|{TABLE_DEPTH}"
-    return bool(channels.names and channels.peak >= 0 and re.fullmatch(depth, channels.depth))
 
 
 def _are_shares(values: Array) -> bool:

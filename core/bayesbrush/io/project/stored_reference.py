@@ -9,7 +9,7 @@ from bayesbrush.io.project.archive import ArchiveReader, ArchiveWriter
 from bayesbrush.model.adaptation.colours import LEVELS, Colours
 from bayesbrush.model.adaptation.lighting import Lighting
 from bayesbrush.model.adaptation.reference import PaintedImage, Reference
-from bayesbrush.model.features.patches import FeatureSpace
+from bayesbrush.model.features.space import FeatureSpace
 
 _DAMAGED = "its record of the painted images is damaged"
 
@@ -59,9 +59,12 @@ def store_reference(reference: Reference, archive: ArchiveWriter) -> StoredRefer
     return StoredReference(images, archive.add(reference.features), reference.adapt)
 
 
-def restore_reference(stored: StoredReference, space: FeatureSpace, archive: ArchiveReader) -> Reference:
-    features = archive.array(stored.features, (None, space.size))
+def restore_reference(
+    stored: StoredReference, kind: type[Reference], space: FeatureSpace, size: int, archive: ArchiveReader
+) -> Reference:
+    """`size` is how many features the model reads."""
+    features = archive.array(stored.features, (None, size))
     if not len(features) or np.abs(features).max() > LARGEST_VALUE:
         raise ValueError(_DAMAGED)
     images = tuple(restore_painted(image, space, archive) for image in stored.images)
-    return Reference(images, features, stored.adapt)
+    return kind(images, features, stored.adapt)

@@ -14,6 +14,7 @@ from bayesbrush.data.samples import Samples
 from bayesbrush.io.project import stored_document as stored
 from bayesbrush.io.project.archive import ArchiveWriter
 from bayesbrush.project.document import MapCheck, Project, ProjectImage
+from bayesbrush.project.labels import Labels
 
 
 def store_project(project: Project, archive: ArchiveWriter, folder: Path) -> stored.Document:
@@ -74,15 +75,20 @@ def _image(entry: ProjectImage, archive: ArchiveWriter, folder: Path) -> stored.
         plane=entry.plane,
         reading=_reading(entry.reading, folder),
         pixel_size=usable(entry.pixel_size),
-        indices=archive.add(entry.labels.indices),
-        class_ids=archive.add(entry.labels.class_ids),
-        values=archive.add(entry.labels.values),
-        filled=archive.add(entry.labels.filled),
+        strokes=_labels(entry.labels, archive),
+        touch_ups=_labels(entry.touch_ups, archive) if entry.touch_ups else None,
         check=_check(entry.check, archive, folder),
         regions=entry.regions,
         object_edits=entry.object_edits,
         embedded=_pixels(entry.embedded, archive) if entry.embedded else None,
     )
+
+
+def _labels(labels: Labels, archive: ArchiveWriter) -> stored.StoredLabels:
+    indices, class_ids, values, filled = map(
+        archive.add, (labels.indices, labels.class_ids, labels.values, labels.filled)
+    )
+    return stored.StoredLabels(indices, class_ids, values, filled, labels.fingerprint)
 
 
 def _pixels(image: Image, archive: ArchiveWriter) -> stored.StoredPixels:

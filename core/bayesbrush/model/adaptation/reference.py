@@ -1,8 +1,9 @@
 """What a model remembers of the images that were painted, to compare other images with."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Reference:
     adapt: bool = False
 
     @classmethod
-    def of(cls, images: Mapping[int, PaintedImage], typical: Array, adapt: bool) -> "Reference":
+    def of(cls, images: Mapping[int, PaintedImage], typical: Array, adapt: bool) -> Self:
         """`typical` is (n, D) features."""
         return cls(tuple(images.values()), typical[:: -(-len(typical) // _MOST_PIXELS)].copy(), adapt)
 
@@ -49,23 +50,32 @@ class Reference:
     def find(self, colours: Colours) -> PaintedImage | None:
         return next((image for image in self.images if image.colours.fingerprint == colours.fingerprint), None)
 
+    def is_painted(self, image: Image) -> bool:
+        return (colours := colours_of(image)) is not None and self.find(colours) is not None
+
     def lighting_of(self, image: Image) -> Lighting:
         """What brings an image into the painted images' light."""
-        if (colours := colours_of(image)) is None:
-            return Lighting()
-        painted = self.find(colours)
-        return painted.lighting if painted else steady_match(self.matcher, image, colours).lighting
+
+        def compute() -> Lighting:
+            if not self.images or (colours := colours_of(image)) is None:
+                return Lighting()
+            return painted.lighting if (painted := self.find(colours)) else self._estimated(image, colours)
+
+        return _lightings.get((self._key, image.token), compute)
 
     def volume(self, plane: Image) -> Image:
         """The plane in that light, and the planes around it too, though each may be lit otherwise."""
-        return in_own_light(plane, self._remembered_lighting, self._key)
+        return in_own_light(plane, self.lighting_of, self._key)
+
+    def volumes(self, planes: Mapping[int, Image]) -> Mapping[int, Image]:
+        return _CorrectedImages(planes, lambda _, plane: self.volume(plane))
+
+    def _estimated(self, image: Image, colours: Colours) -> Lighting:
+        return steady_match(self.matcher, image, colours).lighting
 
     @cached_property
     def _key(self) -> int:
-        return hash(tuple((image.colours.fingerprint, image.lighting) for image in self.images))
-
-    def _remembered_lighting(self, plane: Image) -> Lighting:
-        return _lightings.get((self._key, plane.token), lambda: self.lighting_of(plane))
+        return hash((type(self), *((image.colours.fingerprint, image.lighting) for image in self.images)))
 
 
 def describe_painted(
@@ -97,10 +107,12 @@ def describe_painted(
 
 
 def in_one_light(
-    samples: Samples, images: Mapping[int, Image], painted: Mapping[int, PaintedImage], in_depth: bool = False
+    samples: Samples, images: Mapping[int, Image], painted: Mapping[int, PaintedImage]
 ) -> tuple[Samples, Mapping[int, Image]]:
-    """With `in_depth`, the planes around each image are given their own lighting too."""
-    return _corrected_samples(samples, painted), _CorrectedImages(images, painted, in_depth)
+    def corrected(image_id: int, image: Image) -> Image:
+        return painted[image_id].lighting.on_image(image) if image_id in painted else image
+
+    return _corrected_samples(samples, painted), _CorrectedImages(images, corrected)
 
 
 def _corrected_samples(samples: Samples, painted: Mapping[int, PaintedImage]) -> Samples:
@@ -128,15 +140,11 @@ def _brings_together(lighting: Lighting, own: Samples, earlier: Samples) -> bool
 class _CorrectedImages(Mapping[int, Image]):
     """Asks for each image only when it is wanted, since a project's images are not all held at once."""
 
-    def __init__(self, images: Mapping[int, Image], painted: Mapping[int, PaintedImage], in_depth: bool) -> None:
-        self._images, self._painted = images, painted
-        self._reference = Reference(tuple(painted.values()), np.empty(0), adapt=True) if in_depth else None
+    def __init__(self, images: Mapping[int, Image], corrected: Callable[[int, Image], Image]) -> None:
+        self._images, self._corrected = images, corrected
 
     def __getitem__(self, image_id: int) -> Image:
-        image = self._images[image_id]
-        if self._reference:
-            return self._reference.volume(image)
-        return self._painted[image_id].lighting.on_image(image) if image_id in self._painted else image
+        return self._corrected(image_id, self._images[image_id])
 
     def __contains__(self, image_id: object) -> bool:
         return image_id in self._images

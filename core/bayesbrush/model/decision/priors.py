@@ -36,6 +36,11 @@ def posteriors_from(log_likelihoods: Array, priors: Array) -> Array:
     return scores
 
 
+def with_flat_row(log_likelihoods: Array, log_uniform: float) -> Array:
+    """(K, n) to (K + 1, n), where the last row is that of "Something else"."""
+    return np.vstack([log_likelihoods, np.full((1, log_likelihoods.shape[1]), log_uniform, np.float32)])
+
+
 def estimate_priors(log_likelihoods: Array, shrink: float = _SHRINK_TOWARD_EQUAL) -> Array:
     """The classes' shares of unlabelled pixels, by EM (Saerens, Latinne and Decaestecker 2002)."""
     equal = np.full(len(log_likelihoods), 1 / len(log_likelihoods))

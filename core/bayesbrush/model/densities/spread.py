@@ -26,6 +26,11 @@ def feature_scale(classes: Sequence[Array]) -> Array:
     return np.where(scale > 0, scale, typical)
 
 
+def uniform_log_density(features: Array, scale: Array) -> float:
+    """Even over the range of (n, D) features, or over four times their scale where that is wider."""
+    return float(-np.log(np.maximum(np.ptp(features, axis=0), 4 * scale)).sum())
+
+
 def coarse_scale(classes: Sequence[Array], scale: Array) -> Array:
     """`scale` to within a factor of √2, so that most strokes leave it as it was. It still follows the data's units."""
     size = max(float(np.abs(samples).max()) for samples in classes) or 1.0

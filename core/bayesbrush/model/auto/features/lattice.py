@@ -1,7 +1,6 @@
-"""Context on a lattice of every second working pixel, and the pixels of a tile beside it."""
+"""Features on a lattice of every second working pixel."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +8,15 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import Box
 from bayesbrush._util.threads import checkpoint
+from bayesbrush.model.auto.features.grid import Axis, Grid
+from bayesbrush.model.auto.features.texture import HALO, texture_features
+from bayesbrush.model.auto.features.working import WorkingImage
 from bayesbrush.model.features.blur import blur, centre, radius_of
-from bayesbrush.model.features.grid import Axis, Grid
 from bayesbrush.model.features.padding import Padded, padded
-from bayesbrush.model.features.working import WorkingImage
-
-_WIDEST_GUIDE_BLUR = 4
 
 
 class Lattice(NamedTuple):
-    features: Grid  # of all blocks. A point's own values are those at the working scale.
+    features: Grid  # (D, ...). A point's own values are those at the working scale
     channels: Grid  # (R, ...) at the working scale, as densely as they are known
     guide: Array  # (R, h, w) lightly blurred channels
     valid: Array | None  # (h, w)
@@ -41,26 +39,8 @@ class Lattice(NamedTuple):
         return Lattice(features, self.channels, self.guide[:, ::2, ::2], valid, 2 * self.spacing)
 
 
-class LatticePatch(NamedTuple):
-    """Every `step`-th pixel of a tile, and the lattice under it with the margin that smoothing sees."""
-
-    region: Box
-    own: Grid  # (R, h, w)
-    guide: Array  # (R, h, w)
-    valid: Array | None
-    lattice: Lattice
-
-    def at(self, indices: Array) -> Array:
-        """(D, n) features at flat indices of the patch."""
-        own, down, across = self.own
-        rows, columns = np.divmod(indices, across.size)
-        features = self.lattice.at(down.positions[rows], across.positions[columns])
-        features[: len(own)] = own.reshape(len(own), -1).take(indices, axis=1)
-        return features
-
-
 def _with_channels(features: Array, channels: Array) -> Array:
-    """The first two blocks are a pixel's own values and the working channels."""
+    """The first rows are a pixel's own values, and the next the channels at the working scale."""
     size = len(channels)
     features[:size] = features[size : 2 * size] = channels
     return features
@@ -71,13 +51,13 @@ def lattice_under(working: WorkingImage, box: Box, margin: int = 0) -> Lattice:
     top, left, bottom, right = working.covering(box).grown(margin + 2).clipped(working.bounds)
     points = Box(top // 4 * 4, left // 4 * 4, (bottom - 1) // 2 * 2 + 1, (right - 1) // 2 * 2 + 1)
     region = points._replace(bottom=bottom, right=right)
-    recipe = working.space.recipe
-    channels, measured, valid = padded(working.read, working.bounds, region, recipe.halo)
-    where = np.s_[..., : points.shape[0] + 2 * recipe.halo, : points.shape[1] + 2 * recipe.halo]
+    pixels = working.space.pixels
+    channels, measured, valid = padded(working.read, working.bounds, region, HALO)
+    where = np.s_[..., : points.shape[0] + 2 * HALO, : points.shape[1] + 2 * HALO]
     around = Padded(channels[where], None if measured is None else measured[where], None)
-    features = recipe.features(around, working.space.basis)
-    if recipe.in_depth:
-        features = np.concatenate([features, working.depth_features(points)])
+    context = [plane for _, plane in texture_features(around, pixels.basis, pixels.names)]
+    depth = working.depth_features(points) if working.space.in_depth else ()
+    features = np.stack([*context[: len(channels)], *context, *depth])
     guide = blur(centre(around.channels, points.shape, radius_of(1)), 1)[:, ::2, ::2]
     return Lattice(
         Grid(features, *working.axes(points, 2)),
@@ -88,32 +68,11 @@ def lattice_under(working: WorkingImage, box: Box, margin: int = 0) -> Lattice:
     )
 
 
-def lattice_patch(working: WorkingImage, tile: Box, step: int) -> LatticePatch:
-    """Where the lattice is denser than the pixels that are wanted, those pixels take its place."""
-    image, space = working.image, working.space
-    pitch, reach = min(working.pitch), space.recipe.smoother.reach
-    tile = tile._replace(top=tile.top // step * step, left=tile.left // step * step)
-    if step <= 2 * pitch:
-        lattice = lattice_under(working, tile, reach)
-    else:
-        region, pair = tile.grown(math.ceil(reach * pitch / step) * step).clipped(image.bounds), 2 * step
-        region = region._replace(top=region.top // pair * pair, left=region.left // pair * pair)
-        lattice = _at_samples(working, region, step)
-
-    # The guide is as sharp as the noise allows: edges are found in it.
-    sigma = min(max(pitch / 2, 1), _WIDEST_GUIDE_BLUR) / step
-    samples = Box(tile.top // step, tile.left // step, -(-tile.bottom // step), -(-tile.right // step))
-    bounds = Box(0, 0, *image.bounds.strided_shape(step))
-    channels, _, valid = padded(partial(space.read, image, step=step), bounds, samples, radius_of(sigma))
-    own = Grid(centre(channels, samples.shape).copy(), *_axes(tile, step))
-    return LatticePatch(tile, own, blur(channels, sigma), valid, lattice)
-
-
-def _at_samples(working: WorkingImage, region: Box, step: int) -> Lattice:
+def lattice_at_stride(working: WorkingImage, region: Box, step: int) -> Lattice:
     """Features at every `step`-th pixel of a region, computed a part at a time to bound the memory."""
-    down, across = _axes(region, step)
-    size, shape = working.space.basis.size, (down.size, across.size)
-    features, guide = np.empty((working.space.size, *shape), np.float32), np.empty((size, *shape), np.float32)
+    down, across = strided_axes(region, step)
+    size, shape = working.space.pixels.basis.size, (down.size, across.size)
+    features, guide = np.empty((len(working.space.names), *shape), np.float32), np.empty((size, *shape), np.float32)
     valid = np.ones(shape, bool)
     parts = [math.ceil(axis.size * step / (1.25 * working.cell_size)) for axis in (down, across)]
     for down_part in np.array_split(np.arange(down.size), min(parts[0], down.size)):
@@ -132,6 +91,6 @@ def _at_samples(working: WorkingImage, region: Box, step: int) -> Lattice:
     return Lattice(grid, grid._replace(planes=features[:size]), guide, None if valid.all() else valid, spacing)
 
 
-def _axes(box: Box, step: int) -> tuple[Axis, Axis]:
+def strided_axes(box: Box, step: int) -> tuple[Axis, Axis]:
     height, width = box.strided_shape(step)
     return Axis(box.top, step, height), Axis(box.left, step, width)

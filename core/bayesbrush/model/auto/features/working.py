@@ -10,11 +10,12 @@ from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.image import Image
-from bayesbrush.model.features import depth
-from bayesbrush.model.features.grid import Axis, resampled, source_span
+from bayesbrush.model.auto.features import depth
+from bayesbrush.model.auto.features.grid import Axis, resampled, source_span
+from bayesbrush.model.auto.features.space import TextureSpace
 from bayesbrush.model.features.padding import Window
-from bayesbrush.model.features.patches import FeatureSpace
 
+_DEPTH_BYTES = 256 * 2**20  # the planes in reach of a 2,048² plane, in four channels, so that each is read once
 _LEAST_COVER = 0.25  # the share of a working pixel that must hold data
 _PROBE_WHOLE_UP_TO = 1_500_000  # working pixels
 _MOST_PIXELS_PROBED = 32_000_000  # of the image's own
@@ -26,8 +27,10 @@ _PROBE_PIXELS = 16_000
 class WorkingImage:
     """Resampled a block at a time. Blocks are kept, since at a large scale one tile's halo spans many others."""
 
-    def __init__(self, image: Image, space: FeatureSpace, blocks: ByteCache) -> None:
+    def __init__(self, image: Image, space: TextureSpace, blocks: ByteCache) -> None:
         self.image, self.space, self._blocks = image, space, blocks
+        if space.in_depth:
+            blocks.limit = max(blocks.limit, _DEPTH_BYTES)
         self.pitch = space.pitch(image)  # the height and width of a working pixel, in the image's pixels
         height, width = (math.ceil(size / pitch) for size, pitch in zip(image.shape, self.pitch, strict=False))
         self.bounds = Box(0, 0, height, width)
@@ -64,8 +67,10 @@ class WorkingImage:
 
     def read(self, box: Box) -> Window:
         if not self.is_resampled:
-            return self.space.read(self.image, box)
-        whole = Window(np.empty((self.space.basis.size, *box.shape), np.float32), *np.empty((2, *box.shape), bool))
+            return self.space.pixels.read(self.image, box)
+        whole = Window(
+            np.empty((self.space.pixels.basis.size, *box.shape), np.float32), *np.empty((2, *box.shape), bool)
+        )
         for block in box.tiles(math.ceil(CELL / max(*self.pitch, 2)), self.bounds):
             shared = block.clipped(box)
             for target, source in zip(whole, self._block(block), strict=True):
@@ -81,7 +86,7 @@ class WorkingImage:
 
     def _share(self, points: Box) -> tuple[Array, Array | None]:
         checkpoint()
-        key = self.image.token, self.space.key, self.pitch, points, depth.DEPTH
+        key = self.image.token, self.space.key, self.pitch, points, "depth"
         return self._blocks.get(key, lambda: depth.plane_share(self.read, self.bounds, points))
 
     def _block(self, box: Box) -> Window:
@@ -92,7 +97,7 @@ class WorkingImage:
         checkpoint()
         top, bottom = source_span(box.top, box.bottom, self.pitch[0], self.image.shape[0])
         left, right = source_span(box.left, box.right, self.pitch[1], self.image.shape[1])
-        planes, valid, measured = self.space.read(self.image, Box(top, left, bottom, right))
+        planes, valid, measured = self.space.pixels.read(self.image, Box(top, left, bottom, right))
         if has_holes := not measured.all():
             planes = np.concatenate([planes * measured, [valid, measured]], dtype=np.float32)
         planes = resampled(planes, 1, top, box.top, box.bottom, self.pitch[0])

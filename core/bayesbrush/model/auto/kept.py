@@ -6,7 +6,9 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush.model.adaptation.reference import PaintedImage
-from bayesbrush.model.features.patches import FeatureSpace
+from bayesbrush.model.auto.features.space import TextureSpace
+
+WINDOW = 9  # the side of the square of lattice points that is measured around a few samples, to learn classes' widths
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +17,8 @@ class KeptImage:
     y: Array
     features: Array  # (n, D) float32
     unlabelled: Array  # (m, D) float32, in random order
+    windowed: Array  # (w,) the rows of the samples that have a window
+    windows: Array  # (w, WINDOW², D + R) float32: the features around each, and then the guide
     painted: PaintedImage | None = None
 
     def find(self, x: Array, y: Array) -> Array:
@@ -27,7 +31,7 @@ class KeptImage:
 
 @dataclass(frozen=True, eq=False)
 class KeptFeatures:
-    space: FeatureSpace
+    texture: TextureSpace
     images: dict[int, KeptImage]  # by image id
 
 

@@ -1,4 +1,4 @@
-"""The block that the recipe `volume-1` adds: the channels blurred in three dimensions."""
+"""The features that a volume adds: the channels blurred in three dimensions."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,11 +7,9 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import Box
-from bayesbrush.model.features import texture
 from bayesbrush.model.features.blur import blur, centre, radius_of
 from bayesbrush.model.features.padding import Window, padded
 
-DEPTH = "depth"
 SIGMAS = (1, 2, 4)  # in working pixels
 REACH = 2.0 * SIGMAS[-1]
 _STEPS = {sigma: (sigma**2 - 1) ** 0.5 / 2 for sigma in SIGMAS}  # what a blur of σ = 1 lacks, in lattice points
@@ -19,9 +17,8 @@ _MARGIN = radius_of(_STEPS[SIGMAS[-1]])
 _LEAST_WEIGHT = np.float32(1e-3)
 
 
-def volume_blocks(channel_names: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
-    names = tuple(f"{name} σ{sigma} in 3D" for sigma in SIGMAS for name in channel_names)
-    return texture.texture_blocks(channel_names) | {DEPTH: names}
+def depth_names(channel_names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f"{name} σ{sigma} in 3D" for sigma in SIGMAS for name in channel_names)
 
 
 def plane_share(read: Callable[[Box], Window], bounds: Box, points: Box) -> tuple[Array, Array | None]:
@@ -36,7 +33,7 @@ def plane_share(read: Callable[[Box], Window], bounds: Box, points: Box) -> tupl
 
 
 def depth_features(shares: list[tuple[Array, Array | None]], distances: Array) -> Array:
-    """The (3 R, h, w) block, from the `plane_share` of the plane itself, then of each neighbour, at these distances."""
+    """(3 R, h, w) features, from the `plane_share` of the plane itself, then of each neighbour, at these distances."""
     planes = np.stack([light for light, _ in shares], dtype=np.float32)
     weights = np.exp(-((distances / np.array(SIGMAS)[:, None]) ** 2) / 2).astype(np.float32)
     weighted_sum = partial(np.tensordot, weights, axes=1)

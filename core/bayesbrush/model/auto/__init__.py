@@ -1,0 +1,1 @@
+"""The default model. `model.py` runs its stages, and `fitting.py` fits them."""

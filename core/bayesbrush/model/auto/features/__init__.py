@@ -1,0 +1,1 @@
+"""What `auto` measures around each pixel."""

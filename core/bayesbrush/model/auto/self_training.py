@@ -1,0 +1,45 @@
+"""Unlabelled pixels that surely belong to a class show it beyond where it was painted.
+
+Each round, a class adopts the pixels whose posterior passes a threshold, and its density is fitted again.
+"""
+
+import numpy as np
+
+from bayesbrush._util.arrays import Array, in_chunks
+from bayesbrush.model.auto.densities import DensityFitter
+from bayesbrush.model.auto.experts import Experts
+from bayesbrush.model.decision.priors import estimate_priors, posteriors_from
+
+
+def self_trained(fitter: DensityFitter, unlabelled: Array, something_else: bool) -> tuple[Experts, Array, Array]:
+    """The experts, those of the (m, D) unlabelled pixels that took part, and their (K, m) posteriors at the end."""
+    constants, experts = fitter.constants, fitter.fit()
+    densities, rows = experts.colour.densities, experts.colour.rows
+    colour = in_chunks(densities.log_density, unlabelled.T[rows], densities.rows_used)
+    if something_else:
+        # Once adopted, a colour that was never sampled could no longer be rejected.
+        known = colour.max(axis=0) > experts.colour.log_uniform
+        unlabelled, colour = unlabelled[known], colour[:, known]
+    features = np.ascontiguousarray(unlabelled.T)
+
+    def posteriors() -> Array:
+        scores = experts.scores(features)
+        shares = estimate_priors(scores, constants.share_shrinkage.at(fitter.count))
+        scores += constants.colour_objection * objections(colour, shares, constants.colour_tolerance)
+        return posteriors_from(scores, shares)
+
+    for _ in range(constants.rounds if len(unlabelled) else 0):
+        experts = fitter.fit([unlabelled[row > constants.sure] for row in posteriors()])
+    return experts, unlabelled, posteriors()
+
+
+def objections(colour: Array, shares: Array, tolerance: float) -> Array:
+    """(K, m), at most 0: by how many nats past `tolerance` a commoner class explains each pixel's colour better.
+
+    Context takes the rim around a small object for the object, and adopting the rim would confirm the mistake.
+    `colour` holds the (K, m) log-likelihoods under the painted pixels alone.
+    """
+    order = np.argsort(-shares, kind="stable")
+    behind = np.empty_like(colour)
+    behind[order] = colour[order] - np.maximum.accumulate(colour[order])
+    return np.minimum(behind + np.float32(tolerance), 0)
