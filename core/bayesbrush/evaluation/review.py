@@ -4,7 +4,7 @@ Posteriors say what mIoU a map should expect. They are too sure where an image i
 also held against a second opinion: the posteriors of a model that allows for the difference.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,7 +71,9 @@ def review(predictor: Predictor, names: Mapping[int, str] | None = None) -> Revi
         second, usual = _posteriors(lenient, features), _posteriors(model, painted)
         scores = lenient.experts.scores if isinstance(lenient, AutoModel) else lenient.log_likelihoods
         unlike, own_rows = share_unlike(scores, painted, features, _UNLIKE_QUANTILE), len(model.space.names)
-        unlike_in_colour = share_unlike(model.log_likelihoods, painted[:own_rows], features[:own_rows], _UNLIKE_QUANTILE)
+        unlike_in_colour = share_unlike(
+            model.log_likelihoods, painted[:own_rows], features[:own_rows], _UNLIKE_QUANTILE
+        )
 
     mapped = own.argmax(axis=0)
     sureness = _expected_miou(mapped, own)

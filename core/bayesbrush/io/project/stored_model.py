@@ -69,6 +69,7 @@ class _Network(msgspec.Struct):
     hidden: str
     biases: str
     output: str
+    offsets: str
 
 
 class _Auto(msgspec.Struct):
@@ -224,7 +225,7 @@ def _restore_network(stored: _Network, classes: int, texture: TextureSpace, arch
         archive.array(stored.hidden, (len(biases), size)),
         archive.array(stored.output, (classes, len(biases))),
     )
-    parts = low, high, hidden, biases, output
+    parts = low, high, hidden, biases, output, archive.array(stored.offsets, (classes,))
     _require(all(np.abs(part).max(initial=0) < _LARGEST_IN_NETWORK for part in parts))
     return Network(*(part.astype(np.float32) for part in parts))
 

@@ -39,7 +39,9 @@ def share_unlike(scores_of: Callable[[Array], Array], painted: Array, features: 
     return float((scores_of(features).max(axis=0) < np.quantile(scores_of(painted).max(axis=0), quantile)).mean())
 
 
-def adapted_experts(experts: Experts, painted: Array, features: Array, strength: float, constants: Constants) -> Experts:
+def adapted_experts(
+    experts: Experts, painted: Array, features: Array, strength: float, constants: Constants
+) -> Experts:
     """`painted` and `features` are (D, n) typical pixels of the painted images and of this one."""
     lenient, followed = widened(experts, painted, features, constants)
     sure = (_posteriors(lenient, features) > constants.sure) & followed[:, None]

@@ -31,18 +31,17 @@ class Constants:
     components: int = 4
     components_without_context: int = 16
     degrees_of_freedom: float = 5.0
-    pooled_share: BySampleCount = BySampleCount(1.0, 0.25)
+    pooled_share: BySampleCount = BySampleCount(1.0, 0.2)
     colour_ridge: Ridge = Ridge(0.0005, 0.01, 0.5)
     context_ridge: Ridge = Ridge(0.002, 0.3, 0.0)
-    stroke_widening: float = 3.0  # times the uncertainty of a class's mean, as the spread of its strokes shows it
+    stroke_widening: float = 2.0  # times the uncertainty of a class's mean, as the spread of its strokes shows it
     colour_weight: BySampleCount = BySampleCount(0.7, 0.2)
     context_weight: float = 1.6  # over the root of the feature count, since the features repeat each other
     unknown_context_width: float = 6.0  # in standard deviations, for "Something else"
 
     # Self-training
-    rounds: int = 2
+    adopted_weight: BySampleCount = BySampleCount(0.0, 3.0)  # against a painted pixel, which is like its neighbours
     sure: float = 0.7  # the posterior from which a class adopts a pixel
-    adopted_weight: BySampleCount = BySampleCount(0.0, 2.0)  # against a painted pixel, which is like its neighbours
     share_shrinkage: BySampleCount = BySampleCount(0.85, 0.15)  # toward equal, or the commonest class takes all
     colour_objection: float = 2.0
     colour_tolerance: float = 1.5  # in nats
@@ -52,17 +51,18 @@ class Constants:
     hidden_units: int = 32
     batch: int = 512
     learning_rate: float = 0.03
-    weight_decay: float = 1e-3
+    weight_decay: float = 2e-3
     whitening_ridge: float = 0.1
-    share_power: float = 0.4  # 0 would weigh the classes alike, and 1 by their shares of the painted images
+    share_power: float = 0.2  # 0 would weigh the classes alike, and 1 by their shares of the painted images
+    guess_power: float = 2.5  # which makes the answers at unlabelled pixels surer
     size_power: float = 0.5  # 0 would weigh the strokes alike, and 1 by their pixels
-    halfway_places: float = 40.0  # the painted places a class at which strokes and unlabelled pixels weigh the same
+    halfway_places: float = 80.0  # the painted places a class at which strokes and unlabelled pixels weigh the same
 
     # The spatial step
     smoothing: float = 2.0
     longest_jump: int = 8
-    least_survival: float = 0.85  # a class that keeps less of its posterior at its strokes is too thin for smoothing
-    survival_range: float = 0.2
+    least_survival: float = 0.91  # a class that keeps less of its posterior at its strokes is too thin for smoothing
+    survival_range: float = 0.12
     edge_weight: float = 0.7
     edge_sigma: float = 4.0
     presence_power: float = 0.6
@@ -70,7 +70,7 @@ class Constants:
     speck_contrast: float = 0.8  # in the guide's units
 
     # Strokes
-    stroke_margin: float = 3.0  # in nats: how clearly a painted pixel should be its class
+    stroke_margin: float = 2.0  # in nats: how clearly a painted pixel should be its class
     stroke_sigma: float = 6.0
 
     # Calibration

@@ -26,6 +26,7 @@ from bayesbrush.model.densities.spread import uniform_log_density
 
 _SAMPLES_PER_COMPONENT = 10
 _SAMPLES_PER_EXTRA_COMPONENT = 30
+_MOST_CLUSTERED = 700  # painted pixels a class
 _LONGEST_STROKE = 64  # in pixels; a longer one counts as several
 
 
@@ -48,7 +49,7 @@ class Units:
 
     def standard(self, features: Array, rows: slice = slice(None)) -> Array:
         """(n, d) features, which are these rows of the D."""
-        return np.asarray((features - self.centre[rows]) / self.scale[rows])
+        return np.asarray((features - self.centre[rows].astype(np.float32)) / self.scale[rows].astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +112,11 @@ class DensityFitter:
         constants, units, mixtures = self.constants, self.units, []
         for row, class_id in enumerate(samples.classes):
             painted = features[samples.class_ids == class_id]
+            # The pixels of a stroke are near copies, so a few can stand for all.
+            stride = -(-len(painted) // _MOST_CLUSTERED) if self.training.context else 1
+            painted = painted[::stride]
             points = units.standard(np.concatenate([painted, adopted[row][:, rows]]) if adopted else painted, rows)
-            weights = np.where(np.arange(len(points)) < len(painted), 1, constants.adopted_weight.at(self.count))
+            weights = np.where(np.arange(len(points)) < len(painted), stride, constants.adopted_weight.at(self.count))
             count = 1 if linear else self._cluster_count(len(points))
             mixtures.append(clustered(points, weights, count, constants.degrees_of_freedom))
 
@@ -138,7 +142,7 @@ class DensityFitter:
 
 def clustered(points: Array, weights: Array, count: int, degrees_of_freedom: float | None) -> Mixture:
     """A component for each of up to `count` clusters of (n, D) points, with its weighted mean and covariance."""
-    shares = memberships(split_clusters(points, weights, count)) * weights
+    shares = (memberships(split_clusters(points, weights, count)) * weights).astype(points.dtype)
     totals = shares.sum(axis=1)
     means = shares @ points / totals[:, None]
     scatters = []
@@ -146,7 +150,10 @@ def clustered(points: Array, weights: Array, count: int, degrees_of_freedom: flo
         members = np.flatnonzero(share)
         centred = points[members] - mean
         scatters.append(centred.T * share[members] @ centred)
-    return Mixture(totals / totals.sum(), means, np.array(scatters) / totals[:, None, None], degrees_of_freedom)
+    totals, covariances = totals.astype(np.float64), np.array(scatters, np.float64)
+    return Mixture(
+        totals / totals.sum(), means.astype(np.float64), covariances / totals[:, None, None], degrees_of_freedom
+    )
 
 
 def shrink_covariances(mixtures: Sequence[Mixture], share: float, added: Array) -> list[Mixture]:

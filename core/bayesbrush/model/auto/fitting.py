@@ -13,7 +13,7 @@ from bayesbrush.model.auto.experts import Experts
 from bayesbrush.model.auto.lighting import CautiousReference
 from bayesbrush.model.auto.model import AutoModel
 from bayesbrush.model.auto.preparing import MOST_UNLABELLED
-from bayesbrush.model.auto.refinement import targets_and_weights, train_network
+from bayesbrush.model.auto.refinement import fit_refinement
 from bayesbrush.model.auto.self_training import self_trained
 from bayesbrush.model.auto.training_set import AutoTrainingSet, Context
 from bayesbrush.model.auto.width import smoothing_for_widths
@@ -37,14 +37,13 @@ def fit_auto(training: AutoTrainingSet, settings: Settings) -> AutoModel:
     fitter = DensityFitter(training, unlabelled if len(unlabelled) else features, constants)
     if context.texture.in_depth:
         fitter = replace(fitter, share_in_depth=_share_in_depth(fitter, context, settings.seed))
-    experts, unlabelled, guesses = self_trained(fitter, unlabelled, bool(settings.something_else))
+    experts, unlabelled, shares = self_trained(fitter, unlabelled, bool(settings.something_else))
 
     network = None
     if constants.steps:
-        targets, weights = targets_and_weights(samples, context.sizes[context.known], guesses, constants)
-        inputs = np.concatenate([features, unlabelled])
+        inputs, sizes = np.concatenate([features, unlabelled]), context.sizes[context.known]
         scores = experts.scores(np.ascontiguousarray(inputs.T))
-        network = train_network(inputs, scores, targets, weights, fitter.units, constants, settings.seed)
+        network = fit_refinement(samples, sizes, inputs, scores, shares, fitter.units, constants, settings.seed)
     model = _model(training, settings, experts, fitter.typical, constants)
     model = replace(model, texture=context.texture, network=network, temperature=constants.temperature)
     if settings.smoothing is not None:

@@ -118,7 +118,10 @@ class AutoModel(Model):
 
     def _adapted(self, painted: Array, features: Array) -> Self:
         constants = self.constants
-        if not (features.shape[1] >= _FEWEST_TO_ADAPT and (strength := strangeness(self.experts, painted, features, constants))):
+        if not (
+            features.shape[1] >= _FEWEST_TO_ADAPT
+            and (strength := strangeness(self.experts, painted, features, constants))
+        ):
             return self
         experts = adapted_experts(self.experts, painted, features, strength, constants)
         network = self.network.weakened(1 - strength * (1 - constants.network_kept)) if self.network else None

@@ -24,7 +24,7 @@ from bayesbrush.model.settings import Settings
 from bayesbrush.model.training_set import subsampled
 
 MOST_SAMPLES = 2000  # a class
-MOST_UNLABELLED = 6000
+MOST_UNLABELLED = 4000
 _MOST_WINDOWS, _MOST_WINDOWS_A_CLASS = 160, 32
 _MOST_IMAGES_PROBED = 8
 _MOST_PIXELS_CACHED = 30_000_000  # of several painted images together

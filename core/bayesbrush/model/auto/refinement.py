@@ -1,6 +1,6 @@
 """A small network that learns what a few clusters a class cannot, so that more labels keep helping.
 
-    refined score(k) = score(k) + [V max(W x + b, 0)]ₖ
+    refined score(k) = score(k) + γ log share(k) + [V max(W x + b, 0)]ₖ
 
 It starts at zero, and is trained on the cross-entropy of the painted pixels. It is also trained to keep the densities'
 own answers at unlabelled pixels, so a hard example moves the border near itself, and drags no class across the image.
@@ -15,8 +15,10 @@ from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.samples import Samples
 from bayesbrush.model.auto.constants import Constants
 from bayesbrush.model.auto.densities import Units
+from bayesbrush.model.decision.priors import posteriors_from
 
 _FARTHEST = 5  # in standard deviations. A feature is held within this, so that the network does not extrapolate
+_RAREST = 1e-3
 _PLACE = 8  # in pixels: painted pixels within one square of this side tell little more than one
 
 
@@ -29,36 +31,48 @@ class Network:
     hidden: Array  # (H, D)
     biases: Array  # (H,)
     output: Array  # (K, H)
+    offsets: Array  # (K,)
 
     def __call__(self, features: Array) -> Array:
         """(D, n) features to the (K, n) that is added to their scores."""
         activations = self.hidden @ features.clip(self.low[:, None], self.high[:, None])
         activations += self.biases[:, None]
-        return np.asarray(self.output @ activations.clip(np.float32(0), np.float32(np.inf), out=activations))
+        activations.clip(np.float32(0), np.float32(np.inf), out=activations)
+        return np.asarray(self.output @ activations + self.offsets[:, None])
 
     def weakened(self, share: float) -> "Network":
-        return replace(self, output=self.output * np.float32(share))
+        return replace(self, output=self.output * np.float32(share), offsets=self.offsets * np.float32(share))
 
 
-def targets_and_weights(samples: Samples, sizes: Array, guesses: Array, constants: Constants) -> tuple[Array, Array]:
-    """The (K, n + m) posteriors to be learnt, and their weights, for n samples and then m unlabelled pixels.
+def fit_refinement(
+    samples: Samples,
+    sizes: Array,
+    features: Array,
+    scores: Array,
+    shares: Array,
+    units: Units,
+    constants: Constants,
+    seed: int,
+) -> Network:
+    """`features` (n + m, D) and `scores` (K, n + m) are those of n samples, and then of m unlabelled pixels.
 
-    `sizes` is how many pixels each sample stands for, and `guesses` the (K, m) posteriors of the unlabelled pixels.
-    The strokes gain on the guesses as more places are painted.
+    `sizes` is how many pixels each sample stands for, and `shares` the (K,) classes' shares of the painted images.
     """
-    rows, count = np.searchsorted(samples.classes, samples.class_ids), len(guesses)
-    places = (
-        len(np.unique([rows, samples.image_ids, samples.y // _PLACE << 24 | samples.x // _PLACE], axis=1).T) / count
-    )
-    trust = places / (places + constants.halfway_places)
-    shares = (guesses.sum(axis=1) + 1) / (guesses.sum() + count) + 1e-3
-    class_weights = shares**constants.share_power
+    rows, count = np.searchsorted(samples.classes, samples.class_ids), len(scores)
+    offsets = (constants.share_power * np.log(shares + _RAREST)).astype(np.float32)
+    class_weights, scores = np.exp(offsets), scores + offsets[:, None]
+    guesses = posteriors_from(scores[:, len(rows) :] * np.float32(constants.guess_power), np.ones(count))
 
+    # The strokes gain on the unlabelled pixels as more places are painted.
+    squares = samples.y // _PLACE << 24 | samples.x // _PLACE
+    places = len(np.unique((samples.image_numbers * count + rows) << 48 | squares)) / count
+    trust = places / (places + constants.halfway_places)
     painted = sizes**constants.size_power
     painted *= (trust * class_weights / np.bincount(rows, painted))[rows]
-    guessed = guesses * ((1 - trust) * class_weights / shares / max(guesses.shape[1], 1))[:, None]
-    targets = np.hstack([np.eye(count)[:, rows], guessed / guessed.sum(axis=0)])
-    return targets.astype(np.float32), np.concatenate([painted, guessed.sum(axis=0)])
+    guessed = (1 - trust) * class_weights / (guesses.sum(axis=1) + 1) @ guesses
+    targets = np.hstack([np.eye(count, dtype=np.float32)[:, rows], guesses])
+    network = train_network(features, scores, targets, np.concatenate([painted, guessed]), units, constants, seed)
+    return replace(network, offsets=offsets)
 
 
 def train_network(
@@ -81,7 +95,7 @@ def train_network(
     first, output = _descend(inputs, scores, targets, batches, start, constants)
     hidden = first[:, :-1] @ whitening / units.scale
     low, high = units.centre - _FARTHEST * units.scale, units.centre + _FARTHEST * units.scale
-    parts = low, high, hidden, first[:, -1] - hidden @ units.centre, output
+    parts = low, high, hidden, first[:, -1] - hidden @ units.centre, output, np.zeros(len(output))
     return Network(*(part.astype(np.float32) for part in parts))
 
 

@@ -1,6 +1,6 @@
 """Unlabelled pixels that surely belong to a class show it beyond where it was painted.
 
-Each round, a class adopts the pixels whose posterior passes a threshold, and its density is fitted again.
+A class adopts the pixels whose posterior passes a threshold, and its density is fitted again.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from bayesbrush.model.decision.priors import estimate_priors, posteriors_from
 
 
 def self_trained(fitter: DensityFitter, unlabelled: Array, something_else: bool) -> tuple[Experts, Array, Array]:
-    """The experts, those of the (m, D) unlabelled pixels that took part, and their (K, m) posteriors at the end."""
+    """The experts, those of the (m, D) unlabelled pixels that took part, and the (K,) classes' shares of them."""
     constants, experts = fitter.constants, fitter.fit()
     densities, rows = experts.colour.densities, experts.colour.rows
     colour = in_chunks(densities.log_density, unlabelled.T[rows], densities.rows_used)
@@ -20,17 +20,13 @@ def self_trained(fitter: DensityFitter, unlabelled: Array, something_else: bool)
         # Once adopted, a colour that was never sampled could no longer be rejected.
         known = colour.max(axis=0) > experts.colour.log_uniform
         unlabelled, colour = unlabelled[known], colour[:, known]
-    features = np.ascontiguousarray(unlabelled.T)
-
-    def posteriors() -> Array:
-        scores = experts.scores(features)
-        shares = estimate_priors(scores, constants.share_shrinkage.at(fitter.count))
-        scores += constants.colour_objection * objections(colour, shares, constants.colour_tolerance)
-        return posteriors_from(scores, shares)
-
-    for _ in range(constants.rounds if len(unlabelled) else 0):
-        experts = fitter.fit([unlabelled[row > constants.sure] for row in posteriors()])
-    return experts, unlabelled, posteriors()
+    scores = experts.scores(np.ascontiguousarray(unlabelled.T))
+    priors = estimate_priors(scores, constants.share_shrinkage.at(fitter.count))
+    scores += constants.colour_objection * objections(colour, priors, constants.colour_tolerance)
+    posteriors = posteriors_from(scores, priors)
+    if constants.adopted_weight.ample and len(unlabelled):
+        experts = fitter.fit([unlabelled[row > constants.sure] for row in posteriors])
+    return experts, unlabelled, (posteriors.sum(axis=1) + 1) / (len(unlabelled) + len(posteriors))
 
 
 def objections(colour: Array, shares: Array, tolerance: float) -> Array:

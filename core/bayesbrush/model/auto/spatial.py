@@ -109,13 +109,21 @@ def speck_shares(detail: Array, contrast: float) -> Array:
 
 def _weigh_colours(planes: Array, discriminants: Grid, tile: TileFeatures, emphasis: Array) -> None:
     """Bayes' rule, in place, with each pixel's colour under the local means."""
-    flat, rows, columns = planes.reshape(len(planes), -1), tile.own.down.positions, tile.own.across.positions
+    flat, local = planes.reshape(len(planes), -1), discriminants.planes.reshape(len(discriminants.planes), -1)
+    # They change slowly, so the nearest point's will do.
+    rows, columns = (
+        discriminants.down.nearest(tile.own.down.positions),
+        discriminants.across.nearest(tile.own.across.positions),
+    )
+    colours = tile.guide.reshape(len(emphasis), -1)
     unsettled = np.flatnonzero(flat.max(axis=0) < _SETTLED)
     for start in range(0, len(unsettled), _CHUNK):
         chosen = unsettled[start : start + _CHUNK]
         down, across = np.divmod(chosen, len(columns))
-        terms = discriminants.at(rows[down], columns[across]).reshape(len(planes), -1, len(chosen))
-        evidence = terms[:, -1] + np.einsum("krn,rn->kn", terms[:, :-1], emphasis @ tile.guide[:, down, across])
+        terms = local.take(rows[down] * discriminants.across.size + columns[across], axis=1).reshape(
+            len(planes), -1, len(chosen)
+        )
+        evidence = terms[:, -1] + np.einsum("krn,rn->kn", terms[:, :-1], emphasis @ colours.take(chosen, axis=1))
         evidence -= evidence.max(axis=0)
         shares = flat.take(chosen, axis=1) * np.exp(evidence.clip(-_MOST_EVIDENCE, 0))
         flat[:, chosen] = shares / shares.sum(axis=0)

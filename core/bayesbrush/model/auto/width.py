@@ -13,6 +13,7 @@ from bayesbrush.model.auto.constants import Constants
 from bayesbrush.model.auto.kept import WINDOW
 from bayesbrush.model.decision.smoothing import smooth
 
+_ASSUMED_SURVIVORS = 8  # pixels a class, so that a few clicks decide little
 _WEAKEST = 0.05  # of the usual smoothing
 
 
@@ -34,9 +35,6 @@ def smoothing_for_widths(
     after = np.bincount(
         rows, smooth(posteriors, guide, valid, constants.smoothing, constants.longest_jump // 2)[middles]
     )
-    survival = (
-        (after + 1) / (before + 1)
-    ).min()  # one pixel that survives is added, so that a lone click decides little
-    return float(
-        constants.smoothing * np.clip(1 - (constants.least_survival - survival) / constants.survival_range, _WEAKEST, 1)
-    )
+    survival = ((after + _ASSUMED_SURVIVORS) / (before + _ASSUMED_SURVIVORS)).min()
+    share = 1 - (constants.least_survival - survival) / constants.survival_range
+    return float(constants.smoothing * np.clip(share, _WEAKEST, 1))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush._util.boxes import Box
+from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.threads import parallel_map
 from bayesbrush.data.image import Image
 from bayesbrush.model.auto.constants import CONSTANTS
@@ -115,7 +115,7 @@ class Measurer:
 
     def _lattice(self, box: Box) -> Lattice:
         """A cell's lattice is that of its tile, which the view will want next."""
-        if not self.working.is_resampled and box == self.working.bounds.cell_at(box.top, box.left):
+        if self.working.cell_size == CELL and box == self._image.bounds.cell_at(box.top, box.left):
             return self.tile(box).lattice
         return self._store.tiles.get((*self._key, box), lambda: lattice_under(self.working, box))
 

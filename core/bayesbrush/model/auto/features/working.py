@@ -35,7 +35,9 @@ class WorkingImage:
         height, width = (math.ceil(size / pitch) for size, pitch in zip(image.shape, self.pitch, strict=False))
         self.bounds = Box(0, 0, height, width)
         self.is_resampled = self.pitch != (1, 1)
-        self.cell_size = round(CELL * min(self.pitch))  # how many of the image's pixels a side are worked on at once
+        # How many of the image's pixels a side a fit measures at once. In a small image those are the map's own tiles.
+        is_small = image.bounds.area <= _PROBE_WHOLE_UP_TO and min(self.pitch) >= 1
+        self.cell_size = CELL if is_small else round(CELL * min(self.pitch))
 
     def probe_boxes(self) -> tuple[list[Box], int]:
         """A fixed, even subsample of the image, as windows and a step, which sees as much at any working scale."""
