@@ -9,8 +9,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QListView, QMessageBox, QTabWidget
 
-from bayesbrush.model.decision.loss import for_classes
-from bayesbrush.predict.predictor import Predictor
+from bayesbrush.mapper import Mapper
 from bayesbrush.project.training import Trainer
 from bayesbrush_app.gui.commands import safety
 from bayesbrush_app.gui.shell.window import MainWindow
@@ -193,8 +192,8 @@ class User:
         return found
 
     def fresh_map(self):
-        model = Trainer().model(self.project, self.workspace.analysis.images)
-        return Predictor(model, self.workspace.image).whole_map(for_classes(self.project.loss, model.outcome_ids))
+        mapper = Mapper(self.project, Trainer().model(self.project, self.workspace.analysis.images))
+        return mapper.predictor(self.workspace.image).whole_map(mapper.loss)
 
     def _activate(self):
         if self.window.isVisible() and QApplication.focusWindow() is not self.window.windowHandle():

@@ -156,18 +156,18 @@ class Analysis:
         return self.of(project)
 
     def with_labels(
-        self, entry: ProjectImage, path: Path, options: LabelOptions | None = None
+        self, entry: ProjectImage, path: Path, options: LabelOptions | None = None, only_here: bool = False
     ) -> tuple["Analysis", tuple[str, ...]]:
         """With a file's labels on this image, or on the planes of its stack, and the notes on how it was read."""
         found = read_labels(path, self.image(entry), options or LabelOptions(), image_name=entry.path.name, thin=True)
-        return self.with_found_labels(entry, found), found.notes
+        return self.with_found_labels(entry, found, only_here), found.notes
 
-    def with_found_labels(self, entry: ProjectImage, found: FoundLabels) -> "Analysis":
+    def with_found_labels(self, entry: ProjectImage, found: FoundLabels, only_here: bool = False) -> "Analysis":
         image, project = self.image(entry), imports.match_classes(self.project, found.classes)[0]
         for labels in found.planes:
             plane = image.at_plane(labels.plane)
             place = entry if plane.plane == image.plane else entry.at_plane(plane.plane)
-            project = imports.import_labels(*edits.ensure_image(project, place), plane, labels)
+            project = imports.import_labels(*edits.ensure_image(project, place), plane, labels, only_here)
         return self.of(project)
 
     def with_table(self, path: Path, as_test: bool = False) -> "Analysis":

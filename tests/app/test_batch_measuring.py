@@ -130,7 +130,7 @@ def test_a_cluster_reads_the_planes_around_as_this_machine_does(cli, tmp_path, m
     values, truth = volumes.blobs((8, 96, 96))
     fading = np.linspace(1, 0.8, len(values), dtype=np.float32)[:, None, None]
     analysis = volumes.painted_stack(volumes.stack_of(values * fading), volumes.strokes(truth), adapt=True)
-    assert analysis.model().space.in_depth
+    assert analysis.model().texture.in_depth
     analysis.save(project := tmp_path / "p.bbrush", "test")
     tifffile.imwrite(tmp_path / "s.tif", np.tile(values * fading, 6), imagej=True, metadata={"axes": "ZYX"})
     for name, extra in ("here", []), ("cluster", ["--scheduler", "local"]):

@@ -148,7 +148,9 @@ def test_a_held_out_image_plays_no_part_in_the_model_that_is_tested_on_it(monkey
     project, taught, fit_model = bb.Project(), [], validation.fit_model
 
     def note_and_fit(training, settings):
-        taught.append([set(ids.tolist()) for ids in (training.samples.image_ids, training.unlabelled_image_ids)])
+        taught.append(
+            [set(ids.tolist()) for ids in (training.samples.image_ids, training.context.unlabelled_image_ids)]
+        )
         return fit_model(training, settings)
 
     for seed in range(2):

@@ -5,20 +5,16 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from bayesbrush.model.features.patches import FeatureSpace
-from bayesbrush.model.features.recipes import TEXTURE_2
-from cases import IMAGE_ID, Case, Scores, parser_for, read_cases
+from cases import Case, Scores, parser_for, read_cases
+from scipy import ndimage
 
 import bayesbrush as bb
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.threads import WORKERS
 from bayesbrush.evaluation.tradeoff import reliability
-from bayesbrush.evaluation.validation import validate
+from bayesbrush.model.decision.smoothing import smooth
 from bayesbrush.model.features.basis import Basis
-from bayesbrush.model.features.pixel import PixelFeatures
 from bayesbrush.model.settings import MODELS
-from bayesbrush.project import edits
-from bayesbrush.project.training import Trainer
 
 METHODS = (*MODELS, "forest")
 REJECT_COST = 0.2
@@ -39,26 +35,16 @@ def trust(case: Case, posteriors: Array) -> dict[str, float]:
     return {"Loss": float(loss), "ECE": reliability(top, right).calibration_error}
 
 
-def panel_gap(case: Case, model: str, found: Array) -> float:
-    """How far the confusion panel's balanced accuracy is from that of the map."""
-    project = edits.change_settings(case.project(case.strokes), model=model)
-    shown = validate(Trainer(), project, {IMAGE_ID: case.image}).confusion(project.loss).balanced_accuracy
-    assert shown is not None
-    scored = case.scored(case.strokes)
-    found, truth = found[scored], case.truth[scored]
-    return abs(shown - float(np.mean([(found[truth == k] == k).mean() for k in np.unique(truth)])))
-
-
 def ours(case: Case, model: str, draws: int) -> Rows:
     started = time.perf_counter()
     found = bb.fit(case.image, case.strokes, model=model).classify(case.image)
     seconds = time.perf_counter() - started
-    yield model, {"mIoU": case.miou(found, case.strokes)}
-    yield model, trust(case, bb.fit(case.image, case.strokes, model=model, priors="image").posteriors(case.image))
+    yield model, {"mIoU": case.miou(found, case.strokes), "Area error": case.area_error(found)}
+    yield model, trust(case, bb.fit(case.image, case.strokes, model=model).posteriors(case.image))
     for seed in range(draws if model in CLICKED_METHODS else 0):
         labels = case.clicks(CLICKS, seed)
         yield model, {FROM_CLICKS: case.miou(bb.fit(case.image, labels, model=model).classify(case.image), labels)}
-    yield model, {"Panel gap": panel_gap(case, model, found), TIME: seconds * 1e6 / found.size}
+    yield model, {TIME: seconds * 1e6 / found.size}
 
 
 def forest(case: Case, draws: int) -> Rows:
@@ -90,12 +76,9 @@ def forest(case: Case, draws: int) -> Rows:
 
 
 def with_our_smoothing(case: Case, posteriors: Array) -> Array:
-    image = case.image
-    patch = FeatureSpace(PixelFeatures(image.channels), Basis.of(image.probe)).patch(image, image.bounds)
-    assert patch.guide is not None
+    channels = Basis.of(case.image.probe)(case.image.read(case.image.bounds).columns()).reshape(-1, *case.truth.shape)
     planes = posteriors.transpose(2, 0, 1).astype(np.float32, order="C")
-    smoother = TEXTURE_2[1].smoother
-    return smoother.apply(planes, patch.guide, patch.valid, smoother.usual_amount, 1).transpose(1, 2, 0)
+    return smooth(planes, ndimage.gaussian_filter(channels, (0, 1, 1)), None, 2, 16).transpose(1, 2, 0)
 
 
 def main() -> None:

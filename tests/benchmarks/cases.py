@@ -41,6 +41,16 @@ class Case:
         overlaps = [((found == k) & (truth == k)).sum() / ((found == k) | (truth == k)).sum() for k in np.unique(truth)]
         return float(np.mean(overlaps))
 
+    def area_error(self, found: Array) -> float:
+        """The mean size of the log of a class's mapped over its true area. A class that is lost counts as 1%."""
+        mapped, true = (np.bincount(ids[self.truth > 0], minlength=256)[self.class_ids] for ids in (found, self.truth))
+        return float(np.abs(np.log((mapped / true).clip(0.01))).mean())
+
+    def half_labelled(self) -> Array:
+        """The strokes, and the truth on the white squares of a board that is eight squares high or wide."""
+        white = (np.indices(self.truth.shape) // (min(self.truth.shape) // 8)).sum(axis=0) % 2 == 0
+        return np.where(white & np.isin(self.truth, self.class_ids), self.truth, self.strokes)
+
     def clicks(self, per_class: int, seed: int) -> Array:
         """Labels of single pixels, drawn from the strokes."""
         rng, labels = np.random.default_rng(seed), np.zeros_like(self.strokes)
@@ -63,10 +73,11 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def read_cases(folder: Path, sets: list[str] | None = None) -> list[Case]:
+def read_cases(folder: Path, sets: list[str] | None = None, most: int | None = None) -> list[Case]:
     cases = []
     for path in sorted(folder.glob("*/*/image.*")):
-        if not sets or path.parts[-3] in sets:
+        has_room = most is None or sum(case.group == path.parts[-3] for case in cases) < most
+        if has_room and (not sets or path.parts[-3] in sets):
             strokes, truth = (np.array(PIL.Image.open(path.with_name(f"{n}.png"))) for n in ("scribbles", "truth"))
             cases.append(Case(path.parts[-3], path, bb.read_image(path), strokes, truth))
     if not cases:

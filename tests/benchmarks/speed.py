@@ -81,7 +81,7 @@ def forest(pixels, labels):
 
 def disagreement(pixels, labels, settings, actions):
     """Against plain float64 on every 10th pixel: how many differ, and the widest gap in risk among them."""
-    classes = bb.fit(pixels, labels, **settings)._mapper.model.experts[0].densities.classes
+    classes = bb.fit(pixels, labels, **settings)._mapper.model.densities.classes
     rows, found = pixels.reshape(-1, 3)[::10].T.astype(np.float64), actions.ravel()[::10]
     risks = LOSS.costs @ softmax([logsumexp(mixture.log_components(rows), axis=0) for mixture in classes], axis=0)
     excess = risks[np.searchsorted(LOSS.action_ids, found), np.arange(len(found))] - risks.min(axis=0)

@@ -58,7 +58,7 @@ def run(path, planes):
 
     step("open", lambda: session.window.files.open([path]))
     step("paint three planes", lambda: paint(session, planes))
-    assert session.workspace.analysis.model().space.in_depth
+    assert session.workspace.analysis.model().texture.in_depth
     with (
         patch.object(dialogs, "ask_where", return_value=path.with_name("classes.tif")),
         patch.object(dialogs, "choose", return_value="Whole stack"),

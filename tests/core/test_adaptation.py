@@ -1,10 +1,10 @@
 """`adapt`: carrying a model to images that are lit or stained differently."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import bayesbrush as bb
 from bayesbrush._util.boxes import Box
@@ -115,7 +115,7 @@ def test_tiles_views_and_a_lent_estimate_agree(model):
     np.testing.assert_array_equal(overview(predictor, 1000).posteriors.actions(LOSS), whole)
 
     tile = image.bounds.tiles(512)[1]
-    worker = Predictor(fitted, image, estimates=pickle.loads(pickle.dumps(predictor.estimates)))
+    worker = Predictor(fitted, image, adapted=pickle.loads(pickle.dumps(predictor.adapted)))
     np.testing.assert_array_equal(worker.actions(tile, LOSS), whole[tile.slices()])
     corner = Box(0, 0, 40, 40)
     assert (worker.pixel_posteriors(image.read(corner)).actions(LOSS) == CLASS_IDS[0]).mean() > 0.9
@@ -153,7 +153,9 @@ def test_brightness_that_fades_with_depth_is_followed_steadily():
     for z, truth in enumerate(truths):
         predictor = Predictor(fitted, stack.at({"Z": z}))
         assert (predictor.whole_map(LossMatrix.zero_one((1, 2))) == truth).mean() > 0.99, z
-        assert predictor.estimates.lighting.corrected(np.array([100 * gains[z]])) == pytest.approx(100, rel=0.05), z
+        assert fitted.lighting_of(predictor.image).corrected(np.array([100 * gains[z]])) == pytest.approx(
+            100, rel=0.05
+        ), z
 
 
 def test_a_paler_stain_of_one_class_is_allowed_for():
@@ -161,7 +163,7 @@ def test_a_paler_stain_of_one_class_is_allowed_for():
     paler = lit(paler + (SECOND.truth == 3)[..., None] * [0, 0, 55], 1)
     fitted = painted(FIRST.pixels, FIRST.labels, adapt=True).model()
     predictor = Predictor(fitted, ArrayImage(paler))
-    lighting_only = Predictor(fitted, predictor.image, estimates=replace(predictor.estimates, experts=()))
+    lighting_only = Predictor(fitted, predictor.image, adapted=fitted)
     errors = [(one.whole_map(LOSS) != SECOND.truth).mean() for one in (predictor, lighting_only)]
     assert errors[0] < errors[1] / 2
 
@@ -193,3 +195,46 @@ def test_a_saved_model_adapts_alike_without_its_images(tmp_path):
     opened = Analysis.open(tmp_path / "p.bbrush")
     for model in (opened.model(), fit_model(opened.training_set(), project.settings)):
         np.testing.assert_allclose(Predictor(model, ArrayImage(other)).whole_posteriors(), expected, atol=1e-4)
+
+
+def cells(levels, seed=0, background=20):
+    """Discs that take these (class id, brightness) pairs in turn, on a dark field, with lines painted through them."""
+    rng, (y, x) = np.random.default_rng(seed), np.mgrid[:192, :192]
+    inside, turn = np.hypot(y % 32 - 16, x % 32 - 16) < 8, (y // 32 * 7 + x // 32) % len(levels)
+    ids, brightness = np.array(levels).T
+    truth = np.where(inside, ids[turn], 1).astype(np.uint8)
+    pixels = background + ndimage.gaussian_filter(inside * brightness[turn] * 1.0, 1) + rng.normal(0, 4, y.shape)
+    away_from_edges = ndimage.minimum_filter(truth, 3) == ndimage.maximum_filter(truth, 3)
+    return pixels.clip(0, 255).astype(np.uint8), truth, truth * (away_from_edges & (y % 32 == 16))
+
+
+def test_auto_adapts_by_default_and_the_textbook_models_do_not():
+    dim = lit(SECOND.pixels, 0.6)
+    for settings, follows in ({}, True), ({"adapt": False}, False), ({"model": "gaussian"}, False):
+        found = bb.fit(FIRST.pixels, FIRST.labels, **settings).classify(dim)
+        assert ((found == SECOND.truth).mean() > 0.95) == follows
+
+
+@pytest.mark.parametrize("background", [0, 20])
+@pytest.mark.parametrize("brightness", [60, 80])
+def test_a_dim_signal_stays_dim(background, brightness):
+    pixels, _, labels = cells([(2, 180), (3, 60)], background=background)
+    treated, truth, _ = cells([(3, brightness)], seed=1, background=background)
+    found = bb.fit(pixels, labels).classify(treated)
+    assert not (found == 2).any()
+    assert (found == truth).mean() > 0.95
+
+
+@pytest.mark.parametrize("brightness", [0, 20, 40])
+def test_a_class_that_is_absent_stays_absent(brightness):
+    pixels, _, labels = cells([(2, 180)])
+    assert (bb.fit(pixels, labels).classify(cells([(1, brightness)], seed=1)[0]) == 2).mean() < 0.01
+
+
+def test_rows_of_a_table_are_not_taken_for_an_image_to_adapt_to():
+    chosen = FIRST.labels > 0
+    X, y = FIRST.pixels[chosen], FIRST.labels[chosen]
+    rows = lit(SECOND.pixels, 0.7).reshape(1, -1, 3)
+    np.testing.assert_array_equal(
+        bb.fit_samples(X, y).posteriors(rows), bb.fit_samples(X, y, adapt=False).posteriors(rows)
+    )

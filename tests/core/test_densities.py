@@ -158,7 +158,7 @@ def test_the_prior_counts_once_however_many_channels(name):
 
 def test_histograms_lose_no_point_on_a_bin_edge():
     values = np.array([[x, y] for x in range(9) for y in range(9)], float)
-    counts = table_model(values, np.ones(81), model="histogram", bins=4).experts[0].densities.counts
+    counts = table_model(values, np.ones(81), model="histogram", bins=4).densities.counts
     np.testing.assert_array_equal(counts[0], np.histogramdd(values, 4)[0])
 
 

@@ -107,7 +107,7 @@ def test_zoomed_out_views_are_a_stride_of_the_full_result(settings):
         for tile in view_tiles(bounds, bounds, zoom):
             found = tile_posteriors(predictor, tile, preview=False).planes
             np.testing.assert_allclose(found, full[:, *tile.box.slices(tile.step)], atol=1e-3)
-    (planes, valid), step = overview(predictor, 300)
+    (planes, valid, _), step = overview(predictor, 300)
     np.testing.assert_allclose(planes, full[:, ::step, ::step], atol=1e-3)
     np.testing.assert_array_equal(valid, predictor.image.read(bounds, step).valid)
 

@@ -11,11 +11,12 @@ from bayesbrush.data.image import ArrayImage
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.validation import cross_validate
 from bayesbrush.io.project.archive import ArchiveReader, ArchiveWriter
-from bayesbrush.io.project.stored_model import StoredKept, restore_kept, store_kept
+from bayesbrush.io.project.stored_features import StoredKept, restore_kept, store_kept
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitting import fit_model, prepare
 from bayesbrush.model.folds import image_folds, make_folds
 from bayesbrush.model.settings import Settings
+from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.labels import Labels
 from scenes import scene
 
@@ -42,9 +43,9 @@ def through_a_file(kept, change=lambda document: None):
 
 
 def results(training):
-    tested = cross_validate(training, AUTO, make_folds(training.samples, 0))
-    fitted = fit_model(training, AUTO).sample_posteriors(training)
-    return [training.features, training.unlabelled, training.counts, fitted, tested.posteriors]
+    tested = cross_validate(training, AUTO, make_folds(training.samples, 0), {}, FeatureStore())
+    fitted = Predictor(fit_model(training, AUTO), IMAGES[1]).whole_posteriors()
+    return [training.context.features, training.context.unlabelled, training.counts, fitted, tested.posteriors]
 
 
 @pytest.fixture(scope="module")
@@ -69,9 +70,9 @@ def test_the_values_of_image_ids_play_no_part(whole):
 def test_after_an_edit_an_absent_image_gives_the_kept_samples_that_are_still_labelled(whole):
     labels = [LABELS[0] * (np.arange(60) < 30)[:, None], *LABELS[1:]]
     edited = prepared(absent=(1,), labels=labels, settings=Settings(seed=5), kept=whole.kept)
-    assert edited.complete.all()
+    assert edited.context.known.all()
     assert edited.samples.y[edited.samples.image_ids == 1].max() < 30
-    present = prepared(labels=labels, settings=Settings(seed=5), space=whole.space).kept.images[1]
+    present = prepared(labels=labels, settings=Settings(seed=5), like=fit_model(whole, AUTO)).kept.images[1]
     rows = present.find(edited.kept.images[1].x, edited.kept.images[1].y)
     np.testing.assert_array_equal(edited.kept.images[1].features[rows >= 0], present.features[rows[rows >= 0]])
 
@@ -85,16 +86,16 @@ def test_images_whose_texture_cannot_be_had_are_named(whole):
 
 
 def test_a_held_out_image_lends_no_unlabelled_pixels(whole):
-    rest = whole.without_images([2])
-    assert set(rest.samples.image_ids) == set(rest.unlabelled_image_ids) == {1, 3}
-    assert len(rest.unlabelled) == len(rest.unlabelled_image_ids) < len(whole.unlabelled)
+    rest = whole.without_images([2], keeping=False)
+    assert set(rest.samples.image_ids) == set(rest.context.unlabelled_image_ids) == set(rest.painted) == {1, 3}
+    assert len(rest.context.unlabelled) == len(rest.context.unlabelled_image_ids) < len(whole.context.unlabelled)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda document: document["recipe"].update(name="later"), "newer release"),
-        (lambda document: document["recipe"].update(halo=3), "damaged"),
+        (lambda document: document["texture"]["features"].append("later"), "newer release"),
+        (lambda document: document["space"].update(standardised=False), "damaged"),
         (lambda document: document["images"]["1"].update(x=document["images"]["2"]["x"]), "not the array"),
     ],
 )
@@ -111,6 +112,6 @@ def test_a_rare_class_stays_in_training_and_the_others_are_tested(split):
     folds = split(training.samples)
     assert folds.untested == (9,)
     np.testing.assert_array_equal(folds.numbers == -1, training.samples.class_ids == 9)
-    tested = cross_validate(training, AUTO, folds)
+    tested = cross_validate(training, AUTO, folds, {}, FeatureStore())
     assert (tested.samples.classes, tested.outcome_ids) == ((1, 3, 7), (1, 3, 7, 9))
     assert np.mean(np.array(tested.outcome_ids)[tested.posteriors.argmax(axis=0)] == tested.samples.class_ids) > 0.8

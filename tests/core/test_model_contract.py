@@ -49,10 +49,10 @@ def histogram_reference(model, row, members, everything, points):
 
 
 def auto_reference(model, row, members, everything, points):
-    mixture, features = model.experts[0].densities.classes[row], model.space.of_values(points.T).T
+    mixture, features = model.densities.classes[row], model.space.of_values(points.T).T
     parts = zip(mixture.means, mixture.covariances, strict=True)
     logs = [stats.multivariate_t(mean, shape, mixture.dof).logpdf(features) for mean, shape in parts]
-    return model.experts[0].weight * logsumexp(logs, axis=0, b=mixture.weights[:, None])
+    return logsumexp(logs, axis=0, b=mixture.weights[:, None])
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -65,7 +65,7 @@ def test_densities_and_posteriors_match_an_independent_reference(name, size):
     expected = np.array([reference(model, row, values[ids == i], values, points) for row, i in enumerate(CLASS_IDS)])
     np.testing.assert_allclose(model.log_likelihoods(model.space.of_values(points.T)), expected, 1e-4, 1e-3)
     found = bb.fit_samples(values, ids, model=name, components=2).posteriors(points[None])[0]
-    np.testing.assert_allclose(found, softmax(expected, axis=0).T, atol=3e-4)
+    np.testing.assert_allclose(found, softmax(expected / getattr(model, "temperature", 1), axis=0).T, atol=3e-4)
 
 
 @every_model
@@ -76,7 +76,7 @@ def test_each_density_integrates_to_one(name):
     # The steps divide a histogram's bins evenly.
     low, span, steps = features.min(axis=1), np.ptp(features, axis=1), (np.arange(-160, 320) + 0.5) / 160
     grid = low[:, None] + span[:, None] * np.reshape(np.meshgrid(steps, steps), (2, -1))
-    masses = np.exp(model.experts[0].densities.log_density(grid), dtype=float).sum(axis=1) * (span / 160).prod()
+    masses = np.exp(model.densities.log_density(grid), dtype=float).sum(axis=1) * (span / 160).prod()
     np.testing.assert_allclose(masses, 1, atol=2e-3)
 
 

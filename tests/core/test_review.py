@@ -1,7 +1,5 @@
 """Which of a run's images to look at first, and why."""
 
-from dataclasses import replace
-
 import msgspec
 import numpy as np
 import PIL.Image
@@ -30,13 +28,14 @@ def lit(gains):
 
 @pytest.fixture(scope="module", params=MODELS)
 def model(request):
-    return painted(FIRST.pixels, FIRST.truth, model=request.param, bins=8).model()
+    return painted(FIRST.pixels, FIRST.truth, model=request.param, bins=8, adapt=False).model()
 
 
 def test_quiet_on_the_painted_image_and_its_like(model):
     assert reviewed(model, FIRST.pixels) == Review(1.0, "painted", painted=True)
     alike = reviewed(model, SECOND.pixels)
-    assert (alike.reason, alike.warnings, alike.lighting_shift) == ("like the painted images", (), False)
+    assert (alike.warnings, alike.lighting_shift) == ((), False)
+    assert "not checked" in alike.reason
 
 
 @pytest.mark.parametrize(
@@ -53,9 +52,7 @@ def test_lighting_that_adapt_allows_for_is_no_warning():
     assert reviewed(painted(FIRST.pixels, FIRST.labels, adapt=True).model(), lit(0.7)).warnings == ()
 
 
-@pytest.mark.parametrize("remembers", [True, False], ids=["today's", "release 1.0's"])
-def test_something_never_painted_is_measured(model, remembers):
-    model = model if remembers else replace(model, reference=None)
+def test_something_never_painted_is_measured(model):
     found, alike = reviewed(model, STAINED), reviewed(model, SECOND.pixels)
     (warning,) = (warning for warning in found.warnings if warning.endswith("% unlike any class"))
     assert 25 <= int(warning.partition("%")[0]) <= 40
@@ -89,7 +86,7 @@ def test_another_pixel_size_in_any_unit():
 @needs_shared
 def test_the_blood_cell_whose_nucleus_is_taken_for_cytoplasm_comes_first():
     first, *others = sorted((SHARED / "studies/blood").iterdir())
-    model = painted(first / "image.bmp", np.array(PIL.Image.open(first / "scribbles.png"))).model()
+    model = painted(first / "image.bmp", np.array(PIL.Image.open(first / "scribbles.png")), adapt=False).model()
     reviews = [
         reviewed(model, bb.read_image(case / "image.bmp"), names={2: "Cytoplasm", 3: "Nucleus"}) for case in others
     ]

@@ -1,23 +1,17 @@
 """The shortcuts for speed, each against the long way."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from bayesbrush.model.densities.experts import vote
-from bayesbrush.model.densities.lattice import vote_sparsely
-from bayesbrush.model.features.patches import FeatureSpace
 from scipy import stats
 from scipy.special import logsumexp, softmax
 
 import bayesbrush as bb
-from bayesbrush.data.image import ArrayImage
 from bayesbrush.model.decision.risk import decide
 from bayesbrush.model.densities.components import Mixture, Mixtures
-from bayesbrush.model.features.basis import Basis
-from bayesbrush.model.features.pixel import PixelFeatures
-from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.model.fitting import fit_model, prepare
 from bayesbrush.predict.decider import Decider
-from scenes import painted, scene, table_model
+from scenes import table_model
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -37,8 +31,8 @@ def test_screened_decisions_equal_those_from_posteriors(seed):
         costs[-1] = costs[0]
     loss = bb.LossMatrix(model.outcome_ids, costs)
     values = rng.choice(samples, 6000) + rng.normal(size=(6000, channels)) * 10.0 ** rng.uniform(-3, 3, (6000, 1))
-    expected = decide(model.pixel_posteriors(values.T, priors), loss)
-    decider = Decider(model, priors)
+    model = replace(model, priors=priors)
+    expected, decider = decide(model.pixel_posteriors(values.T), loss), Decider(model)
     for scores in None, decider.scores(values.T):
         np.testing.assert_array_equal(decider.actions(values.T, loss, scores), expected)
 
@@ -47,7 +41,7 @@ def test_grey_stored_as_rgb_keeps_its_precision_in_a_class_at_the_centre():
     grey = np.random.default_rng(0).normal([[60], [128], [196]], [[10], [30], [10]], (3, 300)).round().reshape(-1, 1)
     model = table_model(grey.repeat(3, axis=1), np.repeat([1, 2, 3], 300), model="gaussian")
     values = np.tile(np.arange(256.0), (3, 1))
-    expected = softmax([one.log_components(values)[0] for one in model.experts[0].densities.classes], axis=0)
+    expected = softmax([one.log_components(values)[0] for one in model.densities.classes], axis=0)
     np.testing.assert_allclose(model.pixel_posteriors(values), expected, atol=1e-3)
 
 
@@ -64,21 +58,6 @@ def test_sums_of_student_ts_equal_scipys_near_and_far(size):
         parts = zip(mixture.means, mixture.covariances, strict=True)
         logs = np.array([stats.multivariate_t(mean, scale, 5).logpdf(points) for mean, scale in parts])
         np.testing.assert_allclose(found, logsumexp(logs, axis=0, b=mixture.weights[:, None]), atol=1e-3)
-
-
-@pytest.mark.parametrize("shape", [(1, 1), (2, 7), (9, 2), (40, 51)])
-@pytest.mark.parametrize("something_else", [False, True])
-def test_sparse_votes_are_exact_on_the_lattice_and_close_between(shape, something_else):
-    pixels, _, labels = scene(noise=30)
-    project, images = painted(pixels, labels)
-    space = FeatureSpace(PixelFeatures(project.channels), Basis.of(images[1].probe), standardised=True, context=True)
-    training = prepare(project.samples(), project.channels, project.settings, images, FeatureStore(), space=space)
-    model, image = fit_model(training, project.settings), ArrayImage(pixels[: shape[0], : shape[1]])
-    features = model.space.patch(image, image.bounds).features
-    exact = vote(model.experts, features.reshape(len(features), -1), something_else).reshape(-1, *shape)
-    sparse = vote_sparsely(model.experts, features, something_else).reshape(exact.shape)
-    np.testing.assert_allclose(sparse[:, ::2, ::2], exact[:, ::2, ::2], atol=1e-2)
-    assert np.mean(sparse.argmax(axis=0) == exact.argmax(axis=0)) > 0.9
 
 
 def test_lines_one_pixel_wide_are_found_on_odd_rows_as_on_even_ones():

@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 import tifffile
-from bayesbrush.model.features.lattice import lattice_under
-from bayesbrush.model.features.working import WorkingImage
 from scipy import ndimage
 
 import bayesbrush as bb
@@ -15,6 +13,8 @@ from bayesbrush.batch.options import Options
 from bayesbrush.batch.run import run_batch
 from bayesbrush.data.image import ArrayImage
 from bayesbrush.data.stacks import array_stack
+from bayesbrush.model.auto.features.lattice import lattice_under
+from bayesbrush.model.auto.features.working import WorkingImage
 from bayesbrush.model.folds import image_folds, make_folds
 from bayesbrush.project.slabs import slabs_of
 from volumes import blobs, mapped, miou, painted_stack, stack_of, strokes
@@ -50,15 +50,15 @@ def test_thick_sections_are_no_worse_than_plane_by_plane(spacing):
 def test_unrelated_pages_borrow_nothing():
     values, truth = blobs((8, 256, 256), spacing=20)
     model = painted_stack(stack := stack_of(values, None, "P"), strokes(truth)).model()
-    assert not model.space.in_depth
+    assert not model.texture.in_depth
     assert "by itself" in model.depth_notes(stack)[0]
 
 
 def test_the_blurs_are_scipys_in_real_units(faint):
-    space, (values, _) = faint[2].model().space, blobs((17, 64, 64))
+    space, (values, _) = faint[2].model().texture, blobs((17, 64, 64))
     plane = stack_of(values, spacing=2).at_plane({"Z": 8})
     found = lattice_under(WorkingImage(plane, space, ByteCache(0)), plane.bounds).features.planes[-3:]
-    standard = space.of_values(values.reshape(1, -1)).reshape(values.shape)
+    standard = space.pixels.of_values(values.reshape(1, -1)).reshape(values.shape)
     for sigma, blurred in zip((1, 2, 4), found, strict=True):
         wanted = ndimage.gaussian_filter(standard, (sigma / 2, sigma, sigma), radius=(4, 3 * sigma, 3 * sigma))
         np.testing.assert_allclose(blurred, wanted[8, ::2, ::2], atol=0.02)

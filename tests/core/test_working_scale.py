@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
-from bayesbrush.model.features.grid import Axis, Grid, resampled
-from bayesbrush.model.features.patches import magnification
-from bayesbrush.model.features.texture import HALO, texture_blocks, texture_features
 from scipy import ndimage
 
 import bayesbrush as bb
 from bayesbrush._util.boxes import Box
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import ArrayImage, Metadata
+from bayesbrush.model.auto.features.grid import Axis, Grid, resampled
+from bayesbrush.model.auto.features.space import magnification
+from bayesbrush.model.auto.features.texture import HALO, texture_features
 from bayesbrush.model.features.padding import Padded
 from bayesbrush.predict.predictor import Predictor
 from scenes import painted, scene
@@ -37,12 +37,12 @@ def sized(pixels, *size):
 def test_an_enlarged_image_is_given_a_larger_scale(smooth):
     pixels, _, labels = grains(260)
     large = ndimage.zoom(pixels, 4, order=2) if smooth else enlarged(pixels, 4)
-    assert painted(large, enlarged(labels, 4)).model().space.recipe.scale == 4
+    assert painted(large, enlarged(labels, 4)).model().texture.scale == 4
 
 
 def test_a_large_image_of_fine_detail_keeps_its_scale():
     pixels, _, labels = grains(600)
-    assert painted(pixels, labels).model().space.recipe.scale == 1
+    assert painted(pixels, labels).model().texture.scale == 1
 
 
 def test_small_soft_objects_keep_the_scale_however_large_the_image():
@@ -50,7 +50,7 @@ def test_small_soft_objects_keep_the_scale_however_large_the_image():
     truth = np.where(y**2 + x**2 < 25, 2, 1).astype(np.uint8)
     pixels = ndimage.gaussian_filter(truth * 100.0, 2) + np.random.default_rng(0).normal(0, 5, truth.shape)
     labels = truth * (np.arange(1040)[:, None] % 200 == 20)
-    assert painted(pixels, labels).model().space.recipe.scale == 1
+    assert painted(pixels, labels).model().texture.scale == 1
 
 
 @pytest.mark.parametrize("scale", [2, 4, 8])
@@ -90,7 +90,7 @@ def test_texture_is_measured_at_the_trained_size(tmp_path):
 def test_painted_images_of_different_sizes_meet_at_the_coarser():
     pixels, _, labels = grains(120)
     project = painted(sized(enlarged(pixels, 2), 500, 500, "nm"), enlarged(labels, 2))
-    assert project.with_image(sized(pixels, 1, 1, "µm"), labels).model().space.pixel_size == PixelSize(1, 1, "µm")
+    assert project.with_image(sized(pixels, 1, 1, "µm"), labels).model().texture.pixel_size == PixelSize(1, 1, "µm")
 
 
 @pytest.mark.parametrize(
@@ -124,8 +124,9 @@ def test_resampling_agrees_with_block_means_and_scipy():
 def test_lattice_features_are_centred_on_their_points():
     space = painted(*grains(80)[::2]).model().space
     plane = np.random.default_rng(0).normal(size=(1, 2 * HALO + 21, 2 * HALO + 31)).astype(np.float32)
-    features = texture_features(Padded(plane, None, None), space.basis)
-    assert len(features) == sum(map(len, texture_blocks(("Grey",)).values()))
-    np.testing.assert_allclose(features[2], ndimage.gaussian_filter(plane[0], 4)[HALO:-HALO:2, HALO:-HALO:2], atol=0.01)
-    turned = texture_features(Padded(plane[:, ::-1, ::-1].transpose(0, 2, 1).copy(), None, None), space.basis)
-    np.testing.assert_allclose(turned.transpose(0, 2, 1)[:, ::-1, ::-1], features, atol=2e-3)
+    features = dict(texture_features(Padded(plane, None, None), space.basis, ("Grey",)))
+    wanted = ndimage.gaussian_filter(plane[0], 4)[HALO:-HALO:2, HALO:-HALO:2]
+    np.testing.assert_allclose(features["Grey σ4"], wanted, atol=0.01)
+    turned = Padded(plane[:, ::-1, ::-1].transpose(0, 2, 1).copy(), None, None)
+    for name, found in texture_features(turned, space.basis, ("Grey",)):
+        np.testing.assert_allclose(found.T[::-1, ::-1], features[name], atol=2e-3)

@@ -28,16 +28,22 @@ def train(
     images: Annotated[Paths, typer.Argument(metavar="[IMAGE]...", help="Images, or one scene's band files.")] = None,
     labels: Annotated[Paths, Option(help="A label image, outlines or strokes; once for each image.")] = None,
     samples: Annotated[Paths, Option(help="A sample table; may be repeated.")] = None,
+    touch_ups: Annotated[
+        Paths, Option(help="Labels that change an image's map and teach nothing; once for each.")
+    ] = None,
     **flags: Any,
 ) -> None:
     """Fit a classifier to labelled images or sample tables, and save it as a project."""
-    images, labels, samples = (with_wildcards_expanded(paths or []) for paths in (images, labels, samples))
+    images, labels, samples, touch_ups = (
+        with_wildcards_expanded(p or []) for p in (images, labels, samples, touch_ups)
+    )
+    require_usage(len(touch_ups) in (0, len(labels)), "Give --touch-ups once for each --labels, or not at all.")
     require_usage(images or samples, "Give an IMAGE with --labels, or a table with --samples.")
     require_usage(len(labels) in (len(images), 1) or (samples and not labels), _ONCE_EACH)
-    common.require_not_an_input(output, *images, *labels, *samples, flags["loss"])
+    common.require_not_an_input(output, *images, *labels, *samples, *touch_ups, flags["loss"])
     with common.usage():
         options.reading_from(given(flags, READING))
-    analysis = _gathered(images, labels, samples, flags)
+    analysis = _gathered(images, labels, touch_ups, samples, flags)
     with common.usage():
         project = edits.set_typed(analysis.project, given(flags, SETTINGS))
         project = options.with_measurements(project, given(flags, MEASUREMENTS))
@@ -53,7 +59,9 @@ def train(
     print(f"Saved {output}.")
 
 
-def _gathered(images: list[Path], labels: list[Path], tables: list[Path], flags: dict[str, Any]) -> Analysis:
+def _gathered(
+    images: list[Path], labels: list[Path], touch_ups: list[Path], tables: list[Path], flags: dict[str, Any]
+) -> Analysis:
     analysis, chosen = Analysis(), LabelOptions(**given(flags, LABELS))
     # Several files with one set of labels can only be the bands of one scene.
     scenes = [images] if len(labels) == 1 else [[path] for path in images]
@@ -63,9 +71,10 @@ def _gathered(images: list[Path], labels: list[Path], tables: list[Path], flags:
         require_usage(len(analysis.project.images) == place + 1 or len(paths) == 1, _ONCE_EACH)
         entry = analysis.project.images[-1]
         common.warn(*(f"{paths[0]}: {note}" for note in analysis.image(entry).metadata.notes))
-        if labels:
-            analysis, notes = analysis.with_labels(entry, labels[place], chosen)
-            common.warn(*notes)
+        for files, only_here in (labels, False), (touch_ups, True):
+            if files:
+                analysis, notes = analysis.with_labels(entry, files[place], chosen, only_here)
+                common.warn(*notes)
     for path in tables:
         analysis = analysis.with_table(path)
     if not analysis.project.sampled_ids:

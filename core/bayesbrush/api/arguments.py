@@ -130,11 +130,13 @@ def _of_array(reading: dict[str, Any]) -> Reading:
     return chosen
 
 
-def with_any_labels(analysis: Analysis, entry: ProjectImage, labels: Any, options: LabelOptions) -> Analysis:
+def with_any_labels(
+    analysis: Analysis, entry: ProjectImage, labels: Any, options: LabelOptions, only_here: bool
+) -> Analysis:
     found = found_labels(labels, analysis.image(entry), entry.path.name, options)
     if not isinstance(labels, str | os.PathLike):
         analysis = analysis.of(edits.ensure_classes(analysis.project, [each.id or 0 for each in found.classes]))
-    return analysis.with_found_labels(entry, _by_own_names(analysis.project, labels, found))
+    return analysis.with_found_labels(entry, _by_own_names(analysis.project, labels, found), only_here)
 
 
 def _by_own_names(project: Project, labels: Any, found: FoundLabels) -> FoundLabels:

@@ -102,6 +102,7 @@ class Project(Measuring):
         image: PathLike | Image | ArrayLike | list[PathLike],
         labels: PathLike | ArrayLike | None = None,
         *,
+        touch_ups: PathLike | ArrayLike | None = None,
         zero_is_class: bool = False,
         void: int | str | None = None,
         class_field: str | None = None,
@@ -116,6 +117,8 @@ class Project(Measuring):
         labels : path, or array of shape (H, W), optional
             A label image, outlines or another program's strokes; or class ids from 1 to 239, with 0 for unlabelled.
             For a stack, an array may have a leading axis for each of the stack's. New classes are added.
+        touch_ups : path, or array of shape (H, W), optional
+            Like `labels`, but they only change this image's map, and teach nothing.
         zero_is_class : bool, default False
             Whether 0 or black in the labels is the first class.
         void : int or str, optional
@@ -127,9 +130,10 @@ class Project(Measuring):
             only ``pixel_size``.
         """
         analysis = arguments.with_image(self._analysis, image, labels, reading)
-        if labels is not None:
-            chosen = LabelOptions(zero_is_class, void, class_field)
-            analysis = arguments.with_any_labels(analysis, analysis.project.images[-1], labels, chosen)
+        entry, chosen = analysis.project.images[-1], LabelOptions(zero_is_class, void, class_field)
+        for painted, only_here in (labels, False), (touch_ups, True):
+            if painted is not None:
+                analysis = arguments.with_any_labels(analysis, entry, painted, chosen, only_here)
         self._analysis = analysis
 
     def add_samples(self, X: PathLike | ArrayLike, y: ArrayLike | None = None, *, test: bool = False) -> None:

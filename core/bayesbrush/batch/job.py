@@ -167,9 +167,11 @@ class _Work:
     ) -> ImageResult:
         private, self._sieve = self._staging / PRIVATE, shown.sieve_remark
         write_preview(private / f"{stem}.jpg", shown)
-        result = ImageResult(
-            label, list(map(self._plane_result, surveys)), products[0].path.name, f"{stem}.jpg", review, shown.scope
-        )
+        touch_ups = (self._mapper.painted.on(survey.image).touch_ups for survey in surveys)
+        touched = sum(len(painting.indices) for painting in touch_ups if painting)
+        scope = f"{shown.scope}, with {counted(touched, 'pixel')} touched up" if touched else shown.scope
+        planes = list(map(self._plane_result, surveys))
+        result = ImageResult(label, planes, products[0].path.name, f"{stem}.jpg", review, scope)
         result.notes = shown.notes
         if objects:
             write_numbered_map(self._staging / f"{stem}_objects.tif", [found for _, found in objects])

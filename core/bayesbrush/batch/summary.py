@@ -41,13 +41,22 @@ class Summary:
         return sentences
 
     def advice(self) -> str:
-        """Where to look first, if any image was flagged."""
+        """Where to look first."""
         flagged = [row for row in self.study.ranked if row.result.review.warnings] if self.study else []
-        if not (self.study and flagged):
+        if not (self.study and self.study.rows):
             return ""
+        if not flagged:
+            return "" if all(row.result.review.painted for row in self.study.rows) else about_warnings(0)
         first, lit_otherwise = flagged[0], any(row.result.review.lighting_shift for row in flagged)
+        lit_otherwise &= not self.project.settings.adapts
         return (
             f"{counted(len(flagged), 'image')} to look at in {self.study.folder / 'review.html'}. The first is "
             f"{first.name}: {first.result.review.reason}."
             + (" Training with --adapt would allow for their lighting." if lit_otherwise else "")
         )
+
+
+def about_warnings(flagged: int) -> str:
+    """A warning says that an image is unlike the painted ones. The lack of one says nothing about its map."""
+    found = f"{flagged:,} may be unlike the painted ones" if flagged else "None looks unlike the painted ones"
+    return f"{found}, but only a check shows how right the maps are."

@@ -75,7 +75,35 @@ def required_estimate(check: MapCheck, project: Project) -> CheckEstimate:
 
 
 def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
-    """With 95% intervals from a Dirichlet posterior in each stratum. None until every stratum has an answer."""
+    """With 95% intervals from a Dirichlet posterior in each stratum. None until every stratum has an answer.
+
+    Areas come from all the points. Accuracy leaves out the pixels that the map has from the user's hand.
+    """
+    found, unpainted = _estimate(check, project), _without_hand_work(check, project)
+    if found is None or unpainted is None:
+        return found
+    if (honest := _estimate(unpainted, project)) is None:
+        return replace(found, accuracy=None, precision={}, recall={})
+    return replace(honest, pixels=found.pixels, shares=found.shares, points=found.points)
+
+
+def _without_hand_work(check: MapCheck, project: Project) -> MapCheck | None:
+    """None if no point lies on a painted pixel."""
+    painted, counts = np.zeros(len(check.indices), bool), check.mapped_counts
+    for entry in project.images:
+        places = [n for n, at in enumerate(check.places) if (at.path, at.plane) == (entry.path, entry.plane)]
+        if places or entry.check is check:
+            here = np.isin(check.members, places) if check.members is not None else True
+            for labels in filter(None, (entry.labels if project.settings.model == "auto" else None, entry.touch_ups)):
+                painted |= here & np.isin(check.indices, labels.indices)
+                counts = np.maximum(counts - labels.counts, 0)
+    if not painted.any() or check.map_signature != map_signature(project):
+        return None
+    rest = {name: getattr(check, name)[~painted] for name in ("indices", "strata", "answers")}
+    return replace(check, **rest, mapped_counts=counts, scope=f"the unpainted part of {check.scope or 'the map'}")
+
+
+def _estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
     loss, class_ids = project.loss, project.class_ids
     answered = (check.answers != UNANSWERED) & (check.answers != SKIPPED)
     points = Confusion.of(check.strata[answered], check.answers[answered], loss, "").counts

@@ -80,13 +80,15 @@ class SampleTable:
     places: tuple[Array, Array, Array] | None = None  # image name, x and y, in our own export
 
 
-def import_labels(project: Project, image_id: int, image: Image, found: LabelImport) -> Project:
+def import_labels(
+    project: Project, image_id: int, image: Image, found: LabelImport, only_here: bool = False
+) -> Project:
     require_same_size(image, found.size)
     project, ids = match_classes(project, found.classes)
     labels = Labels.read(image, found.indices, ids[found.members])
     if found.filled is not None:
         labels = replace(labels, filled=found.filled[np.searchsorted(found.indices, labels.indices)])
-    return edits.paint(project, image_id, labels)
+    return edits.paint(project, image_id, labels, only_here)
 
 
 def import_table(project: Project, table: SampleTable, images: Mapping[int, Image], as_test: bool = False) -> Project:

@@ -135,7 +135,7 @@ def test_moved_images_are_found_by_content(user, trained, photo, tmp_path):
     shutil.move(photo, tmp_path / "moved/renamed.png")
     save(tmp_path / "moved/photo.png", stripes(7)[0])
     user.open(trained, answers=["Go on without them"])
-    assert (user.workspace.image, user.results.fitted.model.space.context) == (None, True)
+    assert (user.workspace.image, user.results.fitted.model.texture.scale) == (None, 1)
     user.push(user.window.images.relink, "Find them…", tmp_path / "moved")
     assert user.workspace.entry.path.name == "renamed.png"
     np.testing.assert_array_equal(user.shown_map(), user.fresh_map())

@@ -178,3 +178,22 @@ def test_suggestions_move_on_and_a_slip_is_flagged(painter):
     painter.push(painter.window.confusion.doubts)
     assert painter.canvas.marks[0][0] > 60
     assert "other samples say “3”" in painter.window.readout.text()
+
+
+def test_only_here_changes_the_map_teaches_nothing_and_is_undone_and_erased(painter):
+    before, model = painter.shown_map(), painter.results.fitted.model
+    painter.press("3")
+    painter.press("T")
+    painter.drag((4, 6), (12, 6))
+    touched = painter.project.images[0].touch_ups.indices
+    assert painter.results.fitted.model is model
+    assert (before.flat[touched] != 3).all()
+    np.testing.assert_array_equal(np.flatnonzero(painter.shown_map() != before), touched)
+    assert painter.results.counts[3] == (before == 3).sum() + len(touched)
+    assert "touched up" in painter.window.areas.note.text()
+    for keys, changed in ("Ctrl+Z", 0), ("Ctrl+Y", len(touched)):
+        painter.press(keys)
+        assert (painter.shown_map() != before).sum() == changed
+    painter.press("E")
+    painter.drag((4, 6), (12, 6))
+    assert painter.project.images[0].touch_ups is None

@@ -7,6 +7,7 @@ from bayesbrush.data.colours import BLUE, GREEN, GREY, MAGENTA, RED, WHITE, YELL
 from bayesbrush.data.image import ArrayImage, Metadata
 from bayesbrush.data.stacks import array_stack
 from bayesbrush.io.export.render import Stretch, histogram
+from bayesbrush.io.project.migration import _display_of_format_1
 from bayesbrush.project.display import ChannelLook, Display, with_visible
 
 RANDOM = np.random.default_rng(0)
@@ -66,7 +67,7 @@ def test_format_1_looks_as_it_did(count, bands):
     values = np.asarray(image, float)[..., list(bands or {1: (0,), 2: (0, 1, 0)}.get(count, (0, 1, 2)))]
     low, high = np.percentile(values, [2, 98], axis=(0, 1))
     expected = ((values - low) / (high - low)).clip(0, 1) ** (1 / 1.5) * 255
-    found = picture(image, Display(bands, 2, 1.5).of_format_1(count))
+    found = picture(image, _display_of_format_1(Display(bands, 2, 1.5), count))
     np.testing.assert_allclose(found, np.broadcast_to(expected, found.shape), atol=0.51)
 
 

@@ -69,7 +69,7 @@ def test_a_file_of_a_set_opens_on_its_own_series_and_knows_the_others(tmp_path):
     assert (found.series, found.series_names, found.pixel_size.width) == (2, ("well 0", "well 1", "well 2"), 2)
     assert found.files == (tmp_path / "w1z1.ome.tif",)
     assert np.asarray(open_image(tmp_path / "w1z0.ome.tif", reading=Reading(series=3))).max() == 20
-    assert np.asarray(open_image(tmp_path / "w1z0.ome.tif", reading=Reading(legacy=True))).max() == 0
+    assert np.asarray(open_image(tmp_path / "w1z0.ome.tif", reading=Reading(series=1))).max() == 0
 
 
 def test_a_file_renamed_or_parted_from_its_set_still_gives_its_own_pixels(tmp_path):

@@ -128,12 +128,6 @@ def test_a_typed_pixel_size_keeps_the_files_z_spacing(path):
     assert read(path, pixel_size=PixelSize(200, 200, "nm")).metadata.pixel_size == PixelSize(200, 200, "nm", 3000)
 
 
-def test_release_1s_reading_can_be_had_for_its_strokes(path):
-    tifffile.imwrite(path, CUBE, metadata={"axes": "YXC"})
-    image = read(path, {"P": 2}, legacy=True)
-    np.testing.assert_array_equal(image, CUBE[2, :, :, None])
-
-
 @pytest.mark.parametrize("options", [{}, {"compression": "zlib"}, {"tile": (16, 16)}], ids=str)
 @pytest.mark.parametrize("small", [True, False])
 def test_planes_are_read_without_parsing_the_file_again(path, monkeypatch, options, small):

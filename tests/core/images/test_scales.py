@@ -84,7 +84,7 @@ def test_8_bit_colour_gives_colours_and_a_lookup_table_gives_measurements(tmp_pa
     tifffile.imwrite(tmp_path / "a.tif", GREY, imagej=True, colormap=PALETTE)
     tifffile.imwrite(tmp_path / "b.tif", GREY, imagej=True, colormap=LOOKUP_TABLE)
     np.testing.assert_array_equal(open_image(tmp_path / "a.tif"), PALETTE.T[GREY] // 256)
-    np.testing.assert_array_equal(open_image(tmp_path / "a.tif", reading=Reading(legacy=True)), GREY[..., None])
+    np.testing.assert_array_equal(open_image(tmp_path / "a.tif", reading=Reading(palette=False)), GREY[..., None])
     measured = open_image(tmp_path / "b.tif")
     np.testing.assert_array_equal(measured, GREY[..., None])
     assert measured.metadata.channel_colours == ("#00ff00",)

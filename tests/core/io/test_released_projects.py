@@ -32,22 +32,58 @@ def assert_as_released(project, image):
     assert (classifier.classify(image) != classes).sum() <= max(1, 1e-4 * classes.size)
 
 
-@pytest.mark.parametrize("name", ["auto", "auto_rough", "gaussian"])
-def test_format_1_gives_the_posteriors_of_release_1_across_tiles_and_holes(name):
-    assert_as_released(TILED / f"{name}.bbrush", bb.read_image(TILED / "image.png"))
+def assert_about_as_released(project, image):
+    """`auto`'s exact pixels are not promised."""
+    classes = load(project.with_name(f"{project.stem}_classes.png"))
+    assert (bb.load_project(project).classifier.classify(image) == classes).mean() > 0.95
 
 
-@pytest.mark.parametrize("name", ["tiled", "coarse", "pooled"])
-def test_format_2_gives_its_posteriors_across_tiles_and_holes(name):
-    assert_as_released(FORMAT_2 / f"{name}.bbrush", bb.read_image(TILED / "image.png"))
+@pytest.mark.parametrize("project", [TILED / "gaussian.bbrush", FORMAT_2 / "pooled.bbrush"], ids=["1", "2"])
+def test_a_textbook_model_gives_its_posteriors_across_tiles_and_holes(project):
+    assert_as_released(project, bb.read_image(TILED / "image.png"))
+
+
+@pytest.mark.parametrize("name", ["adapting", "reduced"])
+def test_a_textbook_model_adapts_and_smooths_as_it_did(name):
+    assert_as_released(FORMAT_2 / f"{name}.bbrush", bb.read_image(FORMAT_2 / "unpainted.png"))
+
+
+@pytest.mark.parametrize(
+    "project",
+    [TILED / "auto.bbrush", TILED / "auto_rough.bbrush", FORMAT_2 / "tiled.bbrush", FORMAT_2 / "coarse.bbrush"],
+    ids=lambda path: path.stem,
+)
+def test_an_old_auto_classifies_without_its_images_and_saves_in_todays_format(project, tmp_path):
+    image, alone = bb.read_image(TILED / "image.png"), shutil.copyfile(project, tmp_path / "old.bbrush")
+    found = bb.load_project(alone).classifier.classify(image)
+    assert (found == load(project.with_name(f"{project.stem}_classes.png"))).mean() > 0.9
+    bb.load_project(alone).save(tmp_path / "new.bbrush")
+    np.testing.assert_array_equal(bb.load_project(tmp_path / "new.bbrush").classifier.classify(image), found)
+
+
+@pytest.mark.parametrize("project", [TILED / "auto.bbrush", FORMAT_2 / "tiled.bbrush"], ids=["1", "2"])
+def test_an_old_auto_obeys_its_strokes_and_keeps_its_own_adapt(project):
+    opened, (entry,) = bb.load_project(project), Analysis.open(project).project.images
+    found = opened.classifier.classify(bb.read_image(TILED / "image.png"))
+    np.testing.assert_array_equal(found.ravel()[entry.labels.indices], entry.labels.class_ids)
+    assert opened.settings["adapt"] is False
+
+
+@pytest.mark.parametrize("name", ["lookup", "pages"])
+def test_a_tiff_that_release_1_read_another_way_still_shows_what_was_painted(name, tmp_path):
+    bb.load_project(FIXTURES / "format_1" / "readings" / f"{name}.bbrush").save(tmp_path / "p.bbrush")
+    analysis = Analysis.open(tmp_path / "p.bbrush")
+    (entry,) = analysis.project.images
+    np.testing.assert_array_equal(analysis.image(entry).values_at(entry.labels.indices)[0], entry.labels.values)
+    assert [row["pixels"] for row in bb.load_project(tmp_path / "p.bbrush").areas(entry.path)] == [240, 240, 0]
 
 
 def test_format_2_adapts_to_a_darker_image():
-    assert_as_released(FORMAT_2 / "study.bbrush", bb.read_image(FORMAT_2 / "unpainted.png"))
+    assert_about_as_released(FORMAT_2 / "study.bbrush", bb.read_image(FORMAT_2 / "unpainted.png"))
 
 
 def test_format_2_keeps_a_volume_and_its_check():
-    assert_as_released(FORMAT_2 / "volume.bbrush", bb.read_image(FORMAT_2 / "volume.tif").at_plane({"Z": 4}))
+    assert_about_as_released(FORMAT_2 / "volume.bbrush", bb.read_image(FORMAT_2 / "volume.tif").at_plane({"Z": 4}))
     project = Analysis.open(FORMAT_2 / "volume.bbrush").project
     assert [entry.plane["Z"] for entry in project.images] == [2, 6, 10]
     assert project.study_check.of_stack
@@ -55,7 +91,7 @@ def test_format_2_keeps_a_volume_and_its_check():
 
 
 def test_format_2_keeps_an_array():
-    assert_as_released(FORMAT_2 / "array.bbrush", first := bb.read_image(FORMAT_2 / "first.png"))
+    assert_about_as_released(FORMAT_2 / "array.bbrush", first := bb.read_image(FORMAT_2 / "first.png"))
     analysis = Analysis.open(FORMAT_2 / "array.bbrush")
     image = analysis.image(analysis.project.images[0])
     np.testing.assert_array_equal(image, first)
@@ -85,6 +121,6 @@ def test_format_2_refits_with_texture_without_its_images(tmp_path):
     analysis = Analysis.open(shutil.copyfile(FORMAT_2 / "study.bbrush", tmp_path / "study.bbrush"))
     model = analysis.of(edits.change_settings(analysis.project, seed=1)).model()
     assert analysis.missing
-    assert model.space.context
+    assert model.texture
     found = bb.Classifier(model).classify(load(FORMAT_2 / "unpainted.png"))
     assert (found == load(FORMAT_2 / "study_classes.png")).mean() > 0.97

@@ -75,7 +75,7 @@ class StrokeLayer(Layer):
 
     def refresh(self, tiles: list[ViewTile]) -> None:
         project, entry = self._workspace.project, self._workspace.entry
-        key = entry and entry.labels, project.classes, set(tiles)
+        key = entry and (entry.labels, entry.touch_ups), project.classes, set(tiles)
         if entry is None or key == self._key:
             if not self.lane.busy:
                 self._caught_up()
@@ -89,9 +89,15 @@ class StrokeLayer(Layer):
             for tile in tiles:
                 checkpoint()
                 cells, regions = (part.raster(tile.box, entry.size[1], tile.step) for part in (painted, filled))
-                if cells.any() or regions.any():
+                touched = (entry.touch_ups or painted.emptied).raster(tile.box, entry.size[1], tile.step)
+                if cells.any() or regions.any() or touched.any():
                     faint = colours >> 2 & 0x3F3F3F3F  # a quarter opaque, so that the image shows through a fill
-                    pictures[tile] = to_qimage(np.where(cells, _outlined(cells, colours), faint.take(regions)))
+                    words = np.where(cells, _outlined(cells, colours), faint.take(regions))
+                    if touched.any():  # a white rim, which tells a touch-up from a stroke
+                        words = np.where(
+                            touched, np.where(_rim(touched), np.uint32(0xFFFFFFFF), faint.take(touched)), words
+                        )
+                    pictures[tile] = to_qimage(words)
             clicks: Clicks = {}
             for x, y, class_id in _lone_pixels(painted, entry.size[1]).tolist():
                 if class_id in shown:
@@ -107,11 +113,14 @@ class StrokeLayer(Layer):
 
 def _outlined(cells: Array, colours: Array) -> Array:
     """A darker rim sets a stroke off from an overlay of its own colour."""
+    darker = colours & OPAQUE | (colours >> 1 & 0x7F7F7F) + (colours >> 3 & 0x1F1F1F)
+    return np.asarray(np.where(_rim(cells), darker.take(cells), colours.take(cells)))
+
+
+def _rim(cells: Array) -> Array:
     around = np.pad(cells, 1, "edge")
     rim = (around[:-2, 1:-1] != cells) | (around[2:, 1:-1] != cells)
-    rim |= (around[1:-1, :-2] != cells) | (around[1:-1, 2:] != cells)
-    darker = colours & OPAQUE | (colours >> 1 & 0x7F7F7F) + (colours >> 3 & 0x1F1F1F)
-    return np.asarray(np.where(rim, darker.take(cells), colours.take(cells)))
+    return np.asarray(rim | (around[1:-1, :-2] != cells) | (around[1:-1, 2:] != cells))
 
 
 def _lone_pixels(labels: Labels, width: int) -> Array:

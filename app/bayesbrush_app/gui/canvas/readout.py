@@ -63,7 +63,7 @@ class Readout(QLabel):
         def work() -> tuple[Block, Array | None]:
             block = image.read(Box(y, x, y + 1, x + 1))
             exact = predictor and predictor.model.per_pixel
-            return block, predictor.pixel_posteriors(block).planes[:, 0, 0] if predictor and exact else None
+            return block, predictor.posteriors(Box(y, x, y + 1, x + 1)).planes[:, 0, 0] if predictor and exact else None
 
         def done(found: tuple[Block, Array | None]) -> None:
             (pixels, valid), posteriors = found

@@ -31,6 +31,7 @@ _ERASER_COLOUR = "#a0ffffff"
 class Mode(StrEnum):
     SAMPLE = auto()
     BRUSH = auto()
+    TOUCH_UP = auto()
     ERASER = auto()
     FILL = auto()
     POLYGON = auto()
@@ -48,7 +49,8 @@ class Tools:
         self.committed: list[Drawing] = []  # shown at once, while the real pixels catch up
         self.of: dict[Mode, Tool] = {
             Mode.SAMPLE: _Sample(self),
-            Mode.BRUSH: _Brush(self, erases=False),
+            Mode.BRUSH: _Brush(self),
+            Mode.TOUCH_UP: _Brush(self, only_here=True),
             Mode.ERASER: _Brush(self, erases=True),
             Mode.FILL: _Fill(self),
             Mode.POLYGON: _Polygon(self),
@@ -79,8 +81,8 @@ class _Sample(Tool):
 
 
 class _Brush(Tool):
-    def __init__(self, tools: Tools, erases: bool) -> None:
-        self._tools, self._erases = tools, erases
+    def __init__(self, tools: Tools, erases: bool = False, only_here: bool = False) -> None:
+        self._tools, self._erases, self._only_here = tools, erases, only_here
         self._points: list[Point] = []
 
     def press(self, point: Point, view: Viewport) -> None:
@@ -104,7 +106,8 @@ class _Brush(Tool):
 
         tools.committed.append(self._sketch())
         self._points = []
-        tools.workspace.label("erasing" if self._erases else "stroke", pixels, size, self._erases)
+        name = "erasing" if self._erases else "touch-up" if self._only_here else "stroke"
+        tools.workspace.label(name, pixels, size, self._erases, only_here=self._only_here)
 
     def abort(self) -> None:
         self._points = []

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from bayesbrush._util.words import listed
+from bayesbrush._util.words import counted, listed
 from bayesbrush.data.ids import REJECT
 from bayesbrush.data.image import Image
 from bayesbrush.measure.areas import Area, areas
@@ -124,6 +124,8 @@ class AreasPanel(QWidget):
             parts.append("less the excluded regions")
         if survey.sieve_remark:
             parts.append(survey.sieve_remark)
+        if (entry := self._workspace.entry) and entry.touch_ups:
+            parts.append(f"with {counted(len(entry.touch_ups), 'pixel')} touched up")
         return f"{', '.join(parts)}."
 
     def _denominator(self, found: list[Area]) -> str:

@@ -14,11 +14,13 @@ from bayesbrush_app.gui.widgets.basic import Choice, icon, slider
 _TOOLS = {
     Mode.SAMPLE: ("Sample", "C", "eyedropper-variant", "Click to collect one pixel"),
     Mode.BRUSH: ("Brush", "B", "brush", "Paint samples of the current class"),
-    Mode.ERASER: ("Eraser", "E", "eraser", "Remove samples"),
+    Mode.TOUCH_UP: ("Only here", "T", "bandage", "Paint over this image's map, without teaching the model"),
+    Mode.ERASER: ("Eraser", "E", "eraser", "Remove samples and touch-ups"),
     Mode.FILL: ("Fill", "F", "format-color-fill", "Click to label the region of similar colour"),
     Mode.POLYGON: ("Polygon", "G", "vector-polygon", "Click the corners, then press Enter or double-click"),
     Mode.PAN: ("Pan", "H", "hand-back-right-outline", "Drag the image. Holding Space does the same"),
 }
+_SIZED = Mode.BRUSH, Mode.TOUCH_UP, Mode.ERASER
 
 
 class ToolBar(QToolBar):
@@ -68,7 +70,7 @@ class ToolBar(QToolBar):
     def allow_image_controls(self, allowed: bool) -> None:
         for control in (self.overlay, self.opacity):
             control.setEnabled(allowed)
-        self._sizing[0].setEnabled(allowed and self._is_in_use(Mode.BRUSH, Mode.ERASER))
+        self._sizing[0].setEnabled(allowed and self._is_in_use(*_SIZED))
 
     def choose_tool(self, mode: Mode) -> None:
         self._canvas.tools.mode = mode
@@ -94,7 +96,7 @@ class ToolBar(QToolBar):
         for mode, action in self.tools.items():
             action.setChecked(self._is_in_use(mode))
         self._sizing[0].setVisible(not self._is_in_use(Mode.FILL))
-        self._sizing[0].setEnabled(self._is_in_use(Mode.BRUSH, Mode.ERASER))
+        self._sizing[0].setEnabled(self._is_in_use(*_SIZED))
         self._sizing[1].setVisible(self._is_in_use(Mode.FILL))
 
     def _apply(self) -> None:

@@ -126,7 +126,8 @@ class Sections(QObject):
         if entry is None or fitted is None:
             self._map = self._map_key = None
             return
-        key = fitted.model, project.loss, entry.at_plane(entry.plane | {axis: 0}).content, project.pixel_size_of(entry)
+        stack = entry.at_plane(entry.plane | {axis: 0}).content, project.pixel_size_of(entry)
+        key = fitted.model, project.loss, project.touch_up_sources, stack
         if key == self._map_key:
             return
         # Features of their own, or a whole stack's would push out those of the view.

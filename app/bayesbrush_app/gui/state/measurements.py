@@ -64,7 +64,8 @@ class Measurements(QObject):
 
     def _stack_key(self) -> object:
         entry = self._workspace.entry
-        return self._workspace.analysis.fit_key, self._workspace.project.loss, entry and entry.source, self._choices()
+        project, fit = self._workspace.project, self._workspace.analysis.fit_key
+        return fit, project.loss, project.touch_up_sources, entry and entry.source, self._choices()
 
     def _refresh(self) -> None:
         project, entry, image = self._workspace.project, self._workspace.entry, self._workspace.image

@@ -160,7 +160,13 @@ class Workspace(QObject):
         self._announce()
 
     def label(
-        self, name: str, pixels: Callable[[], Array], size: float, erase: bool = False, filled: bool = False
+        self,
+        name: str,
+        pixels: Callable[[], Array],
+        size: float,
+        erase: bool = False,
+        filled: bool = False,
+        only_here: bool = False,
     ) -> None:
         """Give pixels of the current image the current class, or erase them. `size` is about how many there are."""
         if self.class_id is None and not erase:
@@ -179,7 +185,9 @@ class Workspace(QObject):
                     return project
                 joined, image_id = edits.ensure_image(project, entry)
                 return (
-                    edits.erase(joined, image_id, indices) if labels is None else edits.paint(joined, image_id, labels)
+                    edits.erase(joined, image_id, indices)
+                    if labels is None
+                    else edits.paint(joined, image_id, labels, only_here)
                 )
 
             return edit

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from bayesbrush._util.words import counted
 from bayesbrush.batch.study import Row
+from bayesbrush.batch.summary import about_warnings
 from bayesbrush.evaluation.review import Review
 from bayesbrush.project.document import ProjectImage
 from bayesbrush_app.gui.state.study import StudyState
@@ -74,7 +75,7 @@ class StudyBar(QWidget):
         if findings and self._on_sheet:
             reviews = [each.result.review for each in findings.ranked]
             flagged = sum(bool(each.warnings) for each in reviews)
-            sentences.append(f"{counted(len(reviews), 'image')} in the run, {flagged:,} with warnings.")
+            sentences.append(f"{counted(len(reviews), 'image')} in the run. {about_warnings(flagged)}")
             if shifted := sum(each.lighting_shift for each in reviews):
                 sentences.append(f"The lighting differs in {shifted:,}.")
                 lit_otherwise = True

@@ -53,7 +53,7 @@ class Constants:
     learning_rate: float = 0.03
     weight_decay: float = 2e-3
     whitening_ridge: float = 0.1
-    share_power: float = 0.2  # 0 would weigh the classes alike, and 1 by their shares of the painted images
+    share_power: float = 0.3  # 0 would weigh the classes alike, and 1 by their shares of the painted images
     guess_power: float = 2.5  # which makes the answers at unlabelled pixels surer
     size_power: float = 0.5  # 0 would weigh the strokes alike, and 1 by their pixels
     halfway_places: float = 80.0  # the painted places a class at which strokes and unlabelled pixels weigh the same
