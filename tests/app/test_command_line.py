@@ -84,8 +84,9 @@ def test_evaluate_cross_validates_unless_given_the_truth(cli, tmp_path, trained,
     assert found["method"].startswith("Cross-validated")
     truth = stripes()[1]
     found = json.loads(cli("evaluate", trained, photo, "--truth", save(tmp_path / "t.png", truth), "--json")[1])
-    right = (bb.load_project(trained).classifier.classify(load(photo)) == truth).mean()
-    assert np.sum(found["confusion"]) == truth.size
+    unpainted = strokes(truth) == 0
+    right = (bb.load_project(trained).classifier.classify(load(photo)) == truth)[unpainted].mean()
+    assert np.sum(found["confusion"]) == unpainted.sum()
     assert (found["accuracy"], found["mean_loss"], found["reject_rate"]) == pytest.approx((right, 1 - right, 0))
     assert "Recall" in cli("evaluate", trained)[1]
 

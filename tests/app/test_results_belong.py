@@ -11,7 +11,7 @@ import pytest
 
 import bayesbrush as bb
 from bayesbrush.analysis import Analysis
-from bayesbrush.evaluation import validation
+from bayesbrush.evaluation import sample_maps
 from bayesbrush.project import edits
 from bayesbrush.project.labels import Labels
 from pictures import load, save, stripes, strokes
@@ -54,7 +54,7 @@ def grain(painted_folder, tmp_path):
 
 
 @pytest.mark.parametrize("fate", ["deleted", "saved again", "edited"])
-def test_figures_are_the_same_without_the_image(cli, grain, fate):
+def test_figures_are_nearly_the_same_without_the_image_and_say_what_is_missing(cli, grain, fate):
     image, before = grain.with_name("grain.png"), json.loads(cli("evaluate", grain, "--json")[1])
     assert before["accuracy"] > 0.85
     if fate == "deleted":
@@ -62,13 +62,15 @@ def test_figures_are_the_same_without_the_image(cli, grain, fate):
     else:
         PIL.Image.fromarray(load(image) if fate == "saved again" else load(image) // 2).save(image, compress_level=0)
     status, output, errors = cli("evaluate", grain, "--json")
-    assert (status, json.loads(output)) == (0, before)
+    after = json.loads(output)
+    assert (status, after["accuracy"]) == (0, pytest.approx(before["accuracy"], abs=0.02))
+    assert after == before if fate == "saved again" else "unsmoothed in grain.png" in after["method"]
     assert ("grain.png" in errors) == (fate != "saved again")
 
 
-def test_the_report_gives_the_same_accuracy_without_the_image(cli, grain):
-    figure = f"{bb.load_project(grain).evaluate()['accuracy']:.1%}"
+def test_the_report_gives_the_accuracy_without_the_image(cli, grain):
     grain.with_name("grain.png").unlink()
+    figure = f"{json.loads(cli('evaluate', grain, '--json')[1])['accuracy']:.1%}"
     status, _, errors = cli("report", grain, "-o", grain.with_name("r.html"))
     page = grain.with_name("r.html").read_text("utf-8")
     assert (status, "grain.png" in errors, figure in page, "Missing or changed: grain.png" in page) == (0, *[True] * 3)
@@ -145,7 +147,7 @@ def test_resuming_with_another_model_keeps_none_of_the_first_ones_maps(cli, tmp_
 
 
 def test_a_held_out_image_plays_no_part_in_the_model_that_is_tested_on_it(monkeypatch):
-    project, taught, fit_model = bb.Project(), [], validation.fit_model
+    project, taught, fit_model = bb.Project(), [], sample_maps.fit_model
 
     def note_and_fit(training, settings):
         taught.append(
@@ -155,7 +157,7 @@ def test_a_held_out_image_plays_no_part_in_the_model_that_is_tested_on_it(monkey
 
     for seed in range(2):
         project.add_image(stripes(seed, noise=40)[0], strokes(stripes()[1]))
-    monkeypatch.setattr(validation, "fit_model", note_and_fit)
+    monkeypatch.setattr(sample_maps, "fit_model", note_and_fit)
     assert "2 folds of images" in project.evaluate(estimate="images")["method"]
     assert taught in ([[{1}, {1}], [{2}, {2}]], [[{2}, {2}], [{1}, {1}]])
 

@@ -1,6 +1,5 @@
-"""One run of latency.py, in the window of this checkout or of release 1.0: CHECKOUT MODEL MEGAPIXELS CLASSES."""
+"""One run of latency.py: MODEL MEGAPIXELS CLASSES."""
 
-import importlib.util
 import json
 import statistics
 import sys
@@ -9,16 +8,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
-sys.path.insert(0, str(Path(sys.argv[1], "tests", "benchmarks")))  # each version's own way to drive its window
-
 import numpy as np
 import PIL.Image
 from photos import photo
 from session import Session
 
-import bayesbrush as bb
+from bayesbrush.analysis import Analysis
 from bayesbrush.project import edits
-from bayesbrush.project.document import Project
 from bayesbrush.project.labels import Labels
 
 
@@ -38,13 +34,6 @@ def opener(model, megapixels, classes, folder):
         for _ in np.unique(labels[labels > 0]):
             project = edits.add_class(project)
         return edits.paint(project, 1, Labels.from_map(image, labels))
-
-    if importlib.util.find_spec("bayesbrush.mapper") is None:  # release 1.0
-        image = bb.read_image(path)
-        project = painted(edits.add_image(Project(), image, path, "photo"), image)
-        return lambda workspace: workspace.reset(project, {1: image})
-
-    from bayesbrush.analysis import Analysis
 
     analysis = Analysis().with_image(path)
     analysis = analysis.of(painted(analysis.project, analysis.load(analysis.project.images[0])))
@@ -84,8 +73,7 @@ def measure(show, turns):
         finals.append(time.perf_counter() - start)
         session.pause(0.3)  # as a hand does
     slider = session.window.loss.slider
-    # The same reject costs: release 1.0's slider gives the cost, and today's gives the confidence.
-    steps = [40 + n if hasattr(session.window.loss, "sure") else 60 - n for n in range(4 * turns)]
+    steps = range(40, 40 + 4 * turns)
     slides = [session.seconds_to_overlay(lambda step=step: slider.setValue(step)) for step in steps]
     session.settle()
     stall = session.longest_stall
@@ -100,6 +88,6 @@ def measure(show, turns):
 
 
 if __name__ == "__main__":
-    model, megapixels, classes = sys.argv[2], float(sys.argv[3]), int(sys.argv[4])
+    model, megapixels, classes = sys.argv[1], float(sys.argv[2]), int(sys.argv[3])
     with tempfile.TemporaryDirectory() as folder:
         print(json.dumps(measure(opener(model, megapixels, classes, folder), turns=9 if classes < 50 else 2)))

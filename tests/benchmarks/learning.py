@@ -19,7 +19,7 @@ STAGES = {
     "no refinement": {"steps": 0},
     "smoothing of fixed strength": {"least_survival": 0},
     "no spatial step": {"smoothing": 0},
-    "no local colours at edges": {"edge_weight": 0},
+    "no local colours at edges": {"edge_weight": constants.ByTrust(0, 0)},
     "no mending around strokes": {"stroke_margin": 0},
 }
 

@@ -65,13 +65,15 @@ def test_only_a_commoner_class_can_object_to_an_adoption():
     np.testing.assert_array_equal(objections(colour, np.array([0.9, 0.1]), 1.5), [[0, 0], [-3.5, 0]])
 
 
-def test_self_training_carries_a_class_along_a_change_of_light(without):
+def test_self_training_shows_a_class_beyond_where_it_was_painted(monkeypatch):
     y, x = np.mgrid[:120, :300]
     truth = np.where(y // 20 % 2, 2, 1).astype(np.uint8)
-    pixels = np.dstack([40 * truth + x / 5, 100 + x / 9.0]) + np.random.default_rng(0).normal(0, 9, (120, 300, 2))
+    pixels = np.dstack([80.0 * truth, 100 + x / 9]) + np.random.default_rng(0).normal(0, 6, (120, 300, 2))
     labels = truth * ((y % 20 == 10) & (x < 40))
-    plain = without(pixels, labels, adopted_weight=constants.BySampleCount(0, 0))
-    assert miou(without(pixels, labels), truth) > miou(plain, truth) + 0.03
+    taught = bb.fit(pixels, labels).means[:, 1]
+    monkeypatch.setattr(constants, "CONSTANTS", constants.Constants(adopted_weight=constants.BySampleCount(0, 0)))
+    plain = bb.fit(pixels, labels).means[:, 1]
+    assert (np.abs(taught - pixels[..., 1].mean()) < np.abs(plain - pixels[..., 1].mean()) / 2).all()
 
 
 def test_refinement_learns_what_four_clusters_a_class_cannot(without):
@@ -86,7 +88,7 @@ def test_refinement_learns_what_four_clusters_a_class_cannot(without):
 
 def test_smoothing_gives_way_to_faint_thin_lines_and_not_to_wide_classes(without):
     y, x = np.mgrid[:240, :240]
-    truth = np.where(x % 24 < 4, 2, 1).astype(np.uint8)
+    truth = np.where(x % 24 < 3, 2, 1).astype(np.uint8)
     # Beside a black frame, as around a retina, the lines have little of the image's contrast.
     pixels = (200 - 7.0 * truth + np.random.default_rng(0).normal(0, 6, truth.shape)) * (y < 150)
     labels, seen = truth * (y % 30 == 15) * (y < 140), y < 135

@@ -118,7 +118,7 @@ def test_tiny_and_thin_images_work(name, shape):
 @pytest.mark.parametrize("value", [0, 200])
 def test_a_flat_image_favours_no_class(name, value):
     pixels = np.full((48, 72, 3), value, np.uint8)
-    posteriors = bb.fit(pixels, scene().labels, model=name, priors="image").posteriors(pixels)
+    posteriors = bb.fit(pixels, scene().labels, model=name, priors="image").posteriors(pixels[1:])  # with no strokes
     np.testing.assert_allclose(posteriors, 1 / 3, atol=0.05)
 
 

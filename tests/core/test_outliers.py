@@ -51,6 +51,7 @@ def test_rare_bright_things_that_are_painted_are_not_outliers(model):
 def test_the_basis_is_pooled_over_the_images_in_any_order():
     pixels, _, labels = scene()
     dim = pixels // 2
-    one, other = (painted(a, labels).with_image(b, labels).model().space for a, b in ((pixels, dim), (dim, pixels)))
+    orders = (pixels, dim), (dim, pixels)
+    one, other = (painted(a, labels, adapt=False).with_image(b, labels).model().space for a, b in orders)
     assert (one.basis.key, one.limits.key) == (other.basis.key, other.limits.key)
     np.testing.assert_allclose(one.basis.offset, np.mean([pixels, dim], axis=(0, 1, 2)), rtol=0.02)

@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 import PIL.Image
 import pytest
+from scipy.stats import spearmanr
 
 import bayesbrush as bb
 from bayesbrush.data.calibration import PixelSize
@@ -13,6 +14,7 @@ from bayesbrush.model.settings import MODELS
 from bayesbrush.predict.predictor import Predictor
 from scenes import painted, scene, table_model
 from shared_data import SHARED, needs_shared
+from volumes import miou
 
 FIRST, SECOND = (scene(60, 90, noise=8, seed=seed) for seed in range(2))
 STAINED = np.where(np.arange(60)[:, None, None] < 18, np.array([250, 20, 250], np.uint8), SECOND.pixels)
@@ -84,12 +86,12 @@ def test_another_pixel_size_in_any_unit():
 
 
 @needs_shared
-def test_the_blood_cell_whose_nucleus_is_taken_for_cytoplasm_comes_first():
+def test_the_blood_cells_that_are_mapped_worst_come_first():
     first, *others = sorted((SHARED / "studies/blood").iterdir())
     model = painted(first / "image.bmp", np.array(PIL.Image.open(first / "scribbles.png")), adapt=False).model()
-    reviews = [
-        reviewed(model, bb.read_image(case / "image.bmp"), names={2: "Cytoplasm", 3: "Nucleus"}) for case in others
+    images = [bb.read_image(case / "image.bmp") for case in others]
+    maps = map(bb.Classifier(model).classify, images)
+    scores = [
+        miou(found, np.array(PIL.Image.open(case / "truth.png"))) for found, case in zip(maps, others, strict=True)
     ]
-    worst = min(reviews, key=lambda one: one.trust)
-    assert worst is reviews[0]
-    assert "may show too little Nucleus" in worst.warnings
+    assert spearmanr([reviewed(model, image).trust for image in images], scores).statistic > 0.7

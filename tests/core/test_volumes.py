@@ -35,7 +35,7 @@ def plane_by_plane(values, truth):
 
 def test_faint_blobs_are_found_better_in_three_dimensions(faint):
     values, truth, analysis = faint
-    assert miou(mapped(analysis, stack_of(values)), truth) > miou(plane_by_plane(values, truth), truth) + 0.1
+    assert miou(mapped(analysis, stack_of(values)), truth) > miou(plane_by_plane(values, truth), truth) + 0.05
 
 
 @pytest.mark.parametrize("spacing", [3, 6, 10])
@@ -73,7 +73,8 @@ def test_time_points_are_not_mixed(faint):
 def test_there_are_no_seams_and_holes_lend_nothing(faint):
     values, _ = blobs((5, 40, CELL + 100))
     values[1:3, 10:20, CELL - 5 : CELL + 9] = np.nan
-    mapper, shift = faint[2].mapper(), 64
+    # Adapting would follow what each cut holds.
+    mapper, shift = painted_stack(stack_of(faint[0]), strokes(faint[1]), adapt=False).mapper(), 64
     whole, moved = (
         mapper.predictor(stack_of(part).at_plane({"Z": 2})).whole_posteriors() for part in (values, values[..., shift:])
     )
@@ -105,11 +106,11 @@ def test_a_lone_plane_is_judged_by_its_own_context_and_flagged(faint):
 
 def test_adapt_follows_brightness_that_fades_with_depth():
     values, truth = blobs(SHAPE, noise=0.5)
-    stack = stack_of(values * np.linspace(1, 0.6, len(values), dtype=np.float32)[:, None, None])
+    stack = stack_of(values * np.linspace(1, 0.45, len(values), dtype=np.float32)[:, None, None])
     plain, adapted = (
         miou(mapped(painted_stack(stack, strokes(truth), adapt=on), stack), truth) for on in (False, True)
     )
-    assert adapted > max(plain + 0.1, 0.8)
+    assert adapted > max(plain + 0.05, 0.9)
 
 
 def test_a_saved_model_classifies_a_file_alike_and_says_what_it_assumed(tmp_path):

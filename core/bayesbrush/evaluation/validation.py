@@ -79,6 +79,9 @@ def validate(trainer: Trainer, project: Project, images: Images, estimate: str =
         remarks.append(f"not tested, {lack}: {listed(project.names(folds.untested))}")
     if lost := [entry.name for entry in project.images if entry.id in training.without_texture]:
         remarks.append(f"by colour alone in {listed(lost)}, for want of the image")
+    alone = [entry.name for entry in project.images if entry.id in samples.images and entry.id not in images]
+    if not model.per_pixel and (alone := [name for name in alone if name not in lost]):
+        remarks.append(f"unsmoothed in {listed(alone)}, for want of the image")
     return replace(tested, method=f"{tested.method} ({'; '.join(remarks)})") if remarks else tested
 
 

@@ -133,7 +133,7 @@ def test_checking_the_map_is_blind_and_trains_nothing(painter, tmp_path):
     while panel.questions.asking:
         x, y = painter.canvas.marks[0]
         painter.press(str(truth[y, x]))
-    assert ("14 random points" in panel.note.text(), painter.results.fitted is fitted) == (True, True)
+    assert ("random points" in panel.note.text(), painter.results.fitted is fitted) == (True, True)
     assert " to " in panel.figures.areas.item(0, 1).text()
     painter.command("Report…", tmp_path / "r.html")
     assert "Corrected share" in (tmp_path / "r.html").read_text("utf-8")

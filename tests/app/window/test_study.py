@@ -115,7 +115,11 @@ def test_the_worst_image_comes_first_and_a_click_opens_it_for_painting(reviewer,
     assert (window.sheet.cards.rows[-1].name, window.sheet.isVisible()) == ("<b>dim.png", True)
 
 
-def test_allowing_for_lighting_is_offered_and_mends_the_dim_image(reviewer, folder):
+def test_allowing_for_lighting_is_offered_where_it_is_off_and_mends_the_dim_image(painter, folder):
+    reviewer = painter
+    reviewer.workspace.change_settings(adapt=False)
+    reviewer.drop(folder, answers=[accept])
+
     def accuracy():
         return (load(next((folder / "results").glob("*dim_classes.png"))) == stripes(6)[1]).mean()
 

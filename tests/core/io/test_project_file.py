@@ -87,6 +87,7 @@ def test_save_then_load_changes_nothing(tmp_path_factory, name, chosen, dtype, t
     assert plain(opened.fit.model) == plain(model)
     assert map_signature(opened.project) == map_signature(project)
     before, after = bb.Classifier(model, project.loss), bb.load_project(folder / "p.bbrush").classifier
+    pixels = pixels[::-1]  # only the project knows the strokes
     np.testing.assert_array_equal(after.classify(pixels), before.classify(pixels))
     refitted = bb.Classifier(Painted(opened.project, images_of(folder / "p.bbrush")).model())
     np.testing.assert_array_equal(refitted.posteriors(pixels), before.posteriors(pixels))
@@ -96,8 +97,8 @@ def test_a_model_of_many_bands_is_saved_with_its_reduction(tmp_path):
     pixels = np.dstack([scene(24, 36, seed=seed).pixels for seed in range(7)])
     work = painted(pixels, LABELS)
     write_project(tmp_path / "p.bbrush", work.project, SavedFit(model := work.model()))
-    found = bb.load_project(tmp_path / "p.bbrush").classifier.posteriors(pixels)
-    np.testing.assert_array_equal(found, bb.Classifier(model).posteriors(pixels))
+    found = bb.load_project(tmp_path / "p.bbrush").classifier.posteriors(pixels[::-1])
+    np.testing.assert_array_equal(found, bb.Classifier(model).posteriors(pixels[::-1]))
 
 
 def test_an_empty_project_opens_and_says_it_has_no_samples(tmp_path):

@@ -21,6 +21,7 @@ from bayesbrush.model.model import Model
 Json = dict[str, Any]
 
 _DRAWN = 1500
+_TRUST = 0.35  # that of a usual few strokes
 
 
 def model_of_format_2(old: Json, is_auto: bool, archive: ArchiveReader) -> Json:
@@ -30,7 +31,7 @@ def model_of_format_2(old: Json, is_auto: bool, archive: ArchiveReader) -> Json:
         return model
     if not old["context"]:  # its calibration was in its one expert's weight
         auto: Json = {"temperature": 1 / colour["weight"], "colour_weight": 1, "texture": None, "experts": []}
-        return model | {"auto": auto | {"network": None}}
+        return model | {"auto": auto | {"network": None, "edge_weight": 0}}
     texture, start = _texture(old, archive), colour["size"]
     for expert in others:
         expert["features"] = texture["features"][start : start + expert["size"]]
@@ -39,8 +40,9 @@ def model_of_format_2(old: Json, is_auto: bool, archive: ArchiveReader) -> Json:
         _squash_curvatures(others[0], archive)
         if old.get("reference"):
             old["reference"]["features"] = _converted(old["reference"]["features"], texture["features"], archive)
-    auto = {"temperature": CONSTANTS.temperature, "colour_weight": colour["weight"], "texture": texture}
-    return model | {"auto": auto | {"experts": others, "network": None}}
+    auto = {"temperature": CONSTANTS.temperature.at(_TRUST), "edge_weight": CONSTANTS.edge_weight.at(_TRUST)}
+    auto |= {"colour_weight": colour["weight"], "texture": texture, "experts": others, "network": None}
+    return model | {"auto": auto}
 
 
 def kept_of_format_2(old: Json, archive: ArchiveReader) -> Json:
@@ -59,7 +61,8 @@ def kept_of_format_2(old: Json, archive: ArchiveReader) -> Json:
 def with_reference(model: Model, samples: Samples) -> Model:
     """Release 1.0 kept no pixels of the painted images. Its samples stand for them, or draws from its densities."""
     if not (isinstance(model, AutoModel) and model.experts.context):
-        return replace(model, reference=Reference.of({}, model.space.of_values(samples.values.T).T, adapt=False))
+        typical = model.space.of_values(samples.values.T).T.astype(np.float64)
+        return replace(model, reference=Reference.of({}, typical, adapt=False))
     rng, drawn = np.random.default_rng(0), []
     for mixture in model.experts.context.densities.classes:
         counts = np.ceil(mixture.weights * _DRAWN / len(model.class_ids)).astype(int)

@@ -77,6 +77,7 @@ class _Auto(msgspec.Struct):
 
     temperature: float
     colour_weight: float
+    edge_weight: float
     texture: StoredTexture | None
     experts: list[_Expert]  # on context, and then on depth
     network: _Network | None
@@ -147,6 +148,7 @@ def restore_model(stored: StoredModel, archive: ArchiveReader) -> Model:
             isinstance(densities, Mixtures)
             and space.standardised
             and 1 / _LARGEST_WEIGHT < auto.temperature < _LARGEST_WEIGHT
+            and 0 <= auto.edge_weight < _LARGEST_WEIGHT
         ):
             raise ValueError(_DAMAGED)
         experts = _restore_experts(
@@ -157,9 +159,8 @@ def restore_model(stored: StoredModel, archive: ArchiveReader) -> Model:
             if auto.network and texture
             else None
         )
-        return _tried(
-            AutoModel(**shared, experts=experts, texture=texture, network=network, temperature=auto.temperature)
-        )
+        shared |= {"temperature": auto.temperature, "edge_weight": auto.edge_weight}
+        return _tried(AutoModel(**shared, experts=experts, texture=texture, network=network))
     mixtures = densities.classes if stored.fits and isinstance(densities, Mixtures) else ()
     pairs = zip(mixtures, stored.fits, strict=True)
     fits = (MixtureFit(found, _restore_mixture(fit.start, size, archive), fit.trace, fit.bic) for found, fit in pairs)
@@ -202,9 +203,8 @@ def _store_auto(model: AutoModel, archive: ArchiveWriter) -> _Auto:
         for one in others
     ]
     network = _Network(*map(archive.add, vars(model.network).values())) if model.network else None
-    return _Auto(
-        model.temperature, colour.weight, store_texture(model.texture) if model.texture else None, experts, network
-    )
+    texture = store_texture(model.texture) if model.texture else None
+    return _Auto(model.temperature, colour.weight, model.edge_weight, texture, experts, network)
 
 
 def _restore_experts(stored: _Auto, colour: Expert, texture: TextureSpace | None, archive: ArchiveReader) -> Experts:

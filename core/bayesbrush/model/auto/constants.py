@@ -15,6 +15,17 @@ class BySampleCount:
 
 
 @dataclass(frozen=True)
+class ByTrust:
+    """A value that slides, by equal factors, from that for a few clicks to that for whole masks."""
+
+    clicks: float
+    masks: float
+
+    def at(self, trust: float) -> float:
+        return float(self.clicks ** (1 - trust) * self.masks**trust)
+
+
+@dataclass(frozen=True)
 class Ridge:
     """What is added to every covariance, in units of the image's variance, given n samples a class."""
 
@@ -63,18 +74,19 @@ class Constants:
     longest_jump: int = 8
     least_survival: float = 0.91  # a class that keeps less of its posterior at its strokes is too thin for smoothing
     survival_range: float = 0.12
-    edge_weight: float = 0.7
+    edge_weight: ByTrust = ByTrust(0.9, 0.25)  # masks show the edges themselves
     edge_sigma: float = 4.0
     presence_power: float = 0.6
     posterior_power: float = 0.8
     speck_contrast: float = 0.8  # in the guide's units
+    speck_power: float = 0.7  # of the smoothing's strength: where classes are thin, fainter pixels stand alone
 
     # Strokes
     stroke_margin: float = 2.0  # in nats: how clearly a painted pixel should be its class
     stroke_sigma: float = 6.0
 
     # Calibration
-    temperature: float = 1.6
+    temperature: ByTrust = ByTrust(2.2, 1.0)
 
     # Adapting to another image
     new_components_weight: float = 2 / 3

@@ -60,6 +60,15 @@ class Experts:
     def scores(self, features: Array) -> Array:
         return in_chunks(self.chunk_scores, features, self.rows_used)
 
+    def knows_colour(self, features: Array) -> Array:
+        """(n,) whether a class explains a pixel's colour better than "Something else" does.
+
+        Only such pixels may be learnt from. Any other, once adopted, could no longer be rejected.
+        """
+        densities = self.colour.densities
+        scores = in_chunks(densities.log_density, features[self.colour.rows], densities.rows_used)
+        return np.asarray(scores.max(axis=0) > self.colour.log_uniform)
+
     def each(self, change: Callable[[Expert], Expert]) -> "Experts":
         return Experts(*map(change, self.present))
 

@@ -13,7 +13,7 @@ from bayesbrush.model.auto.experts import Experts
 from bayesbrush.model.auto.lighting import CautiousReference
 from bayesbrush.model.auto.model import AutoModel
 from bayesbrush.model.auto.preparing import MOST_UNLABELLED
-from bayesbrush.model.auto.refinement import fit_refinement
+from bayesbrush.model.auto.refinement import fit_refinement, trust_in
 from bayesbrush.model.auto.self_training import self_trained
 from bayesbrush.model.auto.training_set import AutoTrainingSet, Context
 from bayesbrush.model.auto.width import smoothing_for_widths
@@ -45,7 +45,9 @@ def fit_auto(training: AutoTrainingSet, settings: Settings) -> AutoModel:
         scores = experts.scores(np.ascontiguousarray(inputs.T))
         network = fit_refinement(samples, sizes, inputs, scores, shares, fitter.units, constants, settings.seed)
     model = _model(training, settings, experts, fitter.typical, constants)
-    model = replace(model, texture=context.texture, network=network, temperature=constants.temperature)
+    trust = trust_in(samples, constants)
+    temperature, edge_weight = constants.temperature.at(trust), constants.edge_weight.at(trust)
+    model = replace(model, texture=context.texture, network=network, temperature=temperature, edge_weight=edge_weight)
     if settings.smoothing is not None:
         return model
     windowed = context.window_numbers >= 0

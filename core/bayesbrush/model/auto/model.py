@@ -41,6 +41,7 @@ class AutoModel(Model):
     experts: Experts
     texture: TextureSpace | None = None
     network: Network | None = None
+    edge_weight: float = 0.0
     temperature: float = 1.0
     constants: Constants = CONSTANTS
 
@@ -59,8 +60,9 @@ class AutoModel(Model):
         painted = strokes.raster(features.region, step) if strokes and constants.stroke_margin else None
         if painted is None:
             features = features.cropped(tile)
-        in_plane = self.experts.share_in_plane
-        planes = spatial_step(self.evidence, features, self.emphasis, self.smoothing, in_plane, constants)
+        # Blurs in depth have averaged the noise already, and have found edges too faint to show in one plane.
+        amounts = self.smoothing * self.experts.share_in_plane, self.edge_weight * self.experts.share_in_plane
+        planes = spatial_step(self.evidence, features, self.emphasis, *amounts, constants)
         if painted is not None:
             corner = features.region.top // step, features.region.left // step
             sigma = constants.stroke_sigma * features.pitch / step
@@ -118,10 +120,11 @@ class AutoModel(Model):
 
     def _adapted(self, painted: Array, features: Array) -> Self:
         constants = self.constants
-        if not (
-            features.shape[1] >= _FEWEST_TO_ADAPT
-            and (strength := strangeness(self.experts, painted, features, constants))
-        ):
+        if self.something_else:
+            features = features[:, self.experts.knows_colour(features)]
+        if features.shape[1] < _FEWEST_TO_ADAPT:
+            return self
+        if not (strength := strangeness(self.experts, painted, features, constants)):
             return self
         experts = adapted_experts(self.experts, painted, features, strength, constants)
         network = self.network.weakened(1 - strength * (1 - constants.network_kept)) if self.network else None

@@ -44,6 +44,14 @@ class Network:
         return replace(self, output=self.output * np.float32(share), offsets=self.offsets * np.float32(share))
 
 
+def trust_in(samples: Samples, constants: Constants) -> float:
+    """From 0 for a few clicks to 1 for whole masks: how fully the samples show their classes, by the places painted."""
+    rows, count = np.searchsorted(samples.classes, samples.class_ids), len(samples.classes)
+    squares = samples.y // _PLACE << 24 | samples.x // _PLACE
+    places = len(np.unique((samples.image_numbers * count + rows) << 48 | squares)) / count
+    return places / (places + constants.halfway_places)
+
+
 def fit_refinement(
     samples: Samples,
     sizes: Array,
@@ -63,11 +71,7 @@ def fit_refinement(
     class_weights, scores = np.exp(offsets), scores + offsets[:, None]
     guesses = posteriors_from(scores[:, len(rows) :] * np.float32(constants.guess_power), np.ones(count))
 
-    # The strokes gain on the unlabelled pixels as more places are painted.
-    squares = samples.y // _PLACE << 24 | samples.x // _PLACE
-    places = len(np.unique((samples.image_numbers * count + rows) << 48 | squares)) / count
-    trust = places / (places + constants.halfway_places)
-    painted = sizes**constants.size_power
+    trust, painted = trust_in(samples, constants), sizes**constants.size_power
     painted *= (trust * class_weights / np.bincount(rows, painted))[rows]
     guessed = (1 - trust) * class_weights / (guesses.sum(axis=1) + 1) @ guesses
     targets = np.hstack([np.eye(count, dtype=np.float32)[:, rows], guesses])

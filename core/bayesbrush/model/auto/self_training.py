@@ -14,12 +14,10 @@ from bayesbrush.model.decision.priors import estimate_priors, posteriors_from
 def self_trained(fitter: DensityFitter, unlabelled: Array, something_else: bool) -> tuple[Experts, Array, Array]:
     """The experts, those of the (m, D) unlabelled pixels that took part, and the (K,) classes' shares of them."""
     constants, experts = fitter.constants, fitter.fit()
+    if something_else:
+        unlabelled = unlabelled[experts.knows_colour(unlabelled.T)]
     densities, rows = experts.colour.densities, experts.colour.rows
     colour = in_chunks(densities.log_density, unlabelled.T[rows], densities.rows_used)
-    if something_else:
-        # Once adopted, a colour that was never sampled could no longer be rejected.
-        known = colour.max(axis=0) > experts.colour.log_uniform
-        unlabelled, colour = unlabelled[known], colour[:, known]
     scores = experts.scores(np.ascontiguousarray(unlabelled.T))
     priors = estimate_priors(scores, constants.share_shrinkage.at(fitter.count))
     scores += constants.colour_objection * objections(colour, priors, constants.colour_tolerance)

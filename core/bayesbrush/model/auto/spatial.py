@@ -35,33 +35,31 @@ def spatial_step(
     tile: TileFeatures,
     emphasis: Array,
     amount: float,
-    share_in_plane: float,
+    edge_weight: float,
     constants: Constants,
 ) -> Array:
-    """(K, h, w) posteriors. `posteriors_of` takes (D, n) features, and (R, R) `emphasis` turns channels to a guide.
-
-    Blurs in depth have averaged the noise already, and have found edges too faint to show in one plane's guide. So the
-    step is weakened by the share of the say that they have.
-    """
+    """(K, h, w) posteriors. `posteriors_of` takes (D, n) features, and (R, R) `emphasis` turns channels to a guide."""
     shape = tile.guide.shape[1:]
     if not amount or min(tile.lattice.guide.shape[1:]) < _FEWEST_POINTS:
         return _each_alone(posteriors_of, tile, np.arange(shape[0] * shape[1])).reshape(-1, *shape)
-    lattice, amount = _for_view(tile.lattice, tile.step), amount * share_in_plane
+    lattice = _for_view(tile.lattice, tile.step)
     features, guide = lattice.features.planes, np.tensordot(emphasis, lattice.guide, 1)
     shared = posteriors_of(features.reshape(len(features), -1)).reshape(-1, *features.shape[1:])
     shared = smooth(shared, guide, lattice.valid, amount, constants.longest_jump // lattice.spacing)
 
     weights = shared if lattice.valid is None else shared * lattice.valid
     presence, discriminants = local_colours(weights, guide, constants.edge_sigma / lattice.spacing)
-    presence_power = constants.presence_power * min(amount / constants.smoothing, 1)
+    strength = min(amount / constants.smoothing, 1)
+    presence_power = constants.presence_power * strength
     shared = np.exp(constants.posterior_power * np.log(shared + _TINY) + presence_power * np.log(presence + _TINY))
     shared /= shared.sum(axis=0)
     planes = lattice.features._replace(planes=shared).on(tile.own.down.positions, tile.own.across.positions)
-    if constants.edge_weight:
-        discriminants *= constants.edge_weight * share_in_plane
+    if edge_weight:
+        discriminants *= edge_weight
         _weigh_colours(planes, lattice.features._replace(planes=discriminants), tile, emphasis)
     if constants.speck_contrast and tile.step <= _WIDEST_STEP_WITH_SPECKS:
-        shares = speck_shares(np.tensordot(emphasis, tile.own.planes - tile.guide, 1), constants.speck_contrast)
+        contrast = constants.speck_contrast * strength**constants.speck_power
+        shares = speck_shares(np.tensordot(emphasis, tile.own.planes - tile.guide, 1), contrast)
         if len(specks := np.flatnonzero(shares)):
             flat = planes.reshape(len(planes), -1)
             flat[:, specks] += shares[specks] * (_each_alone(posteriors_of, tile, specks) - flat[:, specks])
