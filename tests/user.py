@@ -125,6 +125,8 @@ class User:
             if isinstance(tabs, QTabWidget) and tabs.indexOf(page) >= 0:
                 if tabs is self.window.panes.plots and not tabs.isVisible():
                     self.window.menus.actions["Plots"].trigger()
+                if tabs is self.window.panes.drawer and not tabs.isVisible():
+                    self.window.menus.actions["Tables"].trigger()
                 QTest.mouseClick(tabs.tabBar(), LEFT, pos=tabs.tabBar().tabRect(tabs.indexOf(page)).center())
             page = page.parent()
         QApplication.processEvents()

@@ -44,7 +44,9 @@ def _three_gaussians() -> Project:
     rng = np.random.default_rng(0)
     recipes = (50, (45, 25), [[3, 0], [0, 8]]), (60, (35, 40), [[5, 3], [3, 7]]), (70, (30, 25), [[7, -5], [-5, 7]])
     classes = [mean + rng.standard_normal((count, 2)) @ np.array(root) for count, mean, root in recipes]
-    return edits.change_settings(_with_table(_empty_table(classes), classes), model="gaussian")
+    # A prior that is plainly wrong, and worth one sample, so that the replay shows the samples overcoming it.
+    prior = {"prior_mean": (0, 0), "prior_beta": 1, "prior_nu": 2, "prior_scatter": ((1,),), "priors": "samples"}
+    return edits.change_settings(_with_table(_empty_table(classes), classes), model="bayesian", **prior)
 
 
 def _curved_bands() -> Project:

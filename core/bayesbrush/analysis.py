@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bayesbrush._util.errors import BayesBrushError, Cancelled
 from bayesbrush._util.threads import part_of_progress, with_progress
 from bayesbrush._util.words import listed
@@ -13,6 +15,8 @@ from bayesbrush.data.image import Image
 from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation import advice, compare, sampling, validation
+from bayesbrush.evaluation.confusion import Confusion
+from bayesbrush.evaluation.forecast import Forecast, forecast
 from bayesbrush.evaluation.map_check import Truth, map_signature, regions_signature
 from bayesbrush.evaluation.review import Review
 from bayesbrush.evaluation.validation import Tested
@@ -245,7 +249,32 @@ class Analysis:
         return validation.validate(self._trainer, self.project, self.images, estimate)
 
     def test_on(self, table: Path) -> Tested:
-        return validation.on_table(self.model(), read_test_table(self.project, table))
+        rows = read_test_table(self.project, table, self.images)
+        return validation.on_table(self.model(), rows, self.samples(), self.images, self.features)
+
+    def forecast(self, entry: ProjectImage, predictor: Predictor | None = None) -> Forecast:
+        """What to expect of an image's map. Its `predictor` may be given, if it is at hand."""
+        predictor = judge = predictor or self.predictor(entry)
+        if self.project.settings.model != "auto":
+            calibrated = self._trainer.calibrated_model(self.project, self.images)
+            judge = Mapper(self.project, calibrated).predictor(self.image(entry), entry.name, self.features)
+        return forecast(predictor, judge, entry.name)
+
+    def confusion(self, estimate: str) -> Confusion:
+        """By one of `validation.ESTIMATES`, or as expected of the painted images' maps."""
+        loss = self.project.loss
+        if estimate != validation.MAP:
+            return self.validate(estimate).confusion(loss)
+        entries = [entry for entry in self.project.painted if self.has_image(entry)]
+        if not entries:
+            raise BayesBrushError("The estimate “map” needs a painted image, and none is at hand.")
+        mapped_loss, parts = self.mapper().loss, []
+        for number, entry in enumerate(entries):
+            with part_of_progress(number / len(entries), 1 / len(entries)):
+                predictor = self.predictor(entry)
+                parts.append(self.forecast(entry, predictor).confusion(loss, predictor.counts(mapped_loss)))
+        method = parts[0].method if len(parts) == 1 else f"Expected of the maps of {len(parts):,} painted images"
+        return Confusion(np.sum([part.counts for part in parts], axis=0), loss, method)
 
     def compare(self, candidates: Sequence[compare.Candidate] | None = None) -> Iterator[compare.Candidate]:
         return compare.compare_models(self._trainer, self.project, self.images, candidates)

@@ -12,7 +12,7 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import parse_area_unit, parse_pixel_size
 from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
-from bayesbrush.evaluation.validation import ESTIMATES
+from bayesbrush.evaluation.validation import ESTIMATES, MAP
 from bayesbrush.io.export.maps import Kind
 from bayesbrush.io.geo.patterns import mask_pattern
 from bayesbrush.io.tables.losses import load_loss
@@ -125,8 +125,8 @@ def require_one_estimate(has_image: bool, has_truth: bool, has_samples: bool, es
         raise BayesBrushError("Give an image and its truth together.")
     if has_truth + has_samples + (estimate is not None) > 1:
         raise BayesBrushError("Give only one of truth, samples and estimate.")
-    if estimate not in (None, *ESTIMATES):
-        raise BayesBrushError(f"The estimate must be one of {', '.join(ESTIMATES)}.")
+    if estimate not in (None, *ESTIMATES, MAP):
+        raise BayesBrushError(f"The estimate must be one of {', '.join([*ESTIMATES, MAP])}.")
 
 
 def export_kind(name: str) -> Kind:

@@ -10,7 +10,7 @@ from typer import Option
 from bayesbrush import options
 from bayesbrush.analysis import Analysis
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.evaluation.validation import ESTIMATES
+from bayesbrush.evaluation.validation import ESTIMATES, MAP
 from bayesbrush.io.export.results import confusion_figures
 from bayesbrush.project.document import Project
 from bayesbrush.project.imports import LabelOptions
@@ -25,7 +25,7 @@ def evaluate(
     image: Annotated[Path | None, typer.Argument(metavar="[IMAGE]", help="An image to score against --truth.")] = None,
     truth: Annotated[Path | None, Option(help="A label image of the true classes.")] = None,
     samples: Annotated[Path | None, Option(help="A table of test samples.")] = None,
-    estimate: Annotated[str | None, Option(help=f"With no truth given: {', '.join(ESTIMATES)}.")] = None,
+    estimate: Annotated[str | None, Option(help=f"With no truth given: {', '.join([*ESTIMATES, MAP])}.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     **flags: Any,
 ) -> None:
@@ -46,7 +46,7 @@ def evaluate(
         elif samples:
             confusion = analysis.test_on(samples).confusion(document.loss)
         else:
-            confusion = analysis.validate(estimate or "cross-validation").confusion(document.loss)
+            confusion = analysis.confusion(estimate or "cross-validation")
     common.warn(*analysis.warnings())
     print(json.dumps(confusion_figures(document, confusion)) if as_json else _as_text(document, confusion))
 
@@ -56,7 +56,7 @@ def _as_text(project: Project, confusion: Confusion) -> str:
     actions = zip(project.names(confusion.loss.action_ids), confusion.counts.tolist(), precision, strict=False)
     rows = [
         ["I decide \\ it really is", *project.names(confusion.loss.class_ids), "Precision"],
-        *([name, *map(str, counts), rate] for name, counts, rate in actions),
+        *([name, *(f"{count:.0f}" for count in counts), rate] for name, counts, rate in actions),
         ["Recall", *map(percent, confusion.recall)],
     ]
     widths = [max(len(row[column]) for row in rows if column < len(row)) for column in range(len(rows[0]))]

@@ -1,7 +1,7 @@
 """Samples, components and decisions in one or two dimensions."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,13 +22,20 @@ _GRID = 380, 280
 _BINS = 48
 _LEGEND_INCHES = 1.3
 _LETTERS_AN_INCH = 14
+BACKDROPS = {
+    "decisions": "Decisions",
+    "posteriors": "Posteriors",
+    "densities": "Density contours",
+    "data": "Data alone",
+}
+_CONTOURS = (-4.5, -2.0, -0.5)  # in nats below a class's peak: a Gaussian's 3, 2 and 1 standard deviations
 
 
 @dataclass(frozen=True)
 class Layers:
     """What a view of the feature space holds."""
 
-    posteriors: bool = False  # blended behind the samples, in place of the decisions
+    backdrop: str = "decisions"  # one of BACKDROPS
     training: bool = True  # the training samples
     test: bool = False  # the test table's points
     components: bool = True
@@ -56,21 +63,27 @@ def draw_feature_space(
     samples = projection.samples if samples is None else samples
     test = project.test if layers.test else None
     test_points = projection.of_values(test.values) if test else projection.points[:0]
-    starts = _starting_means(project, projection) if layers.starts else {}
+    starts = _starting_means(project, projection) if layers.starts and layers.backdrop != "data" else {}
     width, height = axes.figure.get_size_inches()
     width = (width - _LEGEND_INCHES) / axes.get_gridspec().ncols
     shape = float(np.clip(width / height, 0.9, 2.4)) if projection.same_unit else None
     low, high = marks.limits(np.vstack([projection.points, test_points, *starts.values()]), shape)
     ticks = [np.linspace(a, b, count) for a, b, count in zip(low, high, _GRID, strict=False)]
     grid = np.array(np.meshgrid(*ticks)).reshape(len(ticks), -1)
-    backdrop, actions, keys = _backdrop(project, projection, grid, layers.posteriors)
+    if layers.backdrop in ("decisions", "posteriors"):
+        backdrop, actions, keys = _backdrop(project, projection, grid, layers.backdrop == "posteriors")
+    else:
+        backdrop, actions, keys = np.zeros((1, 1, 4), np.uint8), np.zeros(1, np.uint8), []
+    layers = replace(layers, components=layers.components and layers.backdrop != "data")
 
     points = projection.points[: len(samples)]
     if len(ticks) == 2:
         bottom, top, label = low[1], high[1], projection.names[1]
         if layers.training:
             marks.scatter(axes, project, points, samples)
-        if layers.components:
+        if layers.backdrop == "densities":
+            _contours(axes, project, projection, ticks, grid, layers.focus)
+        elif layers.components:
             _components(axes, project, projection, layers.focus)
     else:
         bottom, top, label = 0, _densities(axes, project, projection, ticks[0], samples, layers), "Density"
@@ -130,6 +143,16 @@ def _backdrop(
     if empty.any():
         keys.append((marks.blank_swatch(), "No data"))
     return np.dstack([rgb, as_picture(alpha)]).astype(np.uint8), actions, keys
+
+
+def _contours(
+    axes: Any, project: Project, projection: Projection, ticks: list[Array], grid: Array, focus: int | None
+) -> None:
+    model = projection.model
+    for class_id, heights in zip(model.class_ids, model.log_likelihoods(grid), strict=True):
+        if (class_id == focus or not marks.is_crowded(project)) and np.ptp(heights) > -_CONTOURS[-1]:
+            plane, colour = (heights - heights.max()).reshape(len(ticks[1]), -1), project.categories[class_id].colour
+            axes.contour(*ticks, plane, _CONTOURS, colors=colour, linewidths=(0.7, 1.1, 1.6), linestyles="solid")
 
 
 def _components(axes: Any, project: Project, projection: Projection, focus: int | None) -> None:

@@ -36,22 +36,30 @@ def em_fit(
 
 
 def em_progress(project: Project, model: Model) -> Drawing:
-    """Each class's log-likelihood by iteration, and where several component counts were tried, their BIC."""
-    chosen_by_bic = any(len(fit.bic) > 1 for fit in em_fits(model))
+    """Each class's log-likelihood by iteration, and where several component counts were tried, their BIC.
+
+    The classes' levels differ by far more than EM raises any, so each has its own axes. Many share one, by their gain.
+    """
+    fits, crowded = dict(zip(model.class_ids, em_fits(model), strict=True)), marks.is_crowded(project)
+    chosen_by_bic = any(len(fit.bic) > 1 for fit in fits.values())
 
     def draw(figure: Any) -> None:
-        panels = figure.subplots(1, 2 if chosen_by_bic else 1, squeeze=False)[0]
-        for class_id, fit in zip(model.class_ids, em_fits(model), strict=True):
+        count = 1 if crowded else len(fits)
+        panels = figure.subplots(1, count + chosen_by_bic, squeeze=False)[0]
+        for place, (class_id, fit) in enumerate(fits.items()):
             look = {"color": project.categories[class_id].colour, "marker": marks.shape_of(project, class_id)}
-            panels[0].plot(fit.trace, ms=3, **look)
+            axes = panels[place % count]
+            axes.plot([value - crowded * fit.trace[0] for value in fit.trace], ms=3, **look)
+            axes.ticklabel_format(axis="y", useOffset=False)
+            axes.set_xlabel("EM iteration")
             if len(fit.bic) > 1:
                 least = min(fit.bic.values())
-                panels[1].plot(list(fit.bic), [score - least for score in fit.bic.values()], ms=4, **look)
-        panels[0].set(xlabel="EM iteration", ylabel="Mean log-likelihood")
+                panels[-1].plot(list(fit.bic), [score - least for score in fit.bic.values()], ms=4, **look)
+        panels[0].set_ylabel("Gain in mean log-likelihood" if crowded else "Mean log-likelihood")
         if chosen_by_bic:
-            panels[1].set(xlabel="Components", ylabel="BIC above the least")
+            panels[-1].set(xlabel="Components", ylabel="BIC above the least")
         for axes in panels:
-            axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-        marks.legend(figure, marks.keys(project, model.class_ids))
+            axes.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=4)
+        marks.legend_below(figure, marks.keys(project, model.class_ids))
 
     return draw

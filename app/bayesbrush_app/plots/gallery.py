@@ -1,6 +1,7 @@
 """The figures that describe a project's model, for a report."""
 
 from bayesbrush.analysis import Analysis
+from bayesbrush.evaluation.forecast import Forecast
 from bayesbrush.evaluation.projection import project_model, usual_axes
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.model.textbook import em_fits
@@ -20,7 +21,9 @@ def model_figures(analysis: Analysis, tested: Tested) -> dict[str, Drawing]:
         drawings["Spectra"] = spectra(project, training)
     if len(model.class_ids) > 2:
         drawings["Separability"] = separability_bars(project, tested)
-    drawings["Rejecting, and reliability"] = trade_off(tested, project.loss)
+    entry = next((entry for entry in project.painted if analysis.has_image(entry)), None)
+    forecast = analysis.forecast(entry) if entry else Forecast.of_samples(tested)
+    drawings["Rejecting, and reliability"] = trade_off(forecast, tested, project.loss)
     if em_fits(model):
         drawings["The fit"] = em_fit(project, model, projection)
         drawings["EM's log-likelihood"] = em_progress(project, model)

@@ -37,7 +37,7 @@ def replay_frame(
     caption = f"After {len(samples):,} of {len(replay.training.samples):,} samples" if frame else "The prior"
     projection = replace(project_model(model, replay.training, usual_axes(model)), caption=caption)
     found = overview(Predictor(model, shown[1], store), _MAP_SIDE) if shown else None
-    layers = Layers(posteriors=True, components=frame > 0 or replay.settings.model == "bayesian", starts=False)
+    layers = Layers("posteriors", components=frame > 0 or replay.settings.model == "bayesian", starts=False)
 
     def draw(figure: Any) -> None:
         space, *rest = figure.subplots(1, 2 if shown else 1, squeeze=False)[0]

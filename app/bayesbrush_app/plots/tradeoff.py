@@ -3,6 +3,7 @@
 import textwrap
 from typing import Any
 
+from bayesbrush.evaluation.forecast import Forecast
 from bayesbrush.evaluation.tradeoff import reject_curve, reliability_of
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.model.decision.loss import LossMatrix, reject_cost_of
@@ -11,8 +12,8 @@ from bayesbrush_app.plots.figure import Drawing
 _LINE, _CURRENT = "#3b8fd0", "#d55e00"
 
 
-def trade_off(tested: Tested, loss: LossMatrix) -> Drawing:
-    curve, bins, now = reject_curve(tested, loss), reliability_of(tested), tested.confusion(loss)
+def trade_off(forecast: Forecast, tested: Tested, loss: LossMatrix) -> Drawing:
+    curve, bins, now = reject_curve(forecast, loss), reliability_of(tested), forecast.confusion(loss)
     useful = curve.rejected < 1
 
     def draw(figure: Any) -> None:
@@ -25,12 +26,12 @@ def trade_off(tested: Tested, loss: LossMatrix) -> Drawing:
             xlabel="Rejected (%)",
             ylabel="Error on accepted (%)",
         )
-        left.set_title(textwrap.fill(tested.method, int(8 * figure.get_figwidth())))
+        left.set_title(textwrap.fill(forecast.method, int(8 * figure.get_figwidth())))
         left.set(xlim=(0, max(left.get_xlim()[1], 1)), ylim=(0, max(1.15 * left.get_ylim()[1], 1)))
         right.plot([0, 1], [0, 1], ":", lw=1)
         right.plot(bins.confidence, bins.accuracy, color=_LINE)
         right.scatter(bins.confidence, bins.accuracy, 12 + 90 * bins.counts / bins.counts.max(), _LINE, clip_on=False)
         right.set(xlabel="Top posterior", ylabel="Share right", xlim=(0, 1), ylim=(0, 1))
-        right.set_title(f"Reliability (mean gap {bins.calibration_error:.3f})")
+        right.set_title(f"Reliability on the samples\n(mean gap {bins.calibration_error:.3f})")
 
     return draw

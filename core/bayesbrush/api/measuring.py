@@ -59,7 +59,8 @@ class Measuring:
         samples : path, optional
             A table of test samples, in place of an image.
         estimate : str, optional
-            With neither: "cross-validation", "images", "split", "test" or "training".
+            With neither: "cross-validation", "images", "split", "test" or "training", which test samples; or "map",
+            for what to expect over every pixel of the painted images.
         zero_is_class, void, class_field, **reading
             As for `add_image`.
 
@@ -79,7 +80,7 @@ class Measuring:
         elif samples is not None:
             confusion = analysis.test_on(Path(samples)).confusion(project.loss)
         else:
-            confusion = analysis.validate(estimate or "cross-validation").confusion(project.loss)
+            confusion = analysis.confusion(estimate or "cross-validation")
         arguments.warn(analysis.warnings())
         return results.confusion_figures(project, confusion)
 

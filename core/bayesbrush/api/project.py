@@ -200,7 +200,7 @@ class Project(Measuring):
             From 0 to 16. By default only `auto` smooths.
         colour_space : "rgb", "lab" or "hsv", default "rgb"
             "rgb" is the file's own channels.
-        prior_alpha : float, default 1
+        prior_alpha : float, or floats by class, default 1
             The count added to each class where priors follow the samples.
         something_else : float, default 0
             The prior of a class that is unlike all samples.

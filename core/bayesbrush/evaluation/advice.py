@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesbrush._util.arrays import Array
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.predict.predictor import Predictor
@@ -16,6 +17,9 @@ _SPREAD = 0.08  # of the same: a place this near to an earlier one counts for le
 _TOO_NEAR = 0.3  # of that spread: a last resort
 _STEEPNESS = 4
 _CONTRADICTED_BELOW = 0.15
+_FARTHER, _LEAST_DISTANCE = 4, 0.2  # the second is in standard deviations
+_FEWEST_TO_COMPARE, _MOST_COMPARED = 30, 500  # samples
+_MOST_DOUBTED = 50
 
 
 class DoubtfulStroke(NamedTuple):
@@ -55,7 +59,11 @@ def suggest(predictor: Predictor, labelled: Samples, visited: Sequence[tuple[int
 
 
 def doubtful_strokes(tested: Tested) -> list[DoubtfulStroke]:
-    """Strokes that a model trained without them firmly gives to another class, the worst first."""
+    """Strokes that a model trained without them firmly gives to another class, and whose colours say so too.
+
+    A stroke can be right and still be the only one of its colour, or lie where two classes look alike. Neither is odd.
+    The worst come first.
+    """
     if not tested.held_out:
         return []
     samples = tested.samples
@@ -64,7 +72,27 @@ def doubtful_strokes(tested: Tested) -> list[DoubtfulStroke]:
     middles = np.argsort(strokes, kind="stable")[np.cumsum(sizes) - 1 - sizes // 2]
     middle = samples[middles]
     own = means[np.searchsorted(tested.outcome_ids, middle.class_ids).clip(max=len(means) - 1), np.arange(len(sizes))]
-    flagged = np.flatnonzero((own < _CONTRADICTED_BELOW) & middle.positioned)
-    others = np.array(tested.outcome_ids)[means.argmax(axis=0)]
+    flagged, others = (
+        np.flatnonzero((own < _CONTRADICTED_BELOW) & middle.positioned),
+        np.array(tested.outcome_ids)[means.argmax(axis=0)],
+    )
+    flagged = flagged[np.argsort(own[flagged])][:_MOST_DOUBTED]
+    flagged = flagged[[_is_among(samples, strokes == stroke, others[stroke]) for stroke in flagged]]
     columns = np.column_stack([middle.image_ids, middle.x, middle.y, middle.class_ids, others])
-    return [DoubtfulStroke(*row) for row in columns[flagged[np.argsort(own[flagged])]].tolist()]
+    return [DoubtfulStroke(*row) for row in columns[flagged].tolist()]
+
+
+def _is_among(samples: Samples, stroke: Array, other_id: int) -> bool:
+    """Whether the colours of these (n,) samples lie within another class's, and far from the rest of their own."""
+    from scipy.spatial.distance import cdist
+
+    own = samples.class_ids == samples.class_ids[stroke][0]
+    parts = (
+        samples.values[chosen].astype(np.float64) for chosen in (stroke, own & ~stroke, samples.class_ids == other_id)
+    )
+    colours, rest, other = (values[:: len(values) // _MOST_COMPARED + 1] for values in parts)
+    if min(len(rest), len(other)) < _FEWEST_TO_COMPARE:
+        return False
+    scale = samples.values.std(axis=0, dtype=np.float64) + 1e-12
+    to_own, to_other = (np.median(cdist(colours / scale, values / scale).min(axis=1)) for values in (rest, other))
+    return bool(to_own > _FARTHER * to_other + _LEAST_DISTANCE)

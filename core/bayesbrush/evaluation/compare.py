@@ -76,7 +76,8 @@ def compare_models(
         seconds = time.perf_counter() - start
         trained = on_training(model, training, images, trainer.store, "Training")
         if project.test is not None:
-            return replace(candidate, tested=on_table(model, project.test), trained=trained, seconds=seconds)
+            tested = on_table(model, project.test, samples, images, trainer.store)
+            return replace(candidate, tested=tested, trained=trained, seconds=seconds)
         # The features kept for a missing image can be of fewer samples than the other models get.
         own_folds = folds if len(training.samples) == len(samples) else make_folds(training.samples, seed)
         if own_folds is None:

@@ -47,7 +47,7 @@ class Replay:
 
     def alphas(self, frame: int) -> Array:
         """(K,) the Dirichlet posterior over how common the classes are."""
-        return np.asarray(self.settings.prior_alpha + np.take(self.arrived(frame).counts, self.class_ids))
+        return np.asarray(np.take(self.arrived(frame).counts, self.class_ids) + self.settings.alphas(self.class_ids))
 
     def beliefs(self, frame: int) -> list[NormalWishart]:
         """Each class's Normal-Wishart posterior, for the `bayesian` model."""

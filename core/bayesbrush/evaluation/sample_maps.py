@@ -21,7 +21,7 @@ from bayesbrush.model.training_set import TrainingSet
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.training import FEATURE_BYTES, Images
 
-_MOST_PIXELS_CACHED = 2_500_000  # a larger image's tiles would push those of the view out of the cache
+MOST_PIXELS_CACHED = 2_500_000  # a larger image's tiles would push those of the view out of the cache
 
 
 class Trial(NamedTuple):
@@ -68,7 +68,7 @@ def map_posteriors(trials: Sequence[Trial], training: TrainingSet, images: Image
 def posteriors_at(predictors: Sequence[Predictor], asked: Array, x: Array, y: Array) -> Array:
     """(K, n) at n pixels of one image. `asked` is (predictors, n): which pixels each is to judge."""
     image = predictors[0].image
-    is_small = image.bounds.area <= _MOST_PIXELS_CACHED
+    is_small = image.bounds.area <= MOST_PIXELS_CACHED
     posteriors = np.zeros((len(predictors[0].model.outcome_ids), len(x)), np.float32)
 
     def in_cell(found: tuple[Array, Box, Array, Array]) -> None:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush.data.ids import CLASS_IDS, SOMETHING_ELSE
+from bayesbrush.data.ids import SOMETHING_ELSE
+from bayesbrush.evaluation.forecast import Forecast
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.model.decision.loss import LossMatrix, for_classes
 
@@ -28,23 +29,24 @@ class Reliability(NamedTuple):
         return float(np.abs(self.confidence - self.accuracy) @ self.counts / self.counts.sum())
 
 
-def reject_curve(tested: Tested, loss: LossMatrix) -> RejectCurve:
-    loss = for_classes(loss, tested.outcome_ids)
-    risks = loss.costs[:-1] @ tested.posteriors
-    actions = np.array(loss.action_ids)[risks.argmin(axis=0)]
+def reject_curve(forecast: Forecast, loss: LossMatrix) -> RejectCurve:
+    loss, posteriors = for_classes(loss, forecast.outcome_ids), forecast.posteriors
+    risks = loss.costs[:-1] @ posteriors
+    rows = risks.argmin(axis=0)
     sampled = np.array(loss.class_ids) != SOMETHING_ELSE
-    # A sample is rejected at every cost below its own break-even cost.
-    saving = risks.min(axis=0) - loss.costs[-1, ~sampled] @ tested.posteriors[~sampled]
-    break_even = saving / np.maximum(tested.posteriors[sampled].sum(axis=0), 1e-12)
-    order = np.argsort(break_even)
-    classed = np.isin(actions, CLASS_IDS)[order]
-    wrong = np.cumsum(np.r_[0, classed & (actions != tested.samples.class_ids)[order]])
+    # A pixel is rejected at every cost below its own break-even cost.
+    saving = risks.min(axis=0) - loss.costs[-1, ~sampled] @ posteriors[~sampled]
+    break_even = saving / np.maximum(posteriors[sampled].sum(axis=0), 1e-12)
+    order, classed = np.argsort(break_even), rows < sampled.sum()
+    errors = classed * (1 - forecast.beliefs[rows * classed, np.arange(len(rows))])
+    wrong, decided = (np.cumsum(np.r_[0, part[order]]) for part in (errors, classed))
     top = max(float(loss.costs[:-1].max()), 1e-9)
     costs = np.array(
         [float(f"{cost:.2g}") for cost in top * np.r_[np.linspace(1, 0.1, 46), np.geomspace(0.09, 1e-3, 30)]]
     )
     kept = np.searchsorted(break_even[order], costs, side="right")
-    return RejectCurve(costs, 1 - kept / len(order), wrong[kept] / np.maximum(np.cumsum(np.r_[0, classed])[kept], 1))
+    rejected = (1 - kept / max(len(order), 1)) * forecast.unpainted_share
+    return RejectCurve(costs, rejected, wrong[kept] / np.maximum(decided[kept], 1))
 
 
 def reliability(confidence: Array, correct: Array) -> Reliability:

@@ -11,7 +11,7 @@ from bayesbrush._util.words import listed
 from bayesbrush.data.ids import NO_DATA
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.evaluation.sample_maps import Trial, map_posteriors
+from bayesbrush.evaluation.sample_maps import Trial, map_posteriors, posteriors_at
 from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.decision.risk import decide
 from bayesbrush.model.features.store import FeatureStore
@@ -21,6 +21,7 @@ from bayesbrush.model.settings import Settings
 from bayesbrush.model.training_set import TrainingSet
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
+from bayesbrush.project.imports import lie_on
 from bayesbrush.project.training import Images, Trainer
 
 ESTIMATES = {
@@ -30,6 +31,7 @@ ESTIMATES = {
     "test": "Test table",
     "training": "Training samples",
 }
+MAP = "map"  # the estimate that tests no samples: see forecast.py
 _TRAINING = "Training accuracy, which flatters"
 
 
@@ -54,7 +56,7 @@ def validate(trainer: Trainer, project: Project, images: Images, estimate: str =
     if estimate == "test":
         if project.test is None:
             raise BayesBrushError("The project has no test table.")
-        return on_table(model, project.test)
+        return on_table(model, project.test, trainer.samples(project), images, trainer.store)
     training, settings = trainer.training_set(project, images), project.settings
     samples, store = training.samples, trainer.store
     folds = image_folds(samples) if estimate == "images" else make_folds(samples, settings.seed)
@@ -79,9 +81,9 @@ def validate(trainer: Trainer, project: Project, images: Images, estimate: str =
         remarks.append(f"not tested, {lack}: {listed(project.names(folds.untested))}")
     if lost := [entry.name for entry in project.images if entry.id in training.without_texture]:
         remarks.append(f"by colour alone in {listed(lost)}, for want of the image")
-    alone = [entry.name for entry in project.images if entry.id in samples.images and entry.id not in images]
-    if not model.per_pixel and (alone := [name for name in alone if name not in lost]):
-        remarks.append(f"unsmoothed in {listed(alone)}, for want of the image")
+    absent = [entry.name for entry in project.painted if entry.id not in images and entry.name not in lost]
+    if absent and not model.per_pixel:
+        remarks.append(f"unsmoothed in {listed(absent)}, for want of the image")
     return replace(tested, method=f"{tested.method} ({'; '.join(remarks)})") if remarks else tested
 
 
@@ -108,8 +110,22 @@ def on_training(model: Model, training: TrainingSet, images: Images, store: Feat
     return Tested(training.samples, map_posteriors([trial], training, images, store), model.outcome_ids, method, False)
 
 
-def on_table(model: Model, samples: Samples) -> Tested:
-    return Tested(samples, model.pixel_posteriors(samples.values.T), model.outcome_ids, "Test on a separate table")
+def on_table(model: Model, samples: Samples, painted: Samples, images: Images, store: FeatureStore) -> Tested:
+    """A row that lies on one of the images is judged by the map there, and any other by its own values."""
+    posteriors, method = model.pixel_posteriors(samples.values.T), "Test on a separate table"
+    alone = np.ones(len(samples), bool)
+    for image_id in (image_id for image_id in samples.images if image_id in images):
+        image, rows = images[image_id], np.flatnonzero(samples.image_ids == image_id)
+        rows = rows[lie_on(image, samples.x[rows], samples.y[rows], samples.values[rows])]
+        x, y, width = samples.x[rows], samples.y[rows], image.shape[1]
+        # A row on a stroke must not be right for having been painted.
+        others = painted[~np.isin(painted.y * width + painted.x, y * width + x)] if model.obeys_strokes else None
+        predictor = Trial(model, alone, others).predictor(image_id, image, store)
+        posteriors[:, rows], alone[rows] = posteriors_at([predictor], np.ones((1, len(rows)), bool), x, y), False
+    if alone.any() and not model.per_pixel:
+        rows_named = "its rows" if alone.all() else f"{alone.sum():,} of its {len(alone):,} rows"
+        method += f" ({rows_named} lie on no image of the project, so only their colour was scored, and not the map)"
+    return Tested(samples, posteriors, model.outcome_ids, method)
 
 
 def against_truth(predictor: Predictor, loss: LossMatrix, indices: Array, truth: Array) -> Confusion:
@@ -122,7 +138,7 @@ def against_truth(predictor: Predictor, loss: LossMatrix, indices: Array, truth:
     for painting in filter(None, predictor.hand_work):
         by_hand |= np.isin(indices, painting.indices)
     if by_hand.all():
-        predictor = Predictor(predictor.model, predictor.image, predictor.store, adapted=predictor.adapted)
+        predictor = predictor.without_hand_work()
         method = f"{_TRAINING}: every pixel of the ground-truth mask was painted"
     elif by_hand.any():
         indices, truth, method = (

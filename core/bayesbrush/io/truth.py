@@ -16,15 +16,16 @@ from bayesbrush.evaluation.validation import against_truth
 from bayesbrush.io.tables.samples import read_sample_table
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
-from bayesbrush.project.imports import FoundLabels, conformed, match_classes
+from bayesbrush.project.imports import FoundLabels, conformed, match_classes, placed
 from bayesbrush.project.labels import require_same_size
+from bayesbrush.project.training import Images
 
 
-def read_test_table(project: Project, path: Path) -> Samples:
+def read_test_table(project: Project, path: Path, images: Images) -> Samples:
     table = conformed(project, read_sample_table(path))
     if project.channels:
         project.channels.require_match(table_channels(table.values, table.feature_names), path.name)
-    return Samples.without_position(table.values, match_classes(project, table.classes, create=False)[1][table.members])
+    return placed(project, table, match_classes(project, table.classes, create=False)[1][table.members], images)
 
 
 def against_labels(project: Project, truth: FoundLabels, name: str, predict: Callable[[Plane], Predictor]) -> Confusion:

@@ -121,6 +121,30 @@ class Priors(OneOf):
         return "; ".join(f"{names.classes[class_id]}: {prior:g}" for class_id, prior in value.items())
 
 
+class NumberByClass(Number):
+    """One number for all, or one for each class."""
+
+    def checked(self, name: str, value: Any) -> Any:
+        check = super().checked
+        if isinstance(value, dict):
+            return {int(class_id): check(name, value[class_id]) for class_id in sorted(value)}
+        return check(name, value)
+
+    def from_keyword(self, name: str, value: Any, class_ids: Sequence[int]) -> Any:
+        if isinstance(value, str | Real):
+            return value
+        return {key: float(number) for key, number in _by_class(name, value, class_ids).items()}
+
+    def from_text(self, text: str, names: Names) -> Any:
+        numbers = typed_values.numbers(text)
+        return numbers if len(numbers) > 1 and len(numbers) == len(names.classes) else super().from_text(text, names)
+
+    def as_text(self, value: Any, names: Names) -> str:
+        if isinstance(value, dict):
+            return "; ".join(f"{value.get(class_id, 1):.10g}" for class_id in names.classes)
+        return super().as_text(value, names)
+
+
 @dataclass(frozen=True)
 class ComponentCounts(Kind):
     """One count, a count by class, or BY_BIC. Classes that are left out go by BIC."""

@@ -156,11 +156,11 @@ class Settings:
         unset="from the samples",
         in_feature_units=True,
     )
-    prior_alpha: float = _setting(
+    prior_alpha: float | dict[int, float] = _setting(
         1.0,
-        kinds.Number(0, 1e12),
+        kinds.NumberByClass(0, 1e12),
         "Prior count α",
-        "Added to each class's count where priors follow the samples",
+        "Added to each class's count where priors follow the samples: one number, or one for each class as 1; 5; 2",
         advanced=True,
     )
     prior_mean: tuple[float, ...] | None = _setting(
@@ -220,6 +220,11 @@ class Settings:
     def uses(self, name: str) -> bool:
         """Whether a setting has any effect, given the others."""
         return self.model in DECLARATIONS[name].models and (name != "prior_alpha" or self.priors == "samples")
+
+    def alphas(self, class_ids: Sequence[int]) -> list[float]:
+        """The Dirichlet prior's count for each class. One that was given none has 1."""
+        alpha = self.prior_alpha
+        return [alpha.get(class_id, 1.0) if isinstance(alpha, dict) else alpha for class_id in class_ids]
 
     def components_for(self, class_id: int) -> int | None:
         """A class's typed component count, or None to choose it by BIC."""

@@ -55,7 +55,17 @@ def fit_textbook(training: TrainingSet, settings: Settings, earlier: ByteCache) 
         smoothing=settings.smoothing or 0.0,
         reference=Reference.of(training.painted, training.typical, settings.adapts),
         fits=fits,
+        note=_dropped_components(class_ids, fits, settings),
     )
+
+
+def _dropped_components(class_ids: tuple[int, ...], fits: tuple[MixtureFit, ...], settings: Settings) -> str:
+    sentences = []
+    for class_id, fit in zip(class_ids, fits, strict=False):
+        wanted = len(settings.start_means.get(class_id, ())) or settings.components_for(class_id) or 0
+        if (left := len(fit.mixture.weights)) < wanted:
+            sentences.append(f"Class {class_id} has {left} of its {wanted} components.")
+    return " ".join([*sentences, "EM dropped the rest, which had too few samples."]) if sentences else ""
 
 
 def em_fits(model: Model) -> tuple[MixtureFit, ...]:

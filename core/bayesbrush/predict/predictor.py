@@ -58,6 +58,9 @@ class Predictor:
     def with_store(self, store: FeatureStore) -> "Predictor":
         return Predictor(self.model, self.image, store, self.hand_work, self.table, self.adapted)
 
+    def without_hand_work(self) -> "Predictor":
+        return Predictor(self.model, self.image, self.store, None, self.table, self.adapted)
+
     def posteriors(self, tile: Box, step: int = 1) -> Posteriors:
         """At every `step`-th pixel of a tile. The map, its exports and the held-out figures all come from here."""
         if self.model.per_pixel:

@@ -1,6 +1,5 @@
 """Every change to a project, as a function from one snapshot to the next."""
 
-import colorsys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,24 +17,25 @@ from bayesbrush.data.samples import NO_IMAGE, Samples
 from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.features.pixel import PixelFeatures
 from bayesbrush.model.settings import DECLARATIONS, Settings, make_settings
+from bayesbrush.project.colours import unused_colour
 from bayesbrush.project.display import Display
 from bayesbrush.project.document import UNANSWERED, Category, MapCheck, Project, ProjectImage
 from bayesbrush.project.labels import Labels
 from bayesbrush.project.regions import Region
 
-# Okabe and Ito's colours without black, which means Reject, then some of Paul Tol's.
-_SAFE_COLOURS = (
-    *("#009e73", "#e69f00", "#56b4e9", "#cc79a7", "#f0e442", "#0072b2", "#d55e00"),
-    *("#332288", "#882255", "#999933", "#44aa99", "#dddddd"),
-)
 _CHOOSE_FEATURES = ("channels", "colour_space", "principal_components")
 
 
 def add_class(
-    project: Project, name: str | None = None, class_id: int | None = None, colour: str | None = None
+    project: Project,
+    name: str | None = None,
+    class_id: int | None = None,
+    colour: str | None = None,
+    image: Image | None = None,
 ) -> Project:
+    """Unless it is given a colour, it gets one that stands out on `image`."""
     class_id = class_id or free_id(project, CLASS_IDS)
-    category = _new_category(project, class_id, name or _free_name(project, "Class", class_id), colour)
+    category = _new_category(project, class_id, name or _free_name(project, "Class", class_id), colour, image)
     return _aligned(replace(project, classes=_sorted(*project.classes, category)))
 
 
@@ -243,7 +243,8 @@ def _without(touch_ups: Labels | None, indices: Array) -> Labels | None:
 def add_loose(project: Project, samples: Samples, as_test: bool = False) -> Project:
     before = project.test if as_test else project.loose
     joined = Samples.joined([before, samples] if before else [samples])
-    joined = Samples.without_position(joined.values.astype(np.float64), joined.class_ids)
+    bare = Samples.without_position(joined.values.astype(np.float64), joined.class_ids)
+    joined = replace(bare, image_ids=joined.image_ids, x=joined.x, y=joined.y) if as_test else bare
     return replace(project, test=joined or None) if as_test else replace(project, loose=joined or None)
 
 
@@ -268,12 +269,11 @@ def free_id(project: Project, ids: range) -> int:
     return next((candidate for candidate in free if candidate > max(used, default=0)), free[0])
 
 
-def _new_category(project: Project, category_id: int, name: str, colour: str | None) -> Category:
+def _new_category(
+    project: Project, category_id: int, name: str, colour: str | None, image: Image | None = None
+) -> Category:
     if colour is None:
-        used = {category.colour for category in project.categories.values()}
-        spare = colorsys.hsv_to_rgb(category_id * 0.618034 % 1, 0.65, 0.95 - 0.2 * (category_id % 3))
-        fallback = "#" + bytes(round(255 * part) for part in spare).hex()
-        colour = next((safe for safe in _SAFE_COLOURS if safe not in used), fallback)
+        colour = unused_colour(category_id, {category.colour for category in project.categories.values()}, image)
     return Category(category_id, _unique_name(project, name, category_id), colour)
 
 

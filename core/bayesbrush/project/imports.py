@@ -11,7 +11,7 @@ from bayesbrush._util.words import comparable
 from bayesbrush.data.channels import table_channels
 from bayesbrush.data.ids import CLASS_IDS
 from bayesbrush.data.image import Image
-from bayesbrush.data.samples import Samples
+from bayesbrush.data.samples import NO_IMAGE, Samples
 from bayesbrush.project import edits
 from bayesbrush.project.document import Category, Project
 from bayesbrush.project.labels import Labels, require_same_size
@@ -96,20 +96,36 @@ def import_table(project: Project, table: SampleTable, images: Mapping[int, Imag
     table = conformed(project, table)
     project = edits.with_channels(project, table_channels(table.values, table.feature_names), table.source)
     project, ids = match_classes(project, table.classes)
-    class_ids, loose = ids[table.members], np.ones(len(table.values), bool)
+    samples = placed(project, table, ids[table.members], images)
+    if as_test:
+        return edits.add_loose(project, samples, as_test)
+    for image_id in samples.images:
+        image, here = images[image_id], samples[samples.image_ids == image_id]
+        indices, first = np.unique(here.y * image.shape[1] + here.x, return_index=True)
+        project = edits.paint(project, image_id, Labels.read(image, indices, here.class_ids[first]))
+    return project if samples.positioned.all() else edits.add_loose(project, samples[~samples.positioned])
+
+
+def placed(project: Project, table: SampleTable, class_ids: Array, images: Mapping[int, Image]) -> Samples:
+    """The rows as samples. One has a position if it names one of the images, and has the values of its pixel."""
+    samples = Samples.without_position(table.values, class_ids)
+    if table.places is None:
+        return samples
+    (names, x, y), image_ids = table.places, samples.image_ids.copy()
     for entry in project.images:
-        if table.places is None or as_test or entry.id not in images:
-            continue
-        (names, x, y), (height, width) = table.places, entry.size
-        rows = np.flatnonzero(loose & (names == entry.name) & (x >= 0) & (x < width) & (y >= 0) & (y < height))
-        indices, first = np.unique(y[rows] * width + x[rows], return_index=True)
-        rows = rows[first]
-        same = np.isclose(images[entry.id].values_at(indices)[0], table.values[rows], 1e-6, 0).all(axis=1)
-        project = edits.paint(project, entry.id, Labels.read(images[entry.id], indices[same], class_ids[rows[same]]))
-        loose[rows[same]] = False
-    if not loose.any():
-        return project
-    return edits.add_loose(project, Samples.without_position(table.values[loose], class_ids[loose]), as_test)
+        if entry.id in images and len(rows := np.flatnonzero((image_ids == NO_IMAGE) & (names == entry.name))):
+            image_ids[rows[lie_on(images[entry.id], x[rows], y[rows], table.values[rows])]] = entry.id
+    x, y = (np.where(image_ids == NO_IMAGE, NO_IMAGE, part).astype(np.int64) for part in (x, y))
+    return replace(samples, image_ids=image_ids, x=x, y=y)
+
+
+def lie_on(image: Image, x: Array, y: Array, values: Array) -> Array:
+    """(n,) whether the image has these (n, C) values at these places."""
+    height, width, _ = image.shape
+    inside = np.asarray((x >= 0) & (x < width) & (y >= 0) & (y < height))
+    indices, places = np.unique(y[inside] * width + x[inside], return_inverse=True)
+    inside[inside] = np.isclose(image.values_at(indices)[0][places], values[inside], 1e-6, 0).all(axis=1)
+    return inside
 
 
 def conformed(project: Project, table: SampleTable) -> SampleTable:

@@ -18,6 +18,7 @@ from bayesbrush.project.document import Project
 Images = Mapping[int, Image]  # those that were found, by id
 FEATURE_BYTES = 210 * 2**20  # six cells of an RGB image
 _MIXTURE_BYTES = 4 * 2**20
+_SHARED_WITH_AUTO = "channels", "colour_space", "priors", "prior_alpha", "something_else", "seed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,7 @@ class Trainer:
         self._saved_digests = {entry.id: entry.digest for entry in opened.images} if opened else {}
         self._mixtures = ByteCache(_MIXTURE_BYTES)
         self._samples, self._training, self._model = Memo[Samples](), Memo[TrainingSet](), Memo[Model]()
+        self._calibrated = Memo[Model]()
 
     @staticmethod
     def key(project: Project, images: Images) -> tuple[object, ...]:
@@ -74,6 +76,14 @@ class Trainer:
         return self._standing_model(project, images) or self._model.get(
             self.key(project, images),
             lambda: fit_model(self.training_set(project, images), project.settings, earlier=self._mixtures),
+        )
+
+    def calibrated_model(self, project: Project, images: Images) -> Model:
+        """One whose posteriors are as sure as they are right: `auto`, on the same samples, channels and priors."""
+        settings = Settings(**{name: getattr(project.settings, name) for name in _SHARED_WITH_AUTO})
+        return self._calibrated.get(
+            (*fit_key(replace(project, settings=settings)), _absent(project, images)),
+            lambda: fit_model(self.trial_set(project, images, self.samples(project), settings), settings),
         )
 
     def fit_so_far(self, project: Project, images: Images) -> SavedFit:

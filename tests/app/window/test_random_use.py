@@ -24,7 +24,7 @@ def test_random_actions_with_updates_in_flight_end_in_the_right_map(painter, tmp
             painter.press(chosen, wait=False)
 
     def tab():
-        tabs = rng.choice([window.panes.left, window.panes.plots, window.panes.above, window.panes.below])
+        tabs = rng.choice([window.panes.inputs, window.panes.plots, window.panes.results, window.panes.drawer])
         tabs.setCurrentIndex(rng.randrange(tabs.count()))
 
     actions = {

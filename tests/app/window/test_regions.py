@@ -25,7 +25,7 @@ def drawn(user):
 
 
 def is_offered(user):
-    below = user.window.panes.below
+    below = user.window.panes.drawer
     return below.isTabVisible(below.indexOf(user.window.regions))
 
 

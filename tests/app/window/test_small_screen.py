@@ -35,4 +35,4 @@ def test_the_feature_spaces_choices_are_shown_whole(user):
     assert view.start.isVisible()
     assert user.window.model.controls["adapt"].isHidden()
     assert all(choice.width() >= choice.sizeHint().width() for choice in (view.backdrop, view.points))
-    assert not user.window.panes.left.isTabVisible(user.window.panes.left.indexOf(user.window.channels))
+    assert not user.window.panes.inputs.isTabVisible(user.window.panes.inputs.indexOf(user.window.channels))

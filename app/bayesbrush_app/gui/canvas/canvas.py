@@ -58,6 +58,7 @@ class Canvas(QWidget):
         self.blind = False  # while the map is checked, nothing may hint at the prediction
         self.marks: list[tuple[int, int]] = []
         self._image: Image | None = None
+        self._source: str | None = None  # the digest of the file that the view was fitted to
         self._pointer: Point | None = None
         self._dragged_from: QPointF | None = None
         self._space_held = False
@@ -69,16 +70,20 @@ class Canvas(QWidget):
         self.setAccessibleName("Image")
         self.setMinimumSize(200, 120)
         self._update_cursor()
+        workspace.replaced.connect(lambda: setattr(self, "_source", None))
         workspace.changed.connect(self.refresh)
         results.refitted.connect(self.refresh)
 
     def refresh(self) -> None:
         image = self._workspace.image
         if image is not self._image:
-            if image and (self._image is None or image.bounds != self.view.bounds):
+            same_stack = image and self._image and image.stack and image.stack is self._image.stack
+            entry, earlier = self._workspace.entry, self._source
+            self._source = entry.digest if entry and image else earlier
+            if image and (self._source != earlier or image.bounds != self.view.bounds):
                 self.view = Viewport(image.bounds, self._pane_size()).fitted()
             # A stack's last plane stands in until the next is drawn, or scrolling through it would flicker.
-            if not (image and self._image and image.stack and image.stack is self._image.stack):
+            if not same_stack:
                 self.picture.tiles = {}
             self._image, self.marks, self._pointer = image, [], None
             self.strokes.tiles, self.strokes.clicks = {}, {}
@@ -229,7 +234,9 @@ class Canvas(QWidget):
 
     def enterEvent(self, event: QEnterEvent) -> None:
         # So that Space pans at once, unless the user is in the middle of typing.
-        if not isinstance(QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
+        field = QApplication.focusWidget()
+        line = field.findChild(QLineEdit) if isinstance(field, QAbstractSpinBox) else field
+        if not (isinstance(line, QLineEdit) and line.isModified()):
             self.setFocus()
 
     def leaveEvent(self, event: QEvent) -> None:

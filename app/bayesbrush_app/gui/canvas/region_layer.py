@@ -127,9 +127,13 @@ def _draw_name(painter: QPainter, name: str, room: QRectF, selected: bool) -> No
     metrics = painter.fontMetrics()
     text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, _LONGEST_NAME)
     tag = QRectF(0, 0, metrics.horizontalAdvance(text) + 8, metrics.height() + 2)
-    tag.moveCenter(QPointF(room.center().x(), room.top() + tag.height() / 2 + 6))
-    if max(room.width(), room.height()) < 3 * tag.height():
-        tag.moveBottom(room.top() - 4)  # inside, it would hide a small region
+    # Outside the region, or it would hide what is measured. One that fills the view has it in a corner.
+    view = QRectF(painter.viewport())
+    tag.moveCenter(QPointF(room.center().x(), room.top() - tag.height() / 2 - 3))
+    if tag.top() < 0:
+        tag.moveTop(room.bottom() + 3)
+    if tag.bottom() > view.height() / painter.device().devicePixelRatioF():
+        tag.moveTopLeft(QPointF(max(room.left() - tag.width() - 3, 0), max(room.top(), 0)))
     painter.fillRect(tag, QColor(0, 0, 0, 170))
     painter.setPen(QColor(_SELECTED if selected else "white"))
     painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, text)

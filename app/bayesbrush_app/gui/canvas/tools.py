@@ -25,6 +25,7 @@ Drawing = Callable[[QPainter, Viewport], None]
 
 LARGEST_BRUSH = 500
 _STRIPES = 80
+_SLIP = 3  # screen pixels
 _ERASER_COLOUR = "#a0ffffff"
 
 
@@ -43,7 +44,7 @@ class Tools:
 
     def __init__(self, workspace: Workspace, repaint: Callable[[], None]) -> None:
         self.workspace, self.repaint = workspace, repaint
-        self.mode = Mode.BRUSH  # the last one chosen
+        self.mode = Mode.SAMPLE  # the last one chosen
         self.diameter = 5
         self.tolerance = 0.1
         self.committed: list[Drawing] = []  # shown at once, while the real pixels catch up
@@ -68,16 +69,6 @@ class Tools:
         if class_id and not (category := self.workspace.project.categories[class_id]).visible:
             self.workspace.edit("change of class", partial(edits.change_category, category_id=class_id, visible=True))
             self.workspace.said.emit(f"“{category.name}” was hidden, and is shown again as you label it.")
-
-
-class _Sample(Tool):
-    def __init__(self, tools: Tools) -> None:
-        self._tools = tools
-
-    def press(self, point: Point, view: Viewport) -> None:
-        if view.holds(*point):
-            self._tools.show_class()
-            self._tools.workspace.label("sample", lambda: brush_segment(point, point, 1, view.bounds), 1)
 
 
 class _Brush(Tool):
@@ -123,6 +114,31 @@ class _Brush(Tool):
     def _sketch(self) -> Drawing:
         colour = _ERASER_COLOUR if self._erases else self._tools.colour
         return partial(_draw_stroke, self._points, self._tools.diameter, colour)
+
+
+class _Sample(_Brush):
+    """A click is one sample, and a drag paints."""
+
+    _reach = 0.0  # in the image's pixels: a hand that clicks may slip this far
+
+    def press(self, point: Point, view: Viewport) -> None:
+        self._reach = _SLIP / view.zoom
+        super().press(point, view)
+
+    def release(self) -> None:
+        if self._is_click and (image := self._tools.workspace.image):
+            point, self._points = self._points[0], []
+            if image.bounds.holds(math.floor(point[1]), math.floor(point[0])):
+                self._tools.workspace.label("sample", lambda: brush_segment(point, point, 1, image.bounds), 1)
+        super().release()
+
+    def draw(self, painter: QPainter, view: Viewport, pointer: Point | None) -> None:
+        if self._points and not self._is_click:
+            super().draw(painter, view, pointer)
+
+    @property
+    def _is_click(self) -> bool:
+        return bool(self._points) and all(math.dist(point, self._points[0]) <= self._reach for point in self._points)
 
 
 class _Polygon(CornerTool):

@@ -107,7 +107,7 @@ class Exporting:
             question = f"There are corrected areas for {check.scope}. Which do you want?"
             answer = dialogs.choose(self._window, question, "The corrected areas", answer) or ""
         if answer == "This image":
-            self.image_areas()
+            (self.volumes if self._measurements.whole_stack else self.image_areas)()
         elif answer:
             self.checked_areas()
 
@@ -171,6 +171,8 @@ class Exporting:
         image = self._workspace.image
         if image is None or image.stack is None:
             return False
+        if self._measurements.whole_stack:
+            return True
         question = f"Export all {math.prod(image.metadata.plane_axes.values()):,} planes, or the one in view?"
         answer = dialogs.choose(self._window, question, "Whole stack", "This plane")
         return None if answer is None else answer == "Whole stack"

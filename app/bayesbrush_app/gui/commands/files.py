@@ -232,7 +232,8 @@ def _gather(paths: list[Path]) -> _Loaded:
     for path in tables:
         analysis = analysis.with_table(path, as_test=path.suffix == ".tst" and len(paths) > 1)
     if not analysis.project.classes:
-        analysis = analysis.of(edits.ensure_classes(analysis.project, [1, 2]))
+        project, image = analysis.project, next(iter(analysis.images.values()), None)
+        analysis = analysis.of(edits.add_class(edits.add_class(project, image=image), image=image))
     return _Loaded(analysis, name=paths[0].stem)
 
 

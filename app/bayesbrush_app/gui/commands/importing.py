@@ -113,6 +113,7 @@ class Importing:
 def _without_placeholders(project: Project) -> Project:
     """The two classes that a new project starts with give way to a file's, if they were never touched."""
     fresh = edits.add_class(edits.add_class(Project()))
-    if project.sample_counts.any() or (project.classes, project.loss) != (fresh.classes, fresh.loss):
+    own, usual = ([replace(one, colour="#000000") for one in each.classes] for each in (project, fresh))
+    if project.sample_counts.any() or (own, project.loss) != (usual, fresh.loss):
         return project
     return edits.delete_category(edits.delete_category(project, 1), 2)

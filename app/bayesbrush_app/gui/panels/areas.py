@@ -10,11 +10,12 @@ from bayesbrush.measure.areas import Area, areas
 from bayesbrush.measure.survey import Survey, Volume
 from bayesbrush.project.document import Category, plane_label
 from bayesbrush_app.gui.commands.calibrating import Calibrating
+from bayesbrush_app.gui.state.checking import Checking
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.results import MOST_PIXELS_COUNTED, Results
 from bayesbrush_app.gui.state.workspace import Workspace
-from bayesbrush_app.gui.widgets.basic import Listing, Note, button, column, row
-from bayesbrush_app.wording import area_unit, number, percent
+from bayesbrush_app.gui.widgets.basic import Listing, Note, button, column, fit_height, row
+from bayesbrush_app.wording import UNKNOWN, area_unit, number, percent, with_interval
 
 Columns = dict[str, list[str]]  # by heading, a cell for each action
 
@@ -23,31 +24,40 @@ class AreasPanel(QWidget):
     check_wanted, regions_wanted, objects_wanted = Signal(), Signal(), Signal()
 
     def __init__(
-        self, workspace: Workspace, calibrating: Calibrating, results: Results, measurements: Measurements
+        self,
+        workspace: Workspace,
+        calibrating: Calibrating,
+        results: Results,
+        measurements: Measurements,
+        checking: Checking,
     ) -> None:
         super().__init__()
         self._workspace, self._results, self._measurements = workspace, results, measurements
+        self._checking = checking
         self.table, self.note, self.bias = Listing("Areas"), Note(), Note(warning=True)
         self.pixel_size = button("Pixel size…", "Give areas in real units", calibrating.ask_size)
         self.regions = button("Regions", "Measure inside outlines (R)", self.regions_wanted.emit)
         self.objects = button("Count objects", "Count and measure the separate things (O)", self.objects_wanted.emit)
-        self.count = button("Count all", "Classify the whole image to count exactly", results.count_exactly)
+        self.count = button("Count all", "Classify every pixel, to count exactly", self._count)
         self.check = button("Check the map", "Get unbiased areas from random points (Ctrl+K)", self.check_wanted.emit)
         self.whole_stack = QCheckBox("Whole stack")
-        self.whole_stack.setToolTip("Classify every plane, and give volumes until the map next changes")
-        self.whole_stack.clicked.connect(self._want_volumes)
-        self._volumes_wanted = False
-        occasional = row(self.check, self.whole_stack, self.count, None)
+        self.whole_stack.setToolTip("Give volumes, and check and export every plane")
+        self.whole_stack.clicked.connect(measurements.want_whole_stack)
+        occasional, warning = row(self.whole_stack, self.count, None), row(self.bias, self.check)
+        warning.setStretch(0, 1)
         usual = row(self.pixel_size, self.regions, self.objects, None)
-        self.setLayout(column(self.table, self.note, self.bias, occasional, usual))
-        for signal in (workspace.changed, results.counted, measurements.changed):
+        self.setLayout(column(self.table, self.note, warning, occasional, usual, margin=2))
+        for signal in (
+            workspace.changed,
+            results.counted,
+            measurements.changed,
+            measurements.stack_toggled,
+            checking.estimated,
+        ):
             signal.connect(self._refresh)
 
-    def _want_volumes(self, wanted: bool) -> None:
-        self._volumes_wanted = wanted
-        self._refresh()
-        if wanted:
-            self._measurements.measure_stack()
+    def _count(self) -> None:
+        (self._measurements.measure_stack if self._measurements.whole_stack else self._results.count_exactly)()
 
     def _refresh(self) -> None:
         project, image = self._workspace.project, self._workspace.image
@@ -62,13 +72,15 @@ class AreasPanel(QWidget):
         elif image and results.counts is not None:
             found = _listed(survey.areas if survey else areas(project, results.counts, image.metadata.pixel_size))
             columns = self._area_columns(found, image, "" if survey else "≈")
-        is_biased = bool(survey) and not volume and self._add_equal_costs(columns, found)
+        is_checked = self._add_checked(columns, found, volume is not None)
+        is_biased = bool(survey) and not (volume or is_checked) and self._add_equal_costs(columns, found)
         rows: list[list[str | Category]] = [
             [project.categories[area.id], *(cells[place] for cells in columns.values())]
             for place, area in enumerate(found)
             if area.id in project.categories
         ]
         self.table.fill(("Volume" if volume else "Area", *columns), rows)
+        fit_height(self.table, len(rows))
         remark = _volume_remark(volume) if volume else self._remark(survey)
         self.note.say(f"{remark} {self._denominator(found)}".strip())
         self.bias.say(_bias(survey) if survey and is_biased else "")
@@ -76,17 +88,18 @@ class AreasPanel(QWidget):
         self._offer_controls(volume is not None)
 
     def _offer_controls(self, shows_volume: bool) -> None:
-        image, results = self._workspace.image, self._results
+        image, results, whole_stack = self._workspace.image, self._results, self._measurements.whole_stack
         is_huge = bool(image and image.bounds.area > MOST_PIXELS_COUNTED)
-        self.count.setVisible(is_huge and bool(results.fitted) and not results.class_map and not results.counting)
+        is_uncounted = not shows_volume if whole_stack else is_huge and not results.class_map and not results.counting
+        self.count.setVisible(bool(results.fitted) and is_uncounted)
         self.whole_stack.setVisible(bool(image and image.stack and results.fitted))
-        self.whole_stack.setChecked(shows_volume)
+        self.whole_stack.setChecked(whole_stack)
         for control in (self.pixel_size, self.regions, self.objects):
             control.setEnabled(image is not None)
 
     def _volume(self) -> Volume | None:
         """Of the stack at the time in view, if it was asked for and is at hand."""
-        image, volumes = self._workspace.image, self._measurements.volumes if self._volumes_wanted else None
+        image, volumes = self._workspace.image, self._measurements.volumes if self._measurements.whole_stack else None
         return next((found for found in volumes or [] if image and found.moment.items() <= image.plane.items()), None)
 
     def _area_columns(self, found: list[Area], image: Image, about: str) -> Columns:
@@ -100,14 +113,30 @@ class AreasPanel(QWidget):
         sizes = [about + number((area.area or 0) * factor) for area in found]
         return {unit: sizes, "Share": shares, "Pixels": [number(area.pixels) for area in found]}
 
+    def _add_checked(self, columns: Columns, found: list[Area], of_stack: bool) -> bool:
+        """Returns whether there is an answered check of just what is counted here."""
+        outcome, entry = self._checking.answered, self._workspace.entry
+        if not (found and outcome and outcome.found and entry) or entry.regions or self._workspace.project.map_regions:
+            return False
+        if self._checking.scope != ("stack" if of_stack else "image") or outcome.check.regions_signature:
+            return False
+        if of_stack and (outcome.check.places[0].path != entry.path or len(self._measurements.volumes or ()) > 1):
+            return False
+        shares = [outcome.found.shares.get(area.id) for area in found]
+        for name in list(columns):
+            if name != "Share":  # for want of room
+                del columns[name]
+        columns["Mapped"] = columns.pop("Share")
+        columns["Checked (95%)"] = [with_interval(share) if share else UNKNOWN for share in shares]
+        return True
+
     def _add_equal_costs(self, columns: Columns, found: list[Area]) -> bool:
         """Returns whether the costs change the map."""
         if (counts := self._results.equal_counts) is None:
             return False
-        if len(columns) > 2:
-            del columns["Pixels"]  # for want of room
+        del columns["Pixels"]  # for want of room
         shares = {area.id: area.share for area in areas(self._workspace.project, counts, None)}
-        columns["At equal\ncosts"] = [percent(shares.get(area.id)) for area in found]
+        columns["At equal costs"] = [percent(shares.get(area.id)) for area in found]
         return True
 
     def _remark(self, survey: Survey | None) -> str:
@@ -118,6 +147,8 @@ class AreasPanel(QWidget):
             under_way = results.counting or results.class_map
             return "Preview; counting every pixel…" if under_way else "Preview, not yet a count of every pixel."
         parts = ["Every pixel counted" if results.live or results.current else "Counted on an earlier map"]
+        if self._measurements.whole_stack:
+            parts[0] += " of this plane alone"
         if not survey.regions.placed.whole:
             parts.append("outside the regions too")
         if _excludes(survey):
@@ -133,8 +164,7 @@ class AreasPanel(QWidget):
             return ""
         names = [category.name for category in self._workspace.project.classes if category.background]
         less = f", less {listed(names)}" if names else ""
-        unsure = " Those rejected as unsure are among them." if any(area.id == REJECT for area in found) else ""
-        return f"Shares are of all pixels with data{less}.{unsure}"
+        return f"Shares are of all pixels with data{less}."
 
 
 def _listed(found: list[Area]) -> list[Area]:
@@ -157,7 +187,7 @@ def _volume_remark(volume: Volume) -> str:
 def _bias(survey: Survey) -> str:
     differs = survey.sieve_remark or _excludes(survey) or survey.image.metadata.ground_areas
     basis = " The last column is of all pixels, before any sieve." if differs else ""
-    return f"Unequal costs bias areas; a check corrects them.{basis}"
+    return f"Unequal costs bias areas.{basis}"
 
 
 def _excludes(survey: Survey) -> bool:

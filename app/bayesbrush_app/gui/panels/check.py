@@ -7,11 +7,11 @@ from typing import cast
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from bayesbrush.evaluation.map_check import CheckEstimate, Truth, estimate, map_signature, regions_signature
+from bayesbrush.evaluation.map_check import Truth, map_signature
 from bayesbrush.evaluation.sampling import USUAL_POINTS
 from bayesbrush.io.export.results import checked_voxel
 from bayesbrush.io.tables.points import write_points
-from bayesbrush.project.document import UNANSWERED, MapCheck
+from bayesbrush.project.document import UNANSWERED
 from bayesbrush.project.imports import LabelOptions
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.commands.exporting import Exporting
@@ -24,7 +24,7 @@ from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
 from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, menu_button, row
-from bayesbrush_app.wording import area_unit, check_caution
+from bayesbrush_app.wording import area_unit
 
 _SCOPES = {"image": "This image", "stack": "Whole stack", "study": "Whole study"}
 _INTRODUCTION = (
@@ -47,8 +47,7 @@ class CheckPanel(QWidget):
         super().__init__()
         self._workspace, self._checking, self._tasks, self._exporting = workspace, checking, tasks, exporting
         self._lane, self._truths = workspace.workers.lane(), results.truths
-        self._estimated: tuple[MapCheck | None, CheckEstimate | None] = None, None
-        self._caution = ""
+        self._mask_caution = ""
         self.questions, self.figures = Questions(workspace, checking, canvas), CheckFigures()
         self.note, self.stale = Note(), Note(warning=True)
         self.scope = Choice("What the points are spread over", lambda scope: checking.choose(cast(Scope, scope)))
@@ -65,14 +64,16 @@ class CheckPanel(QWidget):
             {"Export the points…": self._export_points, "Import their answers…": self._import_answers},
         )
         self._results = QWidget()
-        drawing = row(self.scope, self.draw, self.points, self.go_on, None)
-        files = row(self.point_files, self.load_mask, self.export, None, self.figures.view)
-        self._results.setLayout(layout := column(self.note, self.stale, self.figures, None, drawing, files, margin=0))
+        choices, drawing = row(self.figures.view, self.scope, self.go_on, None), row(self.draw, self.points, None)
+        files = row(self.point_files, self.load_mask, self.export, None)
+        layout = column(self.note, self.stale, self.figures, choices, None, drawing, files, margin=0)
+        self._results.setLayout(layout)
         layout.setStretchFactor(self.figures, 1)
         self.setLayout(column(self.questions, self._results))
         for signal in (checking.changed, self.questions.toggled):
             signal.connect(self._refresh)
-        self.figures.view.activated.connect(self._show)
+        for update in (checking.estimated, self.figures.view.activated):
+            update.connect(self._show)
 
     def check_study(self) -> None:
         """Go on with the study's points, or draw some if there are none."""
@@ -98,22 +99,19 @@ class CheckPanel(QWidget):
         self._results.setVisible(not self.questions.asking)
         if self.questions.asking or not self.isVisible():
             return
-        project, entry, check, truth = self._workspace.project, self._workspace.entry, self._checking.check, self._truth
-        regions = regions_signature(project, entry) if entry and check and self._checking.scope == "image" else ""
+        project = self._workspace.project
 
-        def work() -> tuple[CheckEstimate | None, str]:
-            if truth:
-                return None, "" if truth.map_signature == map_signature(project) else _STALE_MASK
-            return (estimate(check, project), check_caution(project, check, regions)) if check else (None, "")
-
-        def done(found: tuple[CheckEstimate | None, str]) -> None:
-            self._estimated, self._caution = (check, found[0]), found[1]
+        def done(is_stale: bool) -> None:
+            self._mask_caution = _STALE_MASK if is_stale else ""
             self._show()
 
-        self._lane.submit(work, done)
+        if truth := self._truth:
+            self._lane.submit(lambda: truth.map_signature != map_signature(project), done)
         self._show()
 
     def _show(self) -> None:
+        if self.questions.asking:
+            return
         checking, check = self._checking, self._checking.check
         left = int((check.answers == UNANSWERED).sum()) if check else 0
         remark = self._show_figures()
@@ -127,21 +125,23 @@ class CheckPanel(QWidget):
         self.load_mask.setVisible(checking.scope == "image")
         self.draw.setEnabled(checking.can_draw)
         self.load_mask.setEnabled(checking.can_draw)
-        self.stale.say(self._caution if remark else "")
-        if check and not remark and self._estimated[0] is check:
+        caution = self._mask_caution if self._truth else checking.outcome.caution if checking.outcome else ""
+        self.stale.say(caution if remark else "")
+        if check and not remark and checking.outcome:
             remark = f"{left} points are left. The estimate needs an answer for every action on the map."
         self.note.say(remark if remark or check else _INTRODUCTION)
 
     def _show_figures(self) -> str:
         """Returns what to say of them, or nothing if there are none."""
         project, entry, truth = self._workspace.project, self._workspace.entry, self._truth
-        (check, found), size = self._estimated, project.pixel_size_of(entry) if entry else None
+        check, found, _ = self._checking.outcome or (None, None, "")
+        size = project.pixel_size_of(entry) if entry else None
         confusion = truth.confusion if truth else found.confusion if found else None
         if confusion is None or confusion.loss.action_ids != project.loss.action_ids:
             return ""
         if truth:
             return self.figures.show_truth(project, truth.confusion, size)
-        if check is None or found is None or check is not self._checking.check:
+        if check is None or found is None:
             return ""
         if check.of_stack:
             voxel = checked_voxel(project, check)

@@ -6,7 +6,7 @@ from bayesbrush.data.calibration import PixelSize
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.map_check import CheckEstimate, Interval
 from bayesbrush.project.document import Project
-from bayesbrush_app.gui.panels.confusion import show_confusion, summary
+from bayesbrush_app.gui.panels.confusion_matrix import show_confusion, summary
 from bayesbrush_app.gui.panels.matrix import Matrix
 from bayesbrush_app.gui.widgets.basic import Choice, Listing, column
 from bayesbrush_app.wording import UNKNOWN, area_unit, number, percent, with_interval
@@ -40,7 +40,7 @@ class CheckFigures(QWidget):
             for c, points in zip(project.classes, found.points, strict=False)
         ]
         self.classes.fill(("Class", "Precision (95%)", "Recall (95%)", "Points"), scores, stretch=False)
-        show_confusion(self.matrix, project, found.confusion, as_shares=True)
+        show_confusion(self.matrix, project, found.confusion, "of class")
         if found.accuracy is None or self.view.value == "matrix":
             return f"{found.confusion.method}. {summary(found.confusion)}"
         return f"{found.confusion.method}. Accuracy {with_interval(found.accuracy)}."
@@ -53,7 +53,7 @@ class CheckFigures(QWidget):
         self.areas.fill(("In the mask", "Share", unit), rows, stretch=False)
         scores = zip(project.classes, map(percent, truth.precision), map(percent, truth.recall), strict=False)
         self.classes.fill(("Class", "Precision", "Recall"), list(scores), stretch=False)
-        show_confusion(self.matrix, project, truth, as_shares=True)
+        show_confusion(self.matrix, project, truth, "of class")
         return f"{truth.method}. {summary(truth)}"
 
     def _turn(self) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QWidget
@@ -16,10 +15,9 @@ from bayesbrush.data.ids import ADDED_ACTION_IDS, REJECT, SOMETHING_ELSE
 from bayesbrush.io.tables.losses import paste_loss
 from bayesbrush.model.decision.loss import (
     LossMatrix,
-    confidence_of,
+    confidence_needed,
     for_classes,
     miss_cost_of,
-    mistakes_are_equal,
     with_costs,
 )
 from bayesbrush.model.decision.priors import class_priors
@@ -28,7 +26,7 @@ from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush_app.gui.commands.exporting import Exporting
 from bayesbrush_app.gui.commands.importing import Importing
-from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix, shade
+from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Edit, Workspace
 from bayesbrush_app.gui.widgets import dialogs
@@ -42,6 +40,7 @@ from bayesbrush_app.gui.widgets.basic import (
     slider,
     without_mnemonics,
 )
+from bayesbrush_app.wording import percent
 
 _MOST_TIMES = 1_000_000
 _MISS_HINT = "Fills this class's column. An ordinary mistake costs 1; raise this to find more of the class."
@@ -57,28 +56,38 @@ class LossPanel(QWidget):
         self._advised: object = None
         self._followed: int | None = None  # the current class, when the choice of a missed class last followed it
         self.table, self.problem, self.advice = Matrix("Loss matrix", self._edited), Note(warning=True), Note()
-        for keys, action in (
-            (QKeySequence.StandardKey.Paste, self._paste),
-            (QKeySequence.StandardKey.Copy, self._copy),
-        ):
-            QShortcut(keys, self.table, action, context=Qt.ShortcutContext.WidgetShortcut)
+        QShortcut(QKeySequence.StandardKey.Paste, self.table, self._paste, context=Qt.ShortcutContext.WidgetShortcut)
+        (copying,) = self.table.actions()
+        copying.triggered.disconnect()  # the costs alone, which can be pasted back
+        copying.triggered.connect(self._copy)
         self.missed = Choice("The class that must not be missed", lambda _: self._refresh())
         self.times = NumberBox(_MISS_HINT, 0, _MOST_TIMES, self._set_miss_cost)
         self.times.setSpecialValueText("mixed")
         self.sure = NumberBox(_SURE_HINT, 0, 100, self._set_confidence, suffix="%")
         self.slider = slider(_SURE_HINT, 0, 100)
-        self.slider.valueChanged.connect(lambda percent: self._set_confidence(percent, self._drag))
+        self.slider.valueChanged.connect(lambda value: self._set_confidence(value, self._drag))
         self.slider.sliderPressed.connect(lambda: setattr(self, "_drag", object()))
         self.more = menu_button("More", "Reset, added actions, paste and CSV", {})
         self.menu = self.more.menu()
         self.menu.aboutToShow.connect(self._fill_menu)
-        missing = row(QLabel("Missing"), self.missed, QLabel("is"), self.times, QLabel("times worse"), self.more)
+        missing = row(QLabel("Missing"), self.missed, QLabel("is"), self.times, QLabel("times worse"))
         missing.setStretch(1, 1)
-        sureness = row(QLabel("Decide only when at least"), self.sure, QLabel("sure"), self.slider)
+        sureness = row(QLabel("Decide only when at least"), self.sure, QLabel("sure"), None)
         # Room for its longer forms, or the slider above it would jump while it is dragged.
         self.advice.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self.advice.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.setLayout(column(self.table.caption, self.table, self.problem, missing, sureness, self.advice))
+        self.setLayout(
+            column(
+                self.table.caption,
+                self.table,
+                self.problem,
+                missing,
+                sureness,
+                row(self.slider, self.more),
+                self.advice,
+                None,
+            )
+        )
         workspace.changed.connect(self._changed)
         results.refitted.connect(self._refresh)
 
@@ -89,7 +98,7 @@ class LossPanel(QWidget):
     def _refresh(self) -> None:
         project, priors = self._workspace.project, self._priors()
         loss, categories = project.loss, project.categories
-        top = max(float(loss.costs.max(initial=0)), 1e-12)
+        usual = _zero_one(loss).costs  # what the user has changed stands out
 
         def cell(place: int, field: int) -> Cell:
             truth = categories[loss.class_ids[field]]
@@ -99,7 +108,7 @@ class LossPanel(QWidget):
             action, cost = categories[loss.action_ids[place]], loss.costs[place, field]
             deed = "reject it as unsure" if action.id == REJECT else f"decide {action.name}"
             hint = f"If a pixel really is {truth.name} and I {deed}, that costs {cost:g}."
-            return Cell(f"{cost:g}", hint, shade("#e0602a", 0.8 * np.sqrt(max(cost, 0) / top)), editable=True)
+            return Cell(f"{cost:g}", hint, editable=True, bold=cost != usual[place, field], faint=cost == 0)
 
         rows: list[Heading] = [*(categories[action_id] for action_id in loss.action_ids), "Prior"]
         self.table.display(rows, [categories[class_id] for class_id in loss.class_ids], cell)
@@ -118,7 +127,9 @@ class LossPanel(QWidget):
             control.setEnabled(has_mistakes)
         times = miss_cost_of(project.loss, int(self.missed.value)) if has_mistakes else 1
         self.times.show_value(times or 0)
-        self.sure.show_value(100 * confidence_of(project.loss))
+        needed = confidence_needed(project.loss)
+        self.sure.setSpecialValueText("" if needed else "varies")
+        self.sure.show_value(100 * needed[0] if needed else 0)
         with QSignalBlocker(self.slider):
             self.slider.setValue(round(self.sure.value()))
 
@@ -163,8 +174,8 @@ class LossPanel(QWidget):
     def _set_miss_cost(self, times: float) -> None:
         self._change_loss("cost of missing a class", lambda loss: loss.with_miss_cost(int(self.missed.value), times))
 
-    def _set_confidence(self, percent: float, gesture: object = None) -> None:
-        self._change_loss("change of confidence", lambda loss: loss.with_confidence(percent / 100), gesture)
+    def _set_confidence(self, per_cent: float, gesture: object = None) -> None:
+        self._change_loss("change of confidence", lambda loss: loss.with_confidence(per_cent / 100), gesture)
 
     def _paste(self) -> None:
         text, here = QApplication.clipboard().text(), self.table.currentIndex()
@@ -226,8 +237,8 @@ def _advice(project: Project) -> str:
         sentences = ["Reject means unsure. Nothing is rejected at these costs."]
     else:
         sentences = ["Reject means unsure, and is drawn hatched."]
-    if not mistakes_are_equal(project.loss):
-        sentences.append("Unequal costs bias the areas; “Check the map” corrects them.")
+        if (needed := confidence_needed(project.loss)) and needed[0] and needed[1] > needed[0] + 5e-4:
+            sentences.append(f"To rule out the dearest mistake takes {percent(needed[1])}.")
     if never := tuple(action_id for action_id in hopeless if action_id != REJECT):
         sentences.append(f"{listed(project.names(never))} can never win: another action always costs less.")
     return " ".join(sentences)

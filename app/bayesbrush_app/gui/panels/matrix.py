@@ -10,7 +10,17 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QLabel, QTableView, QWidget
 
 from bayesbrush.data.ids import CLASS_IDS
 from bayesbrush.project.document import Category
-from bayesbrush_app.gui.widgets.basic import button, column, compact, row, swatch, tip
+from bayesbrush_app.gui.widgets.basic import (
+    MOST_ROWS_SHOWN,
+    bold_font,
+    button,
+    column,
+    compact,
+    fit_height,
+    row,
+    swatch,
+    tip,
+)
 from bayesbrush_app.wording import explained
 
 Index = QModelIndex | QPersistentModelIndex
@@ -30,12 +40,16 @@ class Cell:
     hint: str = ""
     shade: QColor | None = None
     editable: bool = False
+    bold: bool = False
+    faint: bool = False
 
 
 _CELL_DATA: dict[int, Callable[[Cell], object]] = {
     _ROLE.DisplayRole: lambda cell: cell.text,
     _ROLE.EditRole: lambda cell: cell.text,
     _ROLE.BackgroundRole: lambda cell: cell.shade,
+    _ROLE.ForegroundRole: lambda cell: QColor("#909090") if cell.faint else None,
+    _ROLE.FontRole: lambda cell: bold_font() if cell.bold else None,
     _ROLE.ToolTipRole: lambda cell: tip(cell.hint) if cell.hint else None,
     _ROLE.TextAlignmentRole: lambda cell: Qt.AlignmentFlag.AlignCenter,
 }
@@ -153,14 +167,14 @@ class Matrix(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.verticalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self._corner = QLabel(" and I decide…", self)
+        self._corner = QLabel("I decide…", self, indent=4)
         self._laid_out: object = None
         self.enlarged: Matrix | None = None
         self.enlarge = button("Show all", "Open the whole table in a window of its own", self._enlarge)
         self.enlarge.setAutoRaise(True)
         self.enlarge.setFixedHeight(self.fontMetrics().height() + 2)
         self.enlarge.hide()
-        title = QLabel("If it really is…")
+        title = self.column_title = QLabel("If it really is…")
         title.setMinimumHeight(self.enlarge.maximumHeight())  # the table stays still as the button comes and goes
         self.caption = row(None, title, None, self.enlarge)
 
@@ -176,12 +190,12 @@ class Matrix(QTableView):
             return
         self._laid_out = key
         width = self.maximumViewportSize().width() + self.verticalHeader().width()
-        if (len(rows) + 1) * self.verticalHeader().defaultSectionSize() + metrics.height() > self.height():
+        if len(rows) > MOST_ROWS_SHOWN:
             width -= self.verticalScrollBar().sizeHint().width()
         least = metrics.horizontalAdvance(_WIDEST_CELL) + _CELL_PADDING
 
         def measure(row_titles: list[str], column_titles: list[str]) -> tuple[int, list[int]]:
-            side = max([self._corner.sizeHint().width() + 4, *_widths(metrics, rows, row_titles)])
+            side = max([self._corner.sizeHint().width() + 8, *_widths(metrics, rows, row_titles)])
             return min(side, width * 11 // 20), [max(each, least) for each in _widths(metrics, columns, column_titles)]
 
         row_titles = list(map(_name, rows))
@@ -198,6 +212,8 @@ class Matrix(QTableView):
         lines = 2 if any("\n" in title for title in column_titles) else 1
         self.horizontalHeader().setFixedHeight(lines * metrics.lineSpacing() + 6)
         self.verticalHeader().setFixedWidth(side)
+        if self.enlarge.parent():  # in a window of its own, it fills that
+            fit_height(self, len(rows), scrolls_across=side + sum(widths) > width)
         spare = max(width - side - sum(widths), 0) // max(len(widths), 1)
         for place, needed in enumerate(widths):
             self.setColumnWidth(place, needed + spare)
@@ -223,7 +239,7 @@ class Matrix(QTableView):
         self._lay_out()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(200, 80)
+        return QSize(200, 40)
 
     def updateGeometries(self) -> None:
         super().updateGeometries()

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QLineEdit, QScroll
 
 from bayesbrush.model import setting_kinds as kinds
 from bayesbrush.model.settings import DECLARATIONS, Settings
+from bayesbrush.model.textbook import em_fits
 from bayesbrush.project import edits
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -82,7 +83,9 @@ class ModelPanel(QScrollArea):
                 else:
                     control.offer(options, str(value))
         self.something_else.setChecked(bool(settings.something_else))
-        self.note.say(self._results.problem or (fitted.model.note if fitted and project.images else ""))
+        self.note.say(
+            self._results.problem or (fitted.model.note if fitted and (project.images or em_fits(fitted.model)) else "")
+        )
 
     def _typed(self, name: str, line: QLineEdit) -> None:
         if line.isModified():

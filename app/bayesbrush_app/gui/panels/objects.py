@@ -59,13 +59,14 @@ class ObjectsPanel(QWidget):
         self.count = button("Count all", "Classify the whole image, to find its objects", results.count_exactly)
         self.export = self._export_button()
         self._figures = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
-        self._figures.addWidget(self.table)
-        self._figures.addWidget(self.histogram)
-        self._figures.setSizes([2000, 1000])  # as shares of whatever room there is
-        actions = row(self.select, self.cut, self.merge, self.delete, self.summary, None)
-        actions.addLayout(row(self.count, self.deep, self.outlines, self.export))
-        self.setLayout(layout := column(self.controls, self._figures, self.note, actions))
-        layout.setStretchFactor(self._figures, 1)
+        choices, tools = QWidget(), row(self.select, self.cut, self.merge, self.delete, self.summary, None)
+        others = row(self.count, self.deep, self.outlines, None, self.export)
+        choices.setLayout(column(self.controls, self.note, None, tools, others, margin=0))
+        for place, (part, share) in enumerate(((choices, 0), (self.table, 3), (self.histogram, 1))):
+            self._figures.addWidget(part)
+            self._figures.setStretchFactor(place, share)
+        self._figures.setSizes([1, 3000, 1000])  # as shares of whatever room there is
+        self.setLayout(column(self._figures))
         for signal in (editor.changed, editor.selected, results.refitted):
             signal.connect(self._refresh)
         editor.revealed.connect(self._reveal)

@@ -86,9 +86,9 @@ class RegionsPanel(QWidget):
         self.model.refused.connect(self.problem.say)
         self.table = self._make_table()
         drawing = row(*self.tools.values(), self.delete, self.excluded, None, self.import_, self.export)
-        self.setLayout(
-            column(drawing, self.table, self.problem, self.note, row(self.from_map, self.least, None, self.figures))
-        )
+        rule, choices = row(self.from_map, self.least, None, self.figures), QWidget()
+        choices.setLayout(column(drawing, rule, self.problem, self.note, None, margin=0))
+        self.setLayout(column(row(choices, self.table)))
         regions.changed.connect(self._refresh)
         canvas.tool_changed.connect(self._show_tool)
 

@@ -88,12 +88,11 @@ class SamplesPanel(QWidget):
         )
         self.delete = button("", "Delete the chosen samples (Delete)", self._delete, "trash-can-outline")
         self.typed, self.note, self.statistics = QLineEdit(), Note(), Listing("Mean and σ of each class")
-        self.statistics.setWordWrap(True)  # a mean above its σ, so that the table is narrow
-        self.statistics.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().lineSpacing() + 4)
         self.typed.setToolTip("Type a sample of the current class, with no position, and press Enter")
         self.typed.returnPressed.connect(self._add_typed)
-        layout = column(self.table, row(self.typed, self.find_row, self.delete), self.note, self.statistics)
-        self.setLayout(layout)
+        rows = column(self.table, row(self.typed, self.find_row, self.delete), self.note, margin=0)
+        self.setLayout(column(both := row(rows, self.statistics)))
+        both.setStretch(0, 1)
         workspace.changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -141,8 +140,7 @@ class SamplesPanel(QWidget):
     def _list_statistics(self, project: Project, samples: Samples, statistics: dict[int, list[str]]) -> None:
         names, counts = project.channels.names if project.channels else (), np.bincount(samples.class_ids)
         rows: list[Sequence[str | Category]] = [
-            (project.categories[key], f"{counts[key]:,}", *(cell.replace(" ±", "\n±") for cell in cells))
-            for key, cells in statistics.items()
+            (project.categories[key], f"{counts[key]:,}", *cells) for key, cells in statistics.items()
         ]
         self.statistics.fill(("Mean ± σ", "n", *names), rows, stretch=len(names) <= _MOST_CHANNELS_IN_VIEW)
 

@@ -8,6 +8,7 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.evaluation.compare import Candidate, accuracy_table, bin_counts, component_counts, every_model
 from bayesbrush.io.tables.grid import write_csv
 from bayesbrush.project.document import Project
+from bayesbrush_app.gui.plots.matrices import Matrices
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.worker import publish
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -40,7 +41,10 @@ class CompareView(QWidget):
         self.table, self.note = Listing("Models compared"), Note()
         self.table.cellClicked.connect(self._adopt)
         self.table.cellActivated.connect(self._adopt)
-        self.setLayout(column(row(self.kind, self.sizes, self.start, None, self.save), self.note, self.table, margin=4))
+        self.view = Choice("What to show of each", lambda _: self._refresh(), {"": "Figures", "matrices": "Matrices"})
+        self.matrices = Matrices()
+        controls = row(self.kind, self.sizes, self.start, None, self.view, self.save)
+        self.setLayout(column(controls, self.note, self.table, self.matrices, margin=4))
         workspace.changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -102,6 +106,11 @@ class CompareView(QWidget):
         rows = [[_name(project, one), *cells(project, one)] for one in self.candidates]
         self.table.fill(headings, [line + [UNKNOWN] * (len(headings) - len(line)) for line in rows], stretch=False)
         self.note.say(self._remarks(project))
+        self.table.setVisible(not self.view.value)
+        self.matrices.setVisible(bool(self.view.value))
+        if self.view.value:
+            tested = ((_name(project, one), one.tested) for one in self.candidates)
+            self.matrices.display(project, {name: found.confusion(project.loss) for name, found in tested if found})
         self.start.setEnabled(bool(project.sample_counts.any()))
         self.save.setEnabled(any(candidate.tested for candidate in self.candidates))
 
@@ -110,7 +119,7 @@ class CompareView(QWidget):
         remarks = [f"{one.name}: {one.problem}" for one in self.candidates if one.problem][:1]
         if tested:
             best = "Least loss is best; click" if self.kind.value == _MODELS else "Click"
-            remarks.insert(0, f"{tested.method}. {best} a row to use it.")
+            remarks.insert(0, f"{tested.method}." + ("" if self.view.value else f" {best} a row to use it."))
         test = "the test table" if project.test else "the same held-out samples"
         return " ".join(remarks) or f"See which suits these samples. Each is tested on {test}."
 

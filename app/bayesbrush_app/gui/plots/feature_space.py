@@ -12,7 +12,7 @@ from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.worker import publish
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Choice, column, row
-from bayesbrush_app.plots.feature_space import Layers, feature_space
+from bayesbrush_app.plots.feature_space import BACKDROPS, Layers, feature_space
 from bayesbrush_app.plots.figure import Drawing
 from bayesbrush_app.plots.marks import shown_rows
 
@@ -30,9 +30,7 @@ class FeatureSpaceView(View):
         self.across, self.up = (
             Choice(f"The {axis} axis", lambda _: self.refresh()) for axis in ("horizontal", "vertical")
         )
-        self.backdrop = Choice(
-            "What is drawn behind the samples", lambda _: self.refresh(), {"": "Decisions", "blend": "Posteriors"}
-        )
+        self.backdrop = Choice("What is drawn behind the samples", lambda _: self.refresh(), BACKDROPS)
         points = {"training": "Training", "test": "Test", "both": "Both"}
         self.points = Choice("Which samples are drawn", lambda _: self.refresh(), points)
         self.start = Start(workspace)
@@ -59,9 +57,7 @@ class FeatureSpaceView(View):
         self.points.setVisible(project.test is not None)
         self.start.setVisible(project.settings.uses("start_means"))
         chosen, points = (self.across.value, self.up.value), self.points.value if project.test else "training"
-        layers = Layers(
-            bool(self.backdrop.value), training=points != "test", test=points != "training", focus=self.focus
-        )
+        layers = Layers(self.backdrop.value, training=points != "test", test=points != "training", focus=self.focus)
         axes = None if chosen[0] == _PRINCIPAL else tuple(int(axis) for axis in chosen if axis != _DENSITY)
 
         def make() -> Drawing:

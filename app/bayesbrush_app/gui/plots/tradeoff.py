@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesbrush.evaluation.forecast import Forecast
 from bayesbrush.evaluation.tradeoff import reject_curve
 from bayesbrush.model.decision.loss import with_reject_cost
 from bayesbrush_app.gui.plots.plot import View
@@ -23,20 +24,26 @@ class TradeOffView(View):
         self.setLayout(column(row(note, self.plot.enlarge_button, self.plot.save_button), self.plot, margin=4))
 
     def also_depends_on(self) -> object:
-        return self.results.assessment
+        return self.results.assessment, self.results.forecast
 
     def show_fitted(self, fitted: Fitted) -> None:
         loss = self.workspace.project.loss
-        if assessment := self.results.assessment:
-            self.plot.draw(lambda: trade_off(assessment.tested, loss))
+        if (assessment := self.results.assessment) and (forecast := self._forecast()):
+            self.plot.draw(lambda: trade_off(forecast, assessment.tested, loss))
+
+    def _forecast(self) -> Forecast | None:
+        """Where there is no image, the tested samples stand for the map."""
+        if self.workspace.image is None and self.results.assessment:
+            return Forecast.of_samples(self.results.assessment.tested)
+        return self.results.forecast
 
     def _clicked(self, rejected: float, error: float) -> None:
-        assessment, loss, picture = self.results.assessment, self.workspace.project.loss, self.plot.picture
-        if assessment is None or picture is None:
+        forecast, loss, picture = self._forecast(), self.workspace.project.loss, self.plot.picture
+        if forecast is None or picture is None:
             return
 
         def work() -> float:
-            curve, (_, _, width, height) = reject_curve(assessment.tested, loss), picture.limits
+            curve, (_, _, width, height) = reject_curve(forecast, loss), picture.limits
             misses = np.hypot(3 * (100 * curve.rejected - rejected) / width, (100 * curve.errors - error) / height)
             return float(curve.costs[misses.argmin()])
 

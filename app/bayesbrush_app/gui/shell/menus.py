@@ -45,9 +45,9 @@ class Menus:
         self.actions["Class map…"].setIconText("Export")
         self.actions["Suggest where to click"].setIconText("Suggest")
         window.toolbar.arrange(
-            first, [self.actions[name] for name in ("Side by side", "Suggest where to click", "Plots")]
+            first, [self.actions[name] for name in ("Side by side", "Suggest where to click", "Plots", "Tables")]
         )
-        for signal in (window.workspace.changed, window.turned):
+        for signal in (window.workspace.changed, window.turned, window.panes.rearranged):
             signal.connect(self._refresh)
 
     def _add(
@@ -158,14 +158,14 @@ class Menus:
             add(menu, f"{text} overlay", partial(window.toolbar.toggle_overlay, mode), key, "canvas")
         self._toggle(menu, "Side by side", canvas.set_side_by_side, "V", "canvas", "view-split-vertical")
         self._toggle(menu, "Scale bar", window.scale_bar.set_wanted, "", "canvas").setChecked(True)
+        add(menu, "Next image", partial(window.step_image, 1), "Ctrl+Right", "several images")
+        add(menu, "Previous image", partial(window.step_image, -1), "Ctrl+Left", "several images")
         self._stack(menu.addMenu("Stack"))
         menu.addSeparator()
         self._toggle(menu, "Plots", window.panes.show_plots, "Ctrl+P", "plots", "chart-scatter-plot")
-        add(menu, "Reset the layout", self._reset_layout)
-
-    def _reset_layout(self) -> None:
-        self._window.panes.reset()
-        self.actions["Plots"].setChecked(False)
+        self._toggle(menu, "Tables", window.panes.show_drawer, "Ctrl+T", "panes", "table")
+        self._toggle(menu, "Image only", window.panes.show_image_only, "I", "canvas")
+        add(menu, "Reset the layout", window.panes.reset)
 
     def _stack(self, menu: QMenu) -> None:
         add, stage = self._add, self._window.stage
@@ -206,6 +206,8 @@ class Menus:
             "images listed": project.images,
             "image": workspace.image,
             "canvas": in_view and workspace.image,
+            "several images": in_view and len({other.source for other in project.images}) > 1,
+            "panes": in_view and project.channels,
             "plots": in_view and project.images,
             "stack": in_view and self._window.stage.sliders.rows,
             "depth": in_view and self._window.stage.sections.axis,
@@ -220,5 +222,12 @@ class Menus:
         }
         for action, needs in self._needs:
             action.setEnabled(bool(met[needs]))
+        panes = self._window.panes
+        for text, on in (
+            ("Plots", panes.plots_wanted),
+            ("Tables", panes.drawer_wanted),
+            ("Image only", panes.image_only),
+        ):
+            self.actions[text].setChecked(on)
         for text, name in (("Undo", history.undo_name), ("Redo", history.redo_name)):
             self.actions[text].setText(f"{text} {name or ''}".strip())

@@ -2,10 +2,17 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QByteArray, QSettings, Qt
-from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
+from PySide6.QtCore import QByteArray, QSettings, Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QTabWidget, QWidget
+
+from bayesbrush_app.gui.widgets.basic import button, column
 
 Tabs = Mapping[str, QWidget]
+
+# In lines of text. A side is this wide for up to three classes, and grows with each one more.
+_SIDE_WIDTH, _WIDTH_A_CLASS, _MOST_CLASSES_SHOWN = 23.5, 3, 6
+_DRAWER_HEIGHT = 17
 
 
 def tabs(pages: Tabs) -> QTabWidget:
@@ -15,61 +22,110 @@ def tabs(pages: Tabs) -> QTabWidget:
     return widget
 
 
-def stacked(*parts: QWidget) -> QSplitter:
-    splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-    for part in parts:
+def _side(first: QWidget, second: QWidget, stretching: QWidget) -> QScrollArea:
+    """It scrolls where the screen is short, or the drawer takes its height."""
+    inner, area = QWidget(), QScrollArea(widgetResizable=True)
+    inner.setLayout(layout := column(first, second, margin=0))
+    layout.setStretchFactor(stretching, 1)
+    area.setWidget(inner)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return area
+
+
+def _splitter(orientation: Qt.Orientation, *parts: QWidget, stretching: QWidget) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False)
+    for place, part in enumerate(parts):
         splitter.addWidget(part)
+        splitter.setStretchFactor(place, int(part is stretching))
     return splitter
 
 
 class Panes(QSplitter):
-    """The classes have a place of their own, so that they stay in sight whichever tab is open."""
+    """What the user says is left of the image, what follows from it is on the right, and long tables are below."""
 
-    def __init__(self, classes: QWidget, left: Tabs, canvas: QWidget, plots: Tabs, upper: Tabs, lower: Tabs) -> None:
-        super().__init__(Qt.Orientation.Horizontal)
-        self.left, self.plots, self.above, self.below = map(tabs, (left, plots, upper, lower))
-        self._canvas, self._middle, self._right = canvas, stacked(canvas, self.plots), stacked(self.above, self.below)
-        self._side = stacked(classes, self.left)
-        self._plots_wanted, self._has_images = False, True
-        for place, part in enumerate((self._side, self._middle, self._right)):
+    rearranged = Signal()
+
+    def __init__(
+        self, classes: QWidget, inputs: Tabs, canvas: QWidget, plots: Tabs, results: Tabs, areas: QWidget, tables: Tabs
+    ) -> None:
+        super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self.inputs, self.plots, self.results, self.drawer = map(tabs, (inputs, plots, results, tables))
+        self.drawer.setCornerWidget(button("", "Close the tables", lambda: self.show_drawer(False), "close"))
+        self._canvas, self._areas = canvas, areas
+        self._middle = _splitter(Qt.Orientation.Vertical, canvas, self.plots, stretching=canvas)
+        self._sides = _side(classes, self.inputs, self.inputs), _side(self.results, areas, self.results)
+        left, right = self._sides
+        self._across = _splitter(Qt.Orientation.Horizontal, left, self._middle, right, stretching=self._middle)
+        self._across.splitterMoved.connect(lambda: setattr(self, "_sized_by_user", True))
+        for place, part in enumerate((self._across, self.drawer)):
             self.addWidget(part)
-            self.setStretchFactor(place, int(part is self._middle))
-        self._splitters = {"across": self, "side": self._side, "middle": self._middle, "right": self._right}
+            self.setStretchFactor(place, int(part is self._across))
+        self.plots_wanted = self.drawer_wanted = self.image_only = self._sized_by_user = False
+        self._has_images, self._class_count = True, 0
         self.reset()
 
     def reset(self) -> None:
-        unit = self.fontMetrics().height()
-        self.setSizes([24 * unit, max(self.width() - 57 * unit, 20 * unit), 33 * unit])
+        self.plots_wanted = self.drawer_wanted = self.image_only = self._sized_by_user = False
         self._middle.setSizes([560, 440])
-        self._side.setSizes([300, 700])
-        self._right.setSizes([500, 500])
-        for pages in (self.left, self.plots, self.above, self.below):
+        for pages in (self.inputs, self.plots, self.results, self.drawer):
             pages.setCurrentIndex(0)
-        self.show_plots(False)
+        self._arrange()
 
     def show_plots(self, wanted: bool) -> None:
-        self._plots_wanted = wanted
-        self.plots.setVisible(wanted or not self._has_images)
+        self.plots_wanted, self.image_only = wanted, False
+        self._arrange()
 
-    def set_has_images(self, has_images: bool) -> None:
+    def show_drawer(self, wanted: bool) -> None:
+        opens = wanted and not self.drawer_wanted
+        self.drawer_wanted, self.image_only = wanted, False
+        self._arrange()
+        if opens:
+            height = _DRAWER_HEIGHT * self.fontMetrics().height()
+            self.setSizes([max(self.height() - height, height), height])
+
+    def show_image_only(self, wanted: bool) -> None:
+        self.image_only = wanted
+        self._arrange()
+
+    def suit(self, has_images: bool, class_count: int) -> None:
         """For a project of tables alone, the plots take the image's place."""
-        self._has_images = has_images
-        self._canvas.setVisible(has_images)
-        if has_images != self.left.isTabVisible(0):
-            for place in (0, self.left.count() - 1):  # the areas and the channels
-                self.left.setTabVisible(place, has_images)
-            self.left.setCurrentIndex(0 if has_images else 1)
-        self.show_plots(self._plots_wanted)
+        if (has_images, class_count) != (self._has_images, self._class_count):
+            self._has_images, self._class_count = has_images, class_count
+            self.image_only &= has_images
+            self.inputs.setTabVisible(self.inputs.count() - 1, has_images)  # the channels
+            self._arrange()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._size_sides()
+
+    def _arrange(self) -> None:
+        others = not self.image_only
+        for part in (self._canvas, self._areas):
+            part.setVisible(self._has_images)
+        for side in self._sides:
+            side.setVisible(others)
+        self.plots.setVisible(others and (self.plots_wanted or not self._has_images))
+        self.drawer.setVisible(others and self.drawer_wanted)
+        self._size_sides()
+        self.rearranged.emit()
+
+    def _size_sides(self) -> None:
+        if not self._sized_by_user:
+            more = min(max(self._class_count, 3), _MOST_CLASSES_SHOWN) - 3 + 2 * (not self._has_images)
+            most = self.width() // 3 if more else self.width() // 4 - 3 * self._across.handleWidth()
+            width = min(int((_SIDE_WIDTH + _WIDTH_A_CLASS * more) * self.fontMetrics().height()), most)
+            self._across.setSizes([width, self.width() - 2 * (width + self._across.handleWidth()), width])
 
     def remember(self) -> None:
-        for name, splitter in self._splitters.items():
-            QSettings().setValue(f"layout/{name}", splitter.saveState())
-        QSettings().setValue("layout/plots", int(self._plots_wanted))
+        QSettings().setValue("panes/across", self._across.saveState() if self._sized_by_user else "")
+        QSettings().setValue("panes/middle", self._middle.saveState())
+        QSettings().setValue("panes/plots", int(self.plots_wanted))
 
-    def restore(self) -> bool:
-        """Returns whether the plots are shown."""
-        for name, splitter in self._splitters.items():
-            if isinstance(state := QSettings().value(f"layout/{name}"), QByteArray):
-                splitter.restoreState(state)
-        self.show_plots(str(QSettings().value("layout/plots")) == "1")
-        return self._plots_wanted
+    def restore(self) -> None:
+        if isinstance(state := QSettings().value("panes/across"), QByteArray):
+            self._sized_by_user = self._across.restoreState(state)
+        if isinstance(state := QSettings().value("panes/middle"), QByteArray):
+            self._middle.restoreState(state)
+        self.show_plots(str(QSettings().value("panes/plots")) == "1")

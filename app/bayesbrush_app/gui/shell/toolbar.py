@@ -12,7 +12,7 @@ from bayesbrush_app.gui.canvas.tools import LARGEST_BRUSH, Mode
 from bayesbrush_app.gui.widgets.basic import Choice, icon, slider
 
 _TOOLS = {
-    Mode.SAMPLE: ("Sample", "C", "eyedropper-variant", "Click to collect one pixel"),
+    Mode.SAMPLE: ("Sample", "C", "eyedropper-variant", "Click to collect one pixel, or drag to paint"),
     Mode.BRUSH: ("Brush", "B", "brush", "Paint samples of the current class"),
     Mode.TOUCH_UP: ("Only here", "T", "bandage", "Paint over this image's map, without teaching the model"),
     Mode.ERASER: ("Eraser", "E", "eraser", "Remove samples and touch-ups"),
@@ -20,7 +20,7 @@ _TOOLS = {
     Mode.POLYGON: ("Polygon", "G", "vector-polygon", "Click the corners, then press Enter or double-click"),
     Mode.PAN: ("Pan", "H", "hand-back-right-outline", "Drag the image. Holding Space does the same"),
 }
-_SIZED = Mode.BRUSH, Mode.TOUCH_UP, Mode.ERASER
+_SIZED = Mode.SAMPLE, Mode.BRUSH, Mode.TOUCH_UP, Mode.ERASER
 
 
 class ToolBar(QToolBar):

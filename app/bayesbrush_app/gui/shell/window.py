@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
+from PySide6.QtWidgets import QAbstractSpinBox, QLineEdit
 
 from bayesbrush.io.labels.reading import LABEL_SUFFIXES, OUTLINE_SUFFIXES
 from bayesbrush_app.gui.commands.files import is_folder_of_images, is_project, is_table
@@ -40,7 +41,7 @@ class MainWindow(Workbench):
             self.restoreGeometry(geometry)
         elif self.size() != _USUAL_SIZE:
             self.setWindowState(Qt.WindowState.WindowMaximized)
-        self.menus.actions["Plots"].setChecked(self.panes.restore())
+        self.panes.restore()
         self.workspace.changed.emit()
 
     def start(self, paths: list[Path]) -> None:
@@ -52,6 +53,11 @@ class MainWindow(Workbench):
         super().changeEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        # A field passes these on once it has its value. It must then let go, or it would swallow the tools' keys.
+        is_done = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
+        field = self.focusWidget()
+        if is_done and isinstance(field, QLineEdit | QAbstractSpinBox) and field is not self.samples.typed:
+            self.canvas.setFocus()
         if event.key() == Qt.Key.Key_Escape:
             self.check.questions.set_asking(False)
             self.canvas.marks = []

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
+from bayesbrush.project.document import ProjectImage
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.canvas.readout import Readout
 from bayesbrush_app.gui.canvas.scale_bar import ScaleBar
@@ -31,7 +32,7 @@ from bayesbrush_app.gui.plots.fit import FitView
 from bayesbrush_app.gui.plots.profile import ProfileView
 from bayesbrush_app.gui.plots.replay import ReplayView
 from bayesbrush_app.gui.plots.tradeoff import TradeOffView
-from bayesbrush_app.gui.shell.panes import Panes, stacked
+from bayesbrush_app.gui.shell.panes import Panes
 from bayesbrush_app.gui.shell.toolbar import ToolBar
 from bayesbrush_app.gui.shell.welcome import Welcome
 from bayesbrush_app.gui.stack.stage import Stage
@@ -63,7 +64,7 @@ class Workbench(QMainWindow):
         self.safety = Safety(self, workspace)
         self.files = Files(self, workspace, tasks, self.safety)
         self.study = study = StudyState(workspace, tasks)
-        self.checking = Checking(workspace, study, tasks)
+        self.checking = Checking(workspace, study, self.measurements, tasks)
         self.importing = Importing(self, workspace, tasks)
         self.exporting = Exporting(self, workspace, results, self.measurements, study, tasks)
         self.suggestions = Suggestions(workspace, canvas, tasks)
@@ -77,10 +78,10 @@ class Workbench(QMainWindow):
         self.regions = RegionsPanel(
             workspace, results, Regions(workspace, self.measurements), canvas, tasks, self.exporting
         )
-        self.panes.below.setTabVisible(self.panes.below.addTab(self.regions, "Regions"), False)
+        self.panes.drawer.setTabVisible(self.panes.drawer.addTab(self.regions, "Regions"), False)
         self.regions.needed.connect(partial(self._offer_panel, self.regions))
         self.objects = ObjectsPanel(workspace, results, self.measurements, canvas, self.exporting)
-        self.panes.below.setTabVisible(self.panes.below.addTab(self.objects, "Objects"), False)
+        self.panes.drawer.setTabVisible(self.panes.drawer.addTab(self.objects, "Objects"), False)
         self.objects.needed.connect(partial(self._offer_panel, self.objects))
         self.running, self.study_bar = Running(self, workspace, study), StudyBar(workspace, study)
         self.sheet = Sheet(workspace, study, self.exporting)
@@ -107,13 +108,14 @@ class Workbench(QMainWindow):
         self.sheet.check_wanted.connect(self.check_study)
         self.study_bar.sheet_wanted.connect(self.show_sheet)
         self.study_bar.run_wanted.connect(self.running.ask_run)
-        workspace.changed.connect(self._refresh)
+        for signal in (workspace.changed, self.panes.rearranged):
+            signal.connect(self._refresh)
 
     def _make_panes(self) -> Panes:
         workspace, results, canvas, tasks = self.workspace, self.results, self.canvas, self.tasks
         self.classes, self.areas = (
             ClassesPanel(workspace),
-            AreasPanel(workspace, self.calibrating, results, self.measurements),
+            AreasPanel(workspace, self.calibrating, results, self.measurements, self.checking),
         )
         self.samples, self.images = SamplesPanel(workspace, canvas), ImagesPanel(workspace, self.importing, self.files)
         self.channels = ChannelsPanel(workspace)
@@ -122,7 +124,7 @@ class Workbench(QMainWindow):
             ModelPanel(workspace, results),
         )
         self.confusion, self.check = (
-            ConfusionPanel(workspace, results, canvas),
+            ConfusionPanel(workspace, results, self.checking, canvas),
             CheckPanel(workspace, results, self.checking, canvas, tasks, self.exporting),
         )
         self.feature_space = FeatureSpaceView(workspace, results, tasks, canvas)
@@ -131,11 +133,12 @@ class Workbench(QMainWindow):
         plots = self.feature_space, self.fit, self.trade_off, self.compare, self.replay
         return Panes(
             self.classes,
-            {"Areas": stacked(self.areas), "Samples": self.samples, "Images": self.images, "Channels": self.channels},
+            {"Costs": self.loss, "Model": self.model, "Images": self.images, "Channels": self.channels},
             self.stage,
             dict(zip(("Feature space", "Fit", "Trade-off", "Compare", "Replay"), plots, strict=True)),
-            {"What mistakes cost": self.loss, "Model": self.model},
             {"Confusion": self.confusion, "Check the map": self.check},
+            self.areas,
+            {"Samples": self.samples},
         )
 
     def press_digit(self, digit: int) -> None:
@@ -144,6 +147,15 @@ class Workbench(QMainWindow):
             self.check.questions.answer(digit)
         elif 1 <= digit <= len(class_ids):
             self.workspace.choose_class(class_ids[digit - 1])
+
+    def step_image(self, direction: int) -> None:
+        """To the project's next or previous file, going round at the ends."""
+        workspace, firsts = self.workspace, dict[object, ProjectImage]()
+        for entry in workspace.project.images:
+            firsts.setdefault(entry.source, entry)
+        sources = list(firsts)
+        here = sources.index(workspace.entry.source) if workspace.entry and workspace.entry.source in firsts else -1
+        workspace.show(firsts[sources[(here + direction) % len(sources)]])
 
     def show_sheet(self, wanted: bool) -> None:
         self.on_sheet = wanted
@@ -157,29 +169,33 @@ class Workbench(QMainWindow):
 
     def show_check(self) -> None:
         self.show_sheet(False)
-        self.panes.below.setCurrentWidget(self.check)
+        self.panes.show_image_only(False)
+        self.panes.results.setCurrentWidget(self.check)
         self.check.draw.setFocus()
 
     def show_panel(self, panel: QWidget) -> None:
         self.show_sheet(False)
         self._offer_panel(panel, needed=True)
-        self.panes.below.setCurrentWidget(panel)
+        self.panes.drawer.setCurrentWidget(panel)
+        self.panes.show_drawer(True)
 
     def _offer_panel(self, panel: QWidget, needed: bool) -> None:
         """Its tab is there while the project needs it, or the user is looking at it."""
-        below = self.panes.below
-        shown = needed or below.currentWidget() is panel
-        if shown != below.isTabVisible(below.indexOf(panel)):
-            below.setTabVisible(below.indexOf(panel), shown)
+        drawer = self.panes.drawer
+        shown = needed or drawer.currentWidget() is panel
+        if shown != drawer.isTabVisible(drawer.indexOf(panel)):
+            drawer.setTabVisible(drawer.indexOf(panel), shown)
 
     def _refresh(self) -> None:
         workspace = self.workspace
         is_open = workspace.project.channels is not None
-        self.setWindowTitle(f"{workspace.title}{' •' * workspace.modified} – BayesBrush" if is_open else "BayesBrush")
-        self.toolbar.setVisible(is_open)
+        names = [workspace.entry.name] if workspace.entry else []
+        names += [workspace.title] if workspace.path or not names else []
+        self.setWindowTitle(f"{' – '.join(names)}{' •' * workspace.modified} – BayesBrush" if is_open else "BayesBrush")
+        self.toolbar.setVisible(is_open and not self.panes.image_only)
         self.toolbar.allow_image_controls(workspace.image is not None and not self.on_sheet)
         self.panes.plots.setTabVisible(self.panes.plots.indexOf(self.profile), bool(self.stage.sliders.rows))
-        self.panes.set_has_images(bool(workspace.project.images))
+        self.panes.suit(bool(workspace.project.images), len(workspace.project.classes))
         page, first = (self.sheet, self.sheet.thumbnails) if self.on_sheet else (self.panes, self.canvas)
         if not is_open:
             self._turn_to(self.welcome, self.welcome.open)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -12,23 +12,36 @@ from PySide6.QtCore import QObject, Signal
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.batch.checking import CHECKED_TABLE, draw_study_points, write_checked_table
 from bayesbrush.data.reading import Reading
-from bayesbrush.evaluation.map_check import estimate
+from bayesbrush.evaluation.map_check import CheckEstimate, estimate, regions_signature
 from bayesbrush.io.tables.points import read_answers
 from bayesbrush.project.document import UNANSWERED, MapCheck, Place, ProjectImage
+from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.study import StudyState
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
+from bayesbrush_app.wording import check_caution
 
 Scope = Literal["image", "stack", "study"]
+
+
+class Outcome(NamedTuple):
+    check: MapCheck
+    found: CheckEstimate | None  # None until every action on the map has an answer
+    caution: str  # why it may not describe the present map
 
 
 class Checking(QObject):
     """Each image has a check of its own. The project has one more, of a stack or of a study."""
 
     changed = Signal()
+    estimated = Signal()
 
-    def __init__(self, workspace: Workspace, study: StudyState, tasks: Tasks) -> None:
+    def __init__(self, workspace: Workspace, study: StudyState, measurements: Measurements, tasks: Tasks) -> None:
         super().__init__(workspace)
+        self._estimating = workspace.workers.lane()
+        self._outcome: Outcome | None = None
+        self.changed.connect(self._estimate)
+        measurements.stack_toggled.connect(lambda wanted: self.choose("stack" if wanted else "image"))
         self._workspace, self._study, self._tasks = workspace, study, tasks
         self._opening = workspace.workers.lane()
         self._chosen: Scope | None = None
@@ -53,6 +66,32 @@ class Checking(QObject):
     @property
     def check(self) -> MapCheck | None:
         return self._check_of(self.scope)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """Of `check`, once it has been worked out."""
+        return self._outcome if self._outcome and self._outcome.check is self.check else None
+
+    @property
+    def answered(self) -> Outcome | None:
+        """The same, if no point is left."""
+        return self.outcome if self.next_point is None else None
+
+    def _estimate(self) -> None:
+        project, entry, check = self._workspace.project, self._workspace.entry, self.check
+        if check is None:
+            self._estimating.cancel()
+            if self._outcome:
+                self._adopt(None)
+            return
+        regions = regions_signature(project, entry) if entry and self.scope == "image" else ""
+        self._estimating.submit(
+            lambda: Outcome(check, estimate(check, project), check_caution(project, check, regions)), self._adopt
+        )
+
+    def _adopt(self, outcome: Outcome | None) -> None:
+        self._outcome = outcome
+        self.estimated.emit()
 
     @property
     def places(self) -> tuple[Place, ...]:

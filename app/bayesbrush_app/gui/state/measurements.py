@@ -17,6 +17,7 @@ from bayesbrush_app.gui.state.workspace import Workspace
 
 class Measurements(QObject):
     changed = Signal()
+    stack_toggled = Signal(bool)
 
     def __init__(self, workspace: Workspace, results: Results, tasks: Tasks) -> None:
         super().__init__(workspace)
@@ -25,6 +26,7 @@ class Measurements(QObject):
         self.problem = ""
         self._key: object = None
         self._volumes: tuple[object, list[Volume]] | None = None
+        self._stack_wanted = False
         workspace.changed.connect(self._refresh)
         results.counted.connect(self._refresh)
 
@@ -36,6 +38,18 @@ class Measurements(QObject):
     def exported_map(self) -> ClassMap | None:
         """After any sieve. None while it is not that of the project as it stands."""
         return self.survey.exported_map if self.survey and self._results.current and not self.busy else None
+
+    @property
+    def whole_stack(self) -> bool:
+        """Whether the user has asked for the whole stack, so that areas, checks and exports are all of that."""
+        image = self._workspace.image
+        return self._stack_wanted and bool(image and image.stack)
+
+    def want_whole_stack(self, wanted: bool) -> None:
+        self._stack_wanted = wanted
+        self.stack_toggled.emit(wanted)
+        if wanted:
+            self.measure_stack()
 
     @property
     def volumes(self) -> list[Volume] | None:

@@ -13,10 +13,11 @@ from bayesbrush._util.threads import give_way
 from bayesbrush.analysis import Analysis
 from bayesbrush.data.image import Image
 from bayesbrush.evaluation.advice import DoubtfulStroke, doubtful_strokes
+from bayesbrush.evaluation.forecast import Forecast
 from bayesbrush.evaluation.map_check import Truth
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.mapper import Mapper
-from bayesbrush.model.decision.loss import LossMatrix, for_classes
+from bayesbrush.model.decision.loss import LossMatrix, for_classes, mistakes_are_equal
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.model import Model
 from bayesbrush.predict.class_map import ClassMap
@@ -56,14 +57,14 @@ class Fitted:
 @dataclass(frozen=True, eq=False)
 class Assessment:
     tested: Tested
-    on_training: Tested
+    on_training: Tested | None  # where training and test accuracy are usually quoted together
     doubts: list[DoubtfulStroke] = field(default_factory=list)
 
 
 class Results(QObject):
     drafted = Signal()
     refitted = Signal()
-    assessed = Signal()
+    assessed = Signal()  # `assessment` or `forecast` changed
     counted = Signal()  # `counts`, `equal_counts` or `class_map` changed
 
     def __init__(self, workspace: Workspace) -> None:
@@ -71,7 +72,9 @@ class Results(QObject):
         self._workspace, lane = workspace, workspace.workers.lane
         self._fitting = lane(priority=Priority.URGENT)
         self._assessing, self._mapping = lane(priority=Priority.BACKGROUND), lane(priority=Priority.BACKGROUND)
+        self._forecasting = lane(priority=Priority.BACKGROUND)
         self.fitted: Fitted | None = None
+        self.forecast: Forecast | None = None  # of the current image's map
         self.draft: Draft | None = None  # while a slow fit runs
         self.problem = ""
         self.assessment: Assessment | None = None
@@ -114,7 +117,8 @@ class Results(QObject):
     @property
     def equal_counts(self) -> Array | None:
         """What `counts` would be if every mistake cost the same. None until that is known, or if it is no different."""
-        if not (self.class_map and self._equal and self._equal[0] is self.fitted):
+        is_biased = not mistakes_are_equal(self._workspace.project.loss)
+        if not (is_biased and self.class_map and self._equal and self._equal[0] is self.fitted):
             return None
         return None if np.array_equal(self._equal[1], self.class_map.counts) else self._equal[1]
 
@@ -160,7 +164,7 @@ class Results(QObject):
             equal_costs = LossMatrix.zero_one(fitted.model.outcome_ids)
             if mapper.loss == equal_costs:
                 return class_map.counts
-            return None if has_equal else predictor.counts(equal_costs)
+            return None if has_equal or mistakes_are_equal(mapper.loss) else predictor.counts(equal_costs)
 
         def done(equal_counts: Array | None) -> None:
             if equal_counts is not None and not has_equal:
@@ -194,8 +198,9 @@ class Results(QObject):
             self._drop("")
         elif fitted and image is not fitted.image:
             # The model and its test still hold. Only the map is another image's.
-            self.fitted, self.counts = replace(fitted, image=None, predictor=None), None
+            self.fitted, self.counts, self.forecast = replace(fitted, image=None, predictor=None), None, None
             self.refitted.emit()
+            self.assessed.emit()
         if not sampled or not self.live:
             self._fitting.cancel()
             self._fit_key = self.draft = None
@@ -213,6 +218,7 @@ class Results(QObject):
             return Fitted(analysis, analysis.model(), image, predictor, analysis.warnings(), draft)
 
         self._fit_key = self._key()
+        self._forecasting.cancel()
         if fitted is None or fitted.analysis.fit_key != analysis.fit_key:
             self._assessing.cancel()
             self._assessed_key = None
@@ -230,7 +236,8 @@ class Results(QObject):
         self._fitting.cancel()
         self._assessing.cancel()
         self.fitted, self.assessment, self.counts, self.problem, self._assessed_key = None, None, None, problem, None
-        self.draft = None
+        self._forecasting.cancel()
+        self.draft = self.forecast = None
         self._unmap()
         self._announce_counts()
         self.refitted.emit()
@@ -239,8 +246,25 @@ class Results(QObject):
     def _adopt(self, fitted: Fitted) -> None:
         self.fitted, self.draft, self.problem = fitted, None, ""
         self.refitted.emit()
-        self._assess()
         self._map()
+        self._foresee(fitted)
+        self._assess()
+
+    def _foresee(self, fitted: Fitted) -> None:
+        analysis, predictor, entry = fitted.analysis, fitted.predictor, self._workspace.entry
+        if not (predictor and entry):
+            return
+
+        def work() -> Forecast:
+            if predictor.image.bounds.area > _MOST_PIXELS_AT_ONCE:
+                give_way(_BREATHER)
+            return analysis.forecast(entry, predictor)
+
+        def done(forecast: Forecast) -> None:
+            self.forecast = forecast
+            self.assessed.emit()
+
+        self._forecasting.submit(work, done)
 
     def _unmap(self) -> None:
         self._mapping.cancel()
@@ -269,11 +293,14 @@ class Results(QObject):
         if self.fitted is None or not self.current or key == self._assessed_key:
             return
         self._assessed_key = key
+        with_training = not analysis.project.images or estimate in ("test", "split")
 
         def work() -> Assessment:
+            if any(e.size[0] * e.size[1] > _MOST_PIXELS_AT_ONCE for e in analysis.project.painted):
+                give_way(_BREATHER)
             tested = analysis.validate(estimate)
             doubts = doubtful_strokes(tested) if np.any(tested.samples.positioned) else []
-            return Assessment(tested, analysis.validate("training"), doubts)
+            return Assessment(tested, analysis.validate("training") if with_training else None, doubts)
 
         def done(assessment: Assessment) -> None:
             self.assessment = assessment

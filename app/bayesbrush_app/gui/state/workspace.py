@@ -148,7 +148,7 @@ class Workspace(QObject):
 
     def add_class(self) -> None:
         before = set(self.project.class_ids)
-        if not self.edit("new class", edits.add_class):
+        if not self.edit("new class", lambda project: edits.add_class(project, image=self.image)):
             self.choose_class((set(self.project.class_ids) - before).pop())
 
     def undo(self) -> None:

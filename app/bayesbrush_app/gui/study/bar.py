@@ -1,5 +1,7 @@
 """A line above the image, once there is a run or something to say: how far to trust this image, and what to do next."""
 
+from functools import partial
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
@@ -28,7 +30,10 @@ class StudyBar(QWidget):
         self.words = Note()
         self.words.setWordWrap(False)  # a change of height would move the image under the brush
         self.sheet = button("Review", "", lambda: self.sheet_wanted.emit(not self._on_sheet), "view-grid-outline")
-        self.next = button("Next image", "The next least trustworthy one", self._visit_next, "arrow-right")
+        self.previous = button(
+            "Previous image", "The one before it in the review", partial(self._visit, -1), "arrow-left"
+        )
+        self.next = button("Next image", "The next least trustworthy one", partial(self._visit, 1), "arrow-right")
         self.again = button("Run again", "Redo what has changed", self._run_again, "refresh")
         self.adapt = button(
             "Allow for lighting",
@@ -36,8 +41,10 @@ class StudyBar(QWidget):
             self._allow_for_lighting,
             "white-balance-sunny",
         )
-        self.setLayout(column(line := row(self.sheet, self.next, self.words, self.adapt, self.again), margin=2))
-        line.setStretch(2, 1)
+        self.setLayout(
+            column(line := row(self.sheet, self.previous, self.next, self.words, self.adapt, self.again), margin=2)
+        )
+        line.setStretch(3, 1)
         workspace.changed.connect(self._follow_image)
         workspace.replaced.connect(self._forget)
         study.changed.connect(self._refresh)
@@ -85,18 +92,19 @@ class StudyBar(QWidget):
         self.sheet.setAccessibleName(self.sheet.text())
         self.sheet.setVisible(bool(findings))
         self.again.setVisible(bool(findings))
-        self.next.setVisible(not self._on_sheet and self._next_row() is not None)
+        for control, direction in (self.previous, -1), (self.next, 1):
+            control.setVisible(not self._on_sheet and self._beside(direction) is not None)
         self.adapt.setVisible(lit_otherwise and not self._workspace.project.settings.adapts)
         self.setVisible(self._needed)
 
-    def _next_row(self) -> Row | None:
+    def _beside(self, direction: int) -> Row | None:
         ranked, entry = self._study.findings.ranked if self._study.findings else [], self._workspace.entry
-        following = max((each.rank for each in ranked if entry and _shows(each, entry)), default=0)
-        return ranked[following] if following < len(ranked) else None
+        rank = max((each.rank for each in ranked if entry and _shows(each, entry)), default=0) + direction
+        return ranked[rank - 1] if 1 <= rank <= len(ranked) else None
 
-    def _visit_next(self) -> None:
-        if following := self._next_row():
-            self._study.visit(following, self._refresh)
+    def _visit(self, direction: int) -> None:
+        if wanted := self._beside(direction):
+            self._study.visit(wanted, self._refresh)
 
     def _run_again(self) -> None:
         if self._study.can_repeat:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import qtawesome
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap, QValidator, QWheelEvent
+from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPen, QPixmap, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
@@ -30,10 +30,12 @@ from PySide6.QtWidgets import (
 from bayesbrush._util import typed_values
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.project.document import REJECT_CATEGORY, Category
+from bayesbrush_app.gui.widgets.copying import offer_copying
 from bayesbrush_app.wording import explained
 
 Part = QWidget | QLayout | None  # None is stretchable space
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+MOST_ROWS_SHOWN = 9
 # Every icon reads these as it is painted, so all of them follow a change of theme.
 _INK, _FAINT_INK = QColor(), QColor()
 
@@ -65,6 +67,18 @@ def swatch(colour: str) -> QIcon:
                 painter.drawLine(0, reach, reach, 0)
     made = QIcon(picture)
     made.addPixmap(picture, QIcon.Mode.Selected)  # or the highlight would tint it
+    return made
+
+
+def bold_font() -> QFont:
+    font = QFont()
+    font.setBold(True)
+    return font
+
+
+def heading(text: str = "") -> "Note":
+    made = Note(text)
+    made.setFont(bold_font())
     return made
 
 
@@ -226,6 +240,17 @@ def compact(table: QTableView, name: str) -> None:
     table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
     for header in (table.verticalHeader(), table.horizontalHeader()):
         header.setHighlightSections(False)
+    offer_copying(table)
+
+
+def fit_height(table: QTableView, rows: int, scrolls_across: bool = False) -> None:
+    """As tall as its rows, up to a limit past which it scrolls."""
+    header = table.horizontalHeader()
+    frame = 2 * table.frameWidth() + scrolls_across * table.horizontalScrollBar().sizeHint().height()
+    head = (
+        0 if header.isHidden() else min(max(header.sizeHint().height(), header.minimumHeight()), header.maximumHeight())
+    )
+    table.setFixedHeight(frame + head + min(rows, MOST_ROWS_SHOWN) * table.verticalHeader().defaultSectionSize())
 
 
 class Listing(QTableWidget):

@@ -1,6 +1,7 @@
 """From a file's document and arrays to a project. Whatever does not hold together is refused here, not later."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ def restore_project(document: stored.Document, archive: ArchiveReader, folder: P
         settings=document.settings,
         images=tuple(map(parts.image, document.images)),
         loose=parts.table(document.loose),
-        test=parts.table(document.test),
+        test=parts.table(document.test, may_have_places=True),
         display=document.display,
         usual_pixel_size=usable(document.usual_pixel_size),
         reading=parts.reading(document.reading),
@@ -109,13 +110,17 @@ class _Parts:
             return reading
         return reading.with_mask_file(self._path(reading.mask.file.removeprefix(stored.FROM_PROJECT)).as_posix())
 
-    def table(self, table: stored.StoredTable | None) -> Samples | None:
+    def table(self, table: stored.StoredTable | None, may_have_places: bool = False) -> Samples | None:
         if table is None:
             return None
         values = self._archive.array(table.values, (None, self._channel_count))
         class_ids = self._archive.array(table.class_ids, (len(values),), "u")
         _require(np.isin(class_ids, self.class_ids).all(), "samples")
-        return Samples.without_position(values, class_ids)
+        samples = Samples.without_position(values, class_ids)
+        if table.places is None or not may_have_places:
+            return samples
+        image_ids, x, y = self._archive.array(table.places, (3, len(values)), "i").astype(np.int64)
+        return replace(samples, image_ids=image_ids, x=x, y=y)
 
     def _labels(self, labels: stored.StoredLabels, size: tuple[int, int]) -> Labels:
         indices = self._archive.array(labels.indices, (None,), "i")

@@ -81,6 +81,7 @@ class StoredImage(msgspec.Struct, kw_only=True):
 class StoredTable(msgspec.Struct):
     values: str
     class_ids: str
+    places: str | None = None  # (3, N): each row's image id, x and y, or -1
 
 
 class Document(Header, kw_only=True):

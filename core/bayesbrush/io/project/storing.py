@@ -127,4 +127,7 @@ def _check(check: MapCheck | None, archive: ArchiveWriter, folder: Path) -> stor
 
 
 def _table(samples: Samples | None, archive: ArchiveWriter) -> stored.StoredTable | None:
-    return stored.StoredTable(archive.add(samples.values), archive.add(samples.class_ids)) if samples else None
+    if not samples:
+        return None
+    places = archive.add(np.array([samples.image_ids, samples.x, samples.y])) if samples.positioned.any() else None
+    return stored.StoredTable(archive.add(samples.values), archive.add(samples.class_ids), places)

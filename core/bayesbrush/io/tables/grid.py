@@ -182,17 +182,18 @@ def as_written(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
 
 
+def as_plain_text(cell: str) -> str:
+    """With an apostrophe before it, if a spreadsheet would run it as a formula."""
+    return f"'{cell}" if cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
+
+
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """CSV that Excel opens as UTF-8, with an apostrophe before any text that it would run as a formula."""
+    """CSV that Excel opens as UTF-8, and in which text stays text."""
     with atomic_write(path) as file:
         text = io.TextIOWrapper(file, "utf-8-sig", errors="replace", newline="")
         try:
             csv.writer(text).writerows(
-                [
-                    f"'{cell}" if isinstance(cell, str) and cell.lstrip("'").startswith(_FORMULA_STARTS) else cell
-                    for cell in row
-                ]
-                for row in rows
+                [as_plain_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
             )
         finally:
             text.detach()  # which flushes it, and leaves the file open

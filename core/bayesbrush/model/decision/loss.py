@@ -104,9 +104,7 @@ class LossMatrix:
             raise BayesBrushError(f"The cost of missing a class must be above 0, and it is {times:g}.")
         others = [action_id for action_id in self.action_ids if action_id in CLASS_IDS and action_id != class_id]
         changed = with_costs(self, {(action_id, class_id): times for action_id in others})
-        confidence = confidence_of(self)
-        was_typed = not np.allclose(self.costs[-1], self.with_confidence(confidence).costs[-1], rtol=1e-9, atol=0)
-        return changed if was_typed else changed.with_confidence(confidence)
+        return changed.with_confidence(confidence_of(self)) if _follows_confidence(self) else changed
 
     def with_confidence(self, least: float) -> "LossMatrix":
         """A matrix that gives a pixel a class only when at least this sure of it, and otherwise rejects it.
@@ -192,6 +190,23 @@ def confidence_of(loss: LossMatrix) -> float:
         return 0.0
     dearest_reject = (loss.costs[-1, : len(square)] - square.diagonal()).max()
     return round(float(np.clip(1 - dearest_reject / _cheapest_mistake(loss), 0, 1)), 12)
+
+
+def confidence_needed(loss: LossMatrix) -> tuple[float, float] | None:
+    """No class is given below the first posterior, and one always can be above the second.
+
+    None unless the Reject row is one that `with_confidence` gives, and every confusion of two classes costs something.
+    """
+    least, mistakes = confidence_of(loss), _mistakes(loss)
+    if (loss.costs[:-1] <= loss.costs[-1]).all(axis=1).any():  # some action is never dearer than Reject
+        return 0.0, 0.0
+    if not (mistakes.size and (mistakes > 0).all() and _follows_confidence(loss)):
+        return None
+    return least, float(1 - (1 - least) * mistakes.min() / mistakes.max())
+
+
+def _follows_confidence(loss: LossMatrix) -> bool:
+    return np.allclose(loss.costs[-1], loss.with_confidence(confidence_of(loss)).costs[-1], rtol=1e-9, atol=0)
 
 
 def reject_cost_of(loss: LossMatrix) -> float:

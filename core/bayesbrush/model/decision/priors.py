@@ -20,7 +20,7 @@ def class_priors(class_ids: tuple[int, ...], counts: Array, settings: Settings) 
         if not weights.sum():
             raise BayesBrushError("Every class that has samples has a prior of zero.")
     elif settings.priors == "samples":
-        weights = counts + float(settings.prior_alpha)
+        weights = counts + np.array(settings.alphas(class_ids))
     return np.asarray(weights / weights.sum())
 
 
