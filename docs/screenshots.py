@@ -89,8 +89,8 @@ def job_pictures(session, folder, scratch):
 
 
 def reference_pictures(folder):
-    for name in ("gaussians", "bands"):
-        analysis = example(name)
+    for name, model in ("gaussians", "gaussian"), ("bands", "mixture"):
+        analysis = example(name).edited(partial(edits.change_settings, model=model, priors="equal"))
         project, training = analysis.project, analysis.training_set()
         projection = project_model(analysis.model(), training, (0, 1))
         drawing = feature_space(project, projection, training.samples)

@@ -35,7 +35,7 @@ def example(name: str) -> Analysis:
     for class_id, entry in enumerate(described["classes"], 1):
         lines = (pairwise(zip(stroke[::2], stroke[1::2], strict=True)) for stroke in entry["strokes"])
         pixels = merged([brush_segment(start, end, _BRUSH, image.bounds) for line in lines for start, end in line])
-        project = edits.add_class(project, entry["name"], class_id, entry["colour"])
+        project = edits.add_class(project, entry["name"], class_id, image=image)
         project = edits.paint(project, 1, Labels.read(image, pixels, class_id))
     return analysis.of(project)
 
@@ -44,8 +44,8 @@ def _three_gaussians() -> Project:
     rng = np.random.default_rng(0)
     recipes = (50, (45, 25), [[3, 0], [0, 8]]), (60, (35, 40), [[5, 3], [3, 7]]), (70, (30, 25), [[7, -5], [-5, 7]])
     classes = [mean + rng.standard_normal((count, 2)) @ np.array(root) for count, mean, root in recipes]
-    # A prior that is plainly wrong, and worth one sample, so that the replay shows the samples overcoming it.
-    prior = {"prior_mean": (0, 0), "prior_beta": 1, "prior_nu": 2, "prior_scatter": ((1,),), "priors": "samples"}
+    # The prior is worth one sample, and lies among the classes, so that the replay shows each of them leaving it.
+    prior = {"prior_mean": (35, 30), "prior_beta": 1, "prior_nu": 4, "prior_scatter": ((100,),), "priors": "samples"}
     return edits.change_settings(_with_table(_empty_table(classes), classes), model="bayesian", **prior)
 
 

@@ -303,7 +303,9 @@ class Analysis:
         confusion = against_labels(
             self.project, truth, truth_name, lambda at: mapper.predictor(image.at_plane(at), name)
         )
-        return Truth(confusion, map_signature(self.project))
+        class_ids = imports.match_classes(self.project, truth.classes, create=False)[1]
+        pixels = np.sum([np.bincount(class_ids[plane.members], minlength=256) for plane in truth.planes], axis=0)
+        return Truth(confusion, pixels, map_signature(self.project))
 
     def survey(self, entry: ProjectImage, products: Sequence[Product] = ()) -> Survey:
         """Map one image or plane, write these files, and count its areas."""

@@ -55,7 +55,7 @@ def test_every_other_flag_is_documented(cli, command):
 
 def test_the_reference_problems_give_the_stated_figures():
     def accuracy(name, estimate, **settings):
-        project = edits.change_settings(example(name).project, **settings)
+        project = edits.change_settings(example(name).project, priors="equal", **settings)
         return percent(validate(Trainer(), project, {}, estimate).confusion(project.loss).accuracy)
 
     rows = {

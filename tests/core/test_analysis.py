@@ -11,6 +11,7 @@ from sklearn.decomposition import PCA
 
 import bayesbrush as bb
 from bayesbrush.evaluation.advice import doubtful_strokes, suggest
+from bayesbrush.evaluation.forecast import Forecast
 from bayesbrush.evaluation.projection import project_model
 from bayesbrush.evaluation.replay import Replay
 from bayesbrush.evaluation.separability import separability
@@ -45,7 +46,7 @@ def test_separability_runs_from_zero_for_twins_to_two():
 def test_the_reject_curve_equals_deciding_at_each_cost(costs, something_else):
     tested = validate(Trainer(), *painted(*scene(noise=35)[::2], model="gaussian", something_else=something_else))
     loss = for_classes(LossMatrix(CLASS_IDS, costs), tested.outcome_ids)
-    curve = reject_curve(tested, loss)
+    curve = reject_curve(Forecast.of_samples(tested), loss)
     assert curve.rejected[-1] > 0.5
     for cost, rejected, error in zip(*curve, strict=True):
         confusion = tested.confusion(with_reject_cost(loss, cost))

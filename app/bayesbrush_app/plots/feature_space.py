@@ -25,7 +25,7 @@ _LETTERS_AN_INCH = 14
 BACKDROPS = {
     "decisions": "Decisions",
     "posteriors": "Posteriors",
-    "densities": "Density contours",
+    "densities": "Contours",
     "data": "Data alone",
 }
 _CONTOURS = (-4.5, -2.0, -0.5)  # in nats below a class's peak: a Gaussian's 3, 2 and 1 standard deviations

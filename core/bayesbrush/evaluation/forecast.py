@@ -13,7 +13,6 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.threads import parallel_map
-from bayesbrush.data.ids import CLASS_IDS
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.sample_maps import MOST_PIXELS_CACHED
 from bayesbrush.evaluation.validation import Tested
@@ -57,14 +56,15 @@ class Forecast:
         actions = decide(self.posteriors, for_classes(loss, self.outcome_ids))
         if counts is None:
             counts = count_actions(actions) * self.pixels / max(len(actions), 1) + self.painted
-        rows, sums = list(loss.action_ids), np.zeros(loss.costs.shape)
-        for class_id, belief in zip(self.outcome_ids, self.beliefs, strict=True):
-            if class_id in loss.class_ids:
-                sums[:, loss.class_ids.index(class_id)] = np.bincount(actions, belief, 256)[rows]
-        # An action too rare to be in the sample: a class is taken at its word, and any other tells nothing.
+        rows = list(loss.action_ids)
+        sums = np.array([np.bincount(actions, belief, 256)[rows] for belief in self.beliefs]).T
+        # An action that the sample lacks is judged by the pixels that come nearest to getting it.
         for row in np.flatnonzero(sums.sum(axis=1) == 0):
-            sums[row] = np.equal(loss.class_ids, rows[row]) if rows[row] in CLASS_IDS else 1
-        return Confusion(counts[rows, None] * sums / sums.sum(axis=1, keepdims=True), loss, self.method)
+            is_class = np.equal(self.outcome_ids, rows[row])
+            nearness = self.posteriors[is_class.argmax()] if is_class.any() else np.ones(len(actions), np.float32)
+            sums[row] = self.beliefs @ nearness + 1e-30
+        shares = sums / sums.sum(axis=1, keepdims=True) @ np.equal.outer(self.outcome_ids, loss.class_ids)
+        return Confusion(counts[rows, None] * shares, loss, self.method)
 
 
 def forecast(predictor: Predictor, judge: Predictor, name: str) -> Forecast:

@@ -40,6 +40,7 @@ class Truth(NamedTuple):
     """A map scored against a ground-truth mask."""
 
     confusion: Confusion
+    pixels: Array  # (256,) the mask's pixels by class id, including the painted ones, which are not scored
     map_signature: str
 
 

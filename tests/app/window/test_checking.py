@@ -147,7 +147,15 @@ def test_the_areas_panel_gives_a_stacks_volumes(stacker):
     assert panel.table.horizontalHeaderItem(1).text() == "µm³"
     assert cells(panel.table, 1) == [f"{count / 2:,.0f}" for count in np.bincount(WALL.ravel())[1:]]
     stacker.drag((5, 5), (5, 9))
-    assert (panel.whole_stack.isChecked(), panel.table.horizontalHeaderItem(1).text()) == (False, "µm²")
+    assert (panel.whole_stack.isChecked(), panel.table.horizontalHeaderItem(1).text()) == (True, "µm²")
+    stacker.push(panel.count)
+    assert panel.table.horizontalHeaderItem(1).text() == "µm³"
+
+
+def test_whole_stack_holds_for_the_check_and_the_exports(stacker, tmp_path):
+    stacker.push(stacker.window.areas.whole_stack)
+    stacker.command("Class map…", tmp_path / "map.tif")
+    assert (stacker.window.checking.scope, tifffile.imread(tmp_path / "map.tif").shape) == ("stack", WALL.shape)
 
 
 def test_the_report_gives_the_volumes_that_were_counted(stacker, tmp_path):
@@ -165,6 +173,6 @@ def test_unequal_costs_are_shown_beside_equal_ones(painter):
     equal = cells(panel.table, 2)
     assert not panel.bias.isVisible()
     painter.type_in_cell(painter.window.loss.table, 0, 1, "1000")
-    assert (cells(panel.table, 3), cells(panel.table, 2) != equal) == (equal, True)
+    assert (cells(panel.table, 2), cells(panel.table, 1) != equal) == (equal, True)
     painter.push(panel.check)
     assert painter.window.check.isVisible()

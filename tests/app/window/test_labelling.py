@@ -164,7 +164,7 @@ def test_samples_are_found_deleted_and_typed(painter):
     painter.type(panel.typed, "1, 2, 3")
     assert [panel.rows.index(449, column).data() for column in range(6)] == ["1", "", "", "1", "2", "3"]
     reds = painter.project.samples().values[painter.project.samples().class_ids == 2, 0]
-    assert panel.statistics.item(1, 2).text() == f"{reds.mean():.4g}\n± {reds.std(ddof=1):.3g}"
+    assert panel.statistics.item(1, 2).text() == f"{reds.mean():.4g} ± {reds.std(ddof=1):.3g}"
 
 
 def test_suggestions_move_on_and_a_slip_is_flagged(painter):

@@ -1,6 +1,7 @@
 """The loss table's two rules, and what the panels say about their figures."""
 
 import numpy as np
+import pytest
 
 from bayesbrush import LossMatrix
 from pictures import save, stripes
@@ -35,23 +36,18 @@ def test_a_number_out_of_range_changes_nothing(painter):
 def test_the_panels_say_what_reject_and_costs_do(painter):
     loss, confusion = painter.window.loss, painter.window.confusion
     assert loss.advice.text().startswith("Reject means unsure")
-    assert "bias" not in loss.advice.text()
-    assert "Rejected" not in confusion.figures.text()
+    assert "rejected" not in confusion.of_map.figures.text()
     painter.type(loss.times, "5")
     painter.type(loss.sure, "95")
-    assert "bias the areas" in loss.advice.text()
-    rejected, tested = confusion.confusion.counts[-1].sum(), confusion.confusion.counts.sum()
-    assert f"Rejected {rejected / tested:.1%} of the {tested} samples tested" in text_of(confusion.figures)
+    assert "dearest mistake takes 99.0%" in loss.advice.text()
+    assert f"{painter.results.counts[255] / painter.results.counts.sum():.1%} rejected" in text_of(
+        confusion.of_map.figures
+    )
 
 
-def test_the_confusion_says_when_it_is_not_about_the_open_image(painter, tmp_path):
-    note = painter.window.confusion.elsewhere
-    assert not note.isVisible()
-    painter.command("Add images…", [save(tmp_path / "other.png", stripes(noise=30)[0])])
-    assert note.isVisible()
-    assert "other.png has no strokes" in note.text()
-    painter.drag((3, 5), (9, 5))
-    assert not note.isVisible()
+def test_the_upper_matrix_is_about_the_open_image(painter, tmp_path):
+    painter.command("Add images…", [save(tmp_path / "other.png", stripes(noise=30, width=120)[0])])
+    assert painter.window.confusion.of_map.confusion.counts.sum() == pytest.approx(60 * 120)
 
 
 def test_a_rare_class_is_named_and_the_others_are_still_tested(painter):

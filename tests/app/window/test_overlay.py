@@ -64,5 +64,6 @@ def test_a_cost_lights_the_pixels_that_it_changes_and_gives_equal_counts(painter
     np.testing.assert_array_equal(lit, painter.shown_map() != before)
     assert "lit pixels" in painter.canvas.overlay.caption
     qtbot.waitUntil(lambda: not changes.tiles, timeout=PATIENCE)
+    painter.window.loss.times.setValue(5)
     painter.settle()
     np.testing.assert_array_equal(painter.results.equal_counts, np.bincount(before.ravel(), minlength=256))

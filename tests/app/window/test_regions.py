@@ -96,7 +96,7 @@ def test_a_click_or_a_dropped_drag_draws_nothing(painter):
     QTest.mouseRelease(painter.canvas, LEFT, pos=painter.at(30, 30))
     assert drawn(painter) == ()
     painter.show(painter.window.confusion)
-    assert painter.window.menus.actions["Brush"].isChecked()
+    assert painter.window.menus.actions["Sample"].isChecked()
 
 
 def test_an_outline_shows_until_it_is_undone(painter):

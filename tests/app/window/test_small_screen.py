@@ -26,7 +26,7 @@ def test_the_cost_controls_stay_still_as_the_advice_grows(painter):
     before = loss.slider.pos()
     painter.type(loss.times.lineEdit(), "5")
     painter.type(loss.sure.lineEdit(), "90")
-    assert ("bias" in loss.advice.text(), loss.slider.pos()) == (True, before)
+    assert ("dearest" in loss.advice.text(), loss.slider.pos()) == (True, before)
 
 
 def test_the_feature_spaces_choices_are_shown_whole(user):

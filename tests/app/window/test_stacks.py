@@ -49,7 +49,7 @@ def test_keys_and_sliders_change_the_plane_and_mark_those_with_strokes(stacker):
     stacker.settle()
     assert stacker.workspace.entry.plane == {"T": 1, "Z": 5}
     np.testing.assert_array_equal(stacker.shown_map(), TRUTH[1, 5])
-    assert (len(stacker.project.images), stacker.window.confusion.elsewhere.text()) == (2, "")
+    assert len(stacker.project.images) == 2
     for key, plane in ("[", 4), ("[", 1), ("]", 4), ("]", 1):
         stacker.press(key)
         assert (rows["T"].number.value(), rows["Z"].number.value()) == (1, plane)

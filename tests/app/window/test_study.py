@@ -31,6 +31,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def reviewer(painter, folder):
+    painter.workspace.change_settings(adapt=False)  # so that the dim image is a poor one
     painter.drop(folder, answers=[accept])
     return painter
 
@@ -110,16 +111,14 @@ def test_the_worst_image_comes_first_and_a_click_opens_it_for_painting(reviewer,
     assert "has changed since the run" in bar.words.text()
     reviewer.push(bar.next)
     assert reviewer.workspace.entry.path == window.sheet.cards.rows[1].key[0]
+    reviewer.push(bar.previous)
+    assert reviewer.workspace.entry.path.name == "<b>dim.png"
     reviewer.push(bar.again)
     assert "has changed" not in bar.words.text()
     assert (window.sheet.cards.rows[-1].name, window.sheet.isVisible()) == ("<b>dim.png", True)
 
 
-def test_allowing_for_lighting_is_offered_where_it_is_off_and_mends_the_dim_image(painter, folder):
-    reviewer = painter
-    reviewer.workspace.change_settings(adapt=False)
-    reviewer.drop(folder, answers=[accept])
-
+def test_allowing_for_lighting_is_offered_where_it_is_off_and_mends_the_dim_image(reviewer, folder):
     def accuracy():
         return (load(next((folder / "results").glob("*dim_classes.png"))) == stripes(6)[1]).mean()
 

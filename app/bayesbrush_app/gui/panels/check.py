@@ -140,7 +140,7 @@ class CheckPanel(QWidget):
         if confusion is None or confusion.loss.action_ids != project.loss.action_ids:
             return ""
         if truth:
-            return self.figures.show_truth(project, truth.confusion, size)
+            return self.figures.show_truth(project, truth, size)
         if check is None or found is None:
             return ""
         if check.of_stack:

@@ -3,8 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from bayesbrush.data.calibration import PixelSize
-from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.evaluation.map_check import CheckEstimate, Interval
+from bayesbrush.evaluation.map_check import CheckEstimate, Interval, Truth
 from bayesbrush.project.document import Project
 from bayesbrush_app.gui.panels.confusion_matrix import show_confusion, summary
 from bayesbrush_app.gui.panels.matrix import Matrix
@@ -45,9 +44,9 @@ class CheckFigures(QWidget):
             return f"{found.confusion.method}. {summary(found.confusion)}"
         return f"{found.confusion.method}. Accuracy {with_interval(found.accuracy)}."
 
-    def show_truth(self, project: Project, truth: Confusion, size: PixelSize | None) -> str:
-        pixels = list(zip(project.classes, truth.counts.sum(axis=0).tolist(), strict=False))
-        unit, each = area_unit(size, int(truth.counts.sum()), project.area_unit)
+    def show_truth(self, project: Project, scored: Truth, size: PixelSize | None) -> str:
+        truth, pixels = scored.confusion, [(category, int(scored.pixels[category.id])) for category in project.classes]
+        unit, each = area_unit(size, int(scored.pixels.sum()), project.area_unit)
         total = sum(count for category, count in pixels if not category.background)
         rows = [(c, percent(None if c.background or not total else n / total), number(n * each)) for c, n in pixels]
         self.areas.fill(("In the mask", "Share", unit), rows, stretch=False)

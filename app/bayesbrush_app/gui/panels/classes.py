@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QColorDialog, QTable
 
 from bayesbrush.project import edits
 from bayesbrush_app.gui.state.workspace import Workspace
-from bayesbrush_app.gui.widgets.basic import Listing, Note, button, column, row
+from bayesbrush_app.gui.widgets.basic import Listing, Note, button, column, fit_height, row
 
 _KEYED = 9
 
@@ -40,6 +40,7 @@ class ClassesPanel(QWidget):
         ]
         with QSignalBlocker(self.table):
             self.table.fill(("Class", "Labelled", "Key"), rows)
+            fit_height(self.table, max(len(rows), 3))
             for place, category in enumerate(project.classes):
                 item = self.table.cell(place, 0)
                 item.setCheckState(Qt.CheckState.Checked if category.visible else Qt.CheckState.Unchecked)

@@ -176,6 +176,8 @@ class Matrix(QTableView):
         self.enlarge.hide()
         title = self.column_title = QLabel("If it really is…")
         title.setMinimumHeight(self.enlarge.maximumHeight())  # the table stays still as the button comes and goes
+        # The caption must ask for no width of its own, or the table's layout and the panel's would chase each other.
+        title.setMinimumWidth(1)
         self.caption = row(None, title, None, self.enlarge)
 
     def display(self, rows: list[Heading], columns: list[Heading], cell: Callable[[int, int], Cell]) -> None:

@@ -36,4 +36,4 @@ class Matrices(QScrollArea):
             self.shown.pop().deleteLater()
         for part, (name, confusion) in zip(self.shown, confusions.items(), strict=True):
             part.title.say(f"{name}: {percent(confusion.accuracy)}")
-            show_confusion(part.table, project, confusion, "counts")
+            show_confusion(part.table, project, confusion, "counts", with_precision=False)

@@ -12,7 +12,7 @@ Tabs = Mapping[str, QWidget]
 
 # In lines of text. A side is this wide for up to three classes, and grows with each one more.
 _SIDE_WIDTH, _WIDTH_A_CLASS, _MOST_CLASSES_SHOWN = 23.5, 3, 6
-_DRAWER_HEIGHT = 17
+_DRAWER_HEIGHT = 20
 
 
 def tabs(pages: Tabs) -> QTabWidget:
@@ -113,7 +113,7 @@ class Panes(QSplitter):
 
     def _size_sides(self) -> None:
         if not self._sized_by_user:
-            more = min(max(self._class_count, 3), _MOST_CLASSES_SHOWN) - 3 + 2 * (not self._has_images)
+            more = min(max(self._class_count, 3), _MOST_CLASSES_SHOWN) - 3 + (not self._has_images)
             most = self.width() // 3 if more else self.width() // 4 - 3 * self._across.handleWidth()
             width = min(int((_SIDE_WIDTH + _WIDTH_A_CLASS * more) * self.fontMetrics().height()), most)
             self._across.setSizes([width, self.width() - 2 * (width + self._across.handleWidth()), width])
