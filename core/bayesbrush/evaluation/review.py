@@ -67,7 +67,8 @@ def review(predictor: Predictor, names: Mapping[int, str] | None = None) -> Revi
             features = _typical_features(model, shift.lighting.on_image(image), predictor.store)
         lenient = replace(model, priors=predictor.adapted.priors)
         if isinstance(lenient, AutoModel) and lenient.texture:
-            lenient = replace(lenient, experts=widened(lenient.experts, painted, features, lenient.constants)[0])
+            experts, _ = widened(lenient.experts, painted, features, lenient.constants)
+            lenient = replace(lenient, experts=experts, network=None)  # the network knows only the painted images
         second, usual = _posteriors(lenient, features), _posteriors(model, painted)
         scores = lenient.experts.scores if isinstance(lenient, AutoModel) else lenient.log_likelihoods
         unlike, own_rows = share_unlike(scores, painted, features, _UNLIKE_QUANTILE), len(model.space.names)

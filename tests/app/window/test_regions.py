@@ -95,7 +95,7 @@ def test_a_click_or_a_dropped_drag_draws_nothing(painter):
     QTest.keyClick(painter.canvas, Qt.Key.Key_Escape)
     QTest.mouseRelease(painter.canvas, LEFT, pos=painter.at(30, 30))
     assert drawn(painter) == ()
-    painter.show(painter.window.confusion)
+    painter.command("Tables")
     assert painter.window.menus.actions["Sample"].isChecked()
 
 
