@@ -24,6 +24,7 @@ from bayesbrush.io.export.maps import Product
 from bayesbrush.io.geo.recognition import recognise_bands
 from bayesbrush.io.images.formats import image_path
 from bayesbrush.io.images.listing import list_images
+from bayesbrush.io.images.opening import open_image
 from bayesbrush.io.labels.reading import read_labels
 from bayesbrush.io.project import project_images
 from bayesbrush.io.project.image_pool import ImagePool, ProjectImages
@@ -36,6 +37,7 @@ from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.model import Model
 from bayesbrush.model.training_set import TrainingSet
 from bayesbrush.options import reading_from
+from bayesbrush.predict.draft import SLOW_MODELS, draft_model
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits, imports
 from bayesbrush.project.document import MapCheck, Project, ProjectImage
@@ -209,9 +211,17 @@ class Analysis:
     def model(self) -> Model:
         return self._trainer.model(self.project, self.images)
 
-    def mapper(self) -> Mapper:
-        """The model and the decisions about it, without the samples or the images."""
-        return Mapper(self.project, self.model())
+    def mapper(self, model: Model | None = None) -> Mapper:
+        """The model and the decisions about it, without the samples or the images. An earlier `model` may stand in."""
+        return Mapper(self.project, model or self.model())
+
+    def draft(self, entry: ProjectImage) -> Predictor | None:
+        """A quick stand-in, for a model that is slow to fit."""
+        project = self.project
+        if project.settings.model not in SLOW_MODELS:
+            return None
+        model = draft_model(self.samples(), project.channels, project.settings)
+        return self.mapper(model).predictor(self.image(entry), entry.name, self.features)
 
     def predictor(self, entry: ProjectImage) -> Predictor:
         """For one of the project's images. It shares its features with the fit."""
@@ -245,7 +255,7 @@ class Analysis:
 
     def validate(self, estimate: str | None = None) -> Tested:
         """By one of `validation.ESTIMATES`: by default the test table if there is one, or else cross-validation."""
-        estimate = estimate or ("test" if self.project.test else "cross-validation")
+        estimate = estimate or validation.usual_estimate(self.project)
         return validation.validate(self._trainer, self.project, self.images, estimate)
 
     def test_on(self, table: Path) -> Tested:
@@ -286,8 +296,7 @@ class Analysis:
         with part_of_progress(0.9, 0.1):
             maps, signature = [survey.sampled() for survey in surveys], map_signature(self.project)
             check = sampling.draw_points(maps, per_stratum, self.project.settings.seed, signature)
-        regions = surveys[0].regions.placed
-        inside = "" if regions.whole else "the regions of "
+        inside = "" if surveys[0].frame.whole else "the regions of "
         if whole_stack:
             check = replace(check, scope=f"{inside}all {len(surveys):,} planes of {entry.path.name}", of_stack=True)
             return check.spread_over([entry.place(survey.image) for survey in surveys])
@@ -344,4 +353,7 @@ class Analysis:
             raise BayesBrushError(f"These images must be found first: {listed([e.name for e in self.missing])}.")
         entries = (entry for entry in self.project.images if entry.embedded is None)
         companions = {entry.path: self.image(entry).metadata.files for entry in entries}
+        for place in self.project.study_check.places if self.project.study_check else ():
+            if place.path not in companions and place.path.exists():
+                companions[place.path] = open_image(place.path, reading=place.reading).metadata.files
         return self.of(project_images.copy_images(self.project, companions, path.with_name(f"{path.stem}_images")))

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bayesbrush._util.arrays import Array
 from bayesbrush._util.spool import Spool
 from bayesbrush._util.threads import part_of_progress
 from bayesbrush.data.conforming import conformed
@@ -18,8 +19,9 @@ from bayesbrush.io.export.maps import Export, Product, Renderer
 from bayesbrush.io.files import file_digest
 from bayesbrush.io.images.opening import open_image
 from bayesbrush.io.project.project_file import model_digest
+from bayesbrush.io.project.project_images import holds_image
 from bayesbrush.measure.survey import Survey, Volume, survey, volumes_of
-from bayesbrush.model.decision.loss import for_classes
+from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.model import Model
 from bayesbrush.options import reading_from
@@ -41,6 +43,7 @@ class Mapper:
         self.project, self.model = project, model
         self.painted = painted or PaintedImages(project, model.obeys_strokes)
         self.loss = for_classes(project.loss, model.outcome_ids)
+        self.equal_loss = LossMatrix.zero_one(model.outcome_ids)
         self._table: ColourTable | None = None  # lent from one image to the next
 
     def __reduce__(self) -> tuple[type["Mapper"], tuple[Project, Model, PaintedImages]]:
@@ -64,8 +67,14 @@ class Mapper:
         return next((entry for entry in namesakes if entry.digest == digest), None)
 
     def marks(self, path: Path, series: int | None = None) -> Marks:
+        """They belong to a picture, so a new one that is saved under its name has none."""
         entry = self.own_entry(path, series)
-        return Marks.of(self.project, entry) if entry else Marks()
+        marks = Marks.of(self.project, entry) if entry else Marks()
+        return marks if entry and marks != Marks() and holds_image(path, entry) else Marks()
+
+    def has_lost_marks(self, path: Path, series: int | None = None) -> bool:
+        entry = self.own_entry(path, series)
+        return bool(entry and Marks.of(self.project, entry) != self.marks(path, series))
 
     def reading(self, path: Path, options: Mapping[str, Any], series: int | None = None) -> Reading:
         """As the project reads this file or its others, unless the reading `options` say otherwise."""
@@ -94,6 +103,10 @@ class Mapper:
         self._table = predictor.table or self._table
         return predictor
 
+    def equal_counts(self, predictor: Predictor) -> Array:
+        """(256,) the pixels by action id that the map would have if every mistake cost the same."""
+        return predictor.counts(self.equal_loss)
+
     def review(self, predictor: Predictor) -> Review:
         return review(predictor, {category.id: category.name for category in self.project.classes})
 
@@ -109,7 +122,7 @@ class Mapper:
         """Map one image or plane, write its files, and count its areas. `survey.with_objects` finds the objects."""
         export, image = Export(self.project, self.model, products), predictor.image
         with export.writing(image) as writer:
-            found = survey(self.project, image, marks, writer.add(image, render(export, predictor)))
+            found = self._surveyed(predictor, marks, writer.add(image, render(export, predictor)))
             writer.add_sieved(image, found.exported_map)
         return found
 
@@ -131,12 +144,16 @@ class Mapper:
                     predictor = self.predictor(image.at_plane(plane), features=features)
                     class_map = writer.add(predictor.image, render(export, predictor), spool)
                 with part_of_progress(0, 0):
-                    surveys.append(survey(self.project, predictor.image, marks, class_map))
+                    surveys.append(self._surveyed(predictor, marks, class_map))
                     writer.add_sieved(predictor.image, surveys[-1].exported_map)
                     if seen:
                         seen(predictor)
         with part_of_progress(share, 1 - share):
             return volumes_of(surveys)
+
+    def _surveyed(self, predictor: Predictor, marks: Marks, class_map: ClassMap) -> Survey:
+        found, touch_ups = survey(self.project, predictor.image, marks, class_map), predictor.hand_work.touch_ups
+        return replace(found, touched_up=len(touch_ups.indices)) if touch_ups else found
 
     @cached_property
     def _entries(self) -> dict[str, list[ProjectImage]]:

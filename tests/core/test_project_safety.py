@@ -102,21 +102,28 @@ def test_damaged_bytes_are_refused_or_harmless(path):
     assert refused > 100
 
 
+def works(path):
+    with suppress(bb.BayesBrushError):
+        use(path)
+        return True
+    return False
+
+
 @every_project
 def test_edited_documents_work_or_give_our_own_error(path, name):
-    members, rng = members_of(path.with_stem(name)), random.Random(0)
+    members, rng, outcomes = members_of(path.with_stem(name)), random.Random(0), set()
     for _ in range(80):
         document = json.loads(members["project.json"])
         node, key = rng.choice(list(places_in(document, skip=("trace", "loss"))))
         node[key] = rng.choice(ODD_VALUES)
         rewrite(path, members | {"project.json": json.dumps(document)})
-        with suppress(bb.BayesBrushError):
-            use(path)
+        outcomes.add(works(path))
+    assert outcomes == {True, False}
 
 
 @every_project
 def test_edited_arrays_work_or_give_our_own_error(path, name):
-    members, rng = members_of(path.with_stem(name)), random.Random(0)
+    members, rng, outcomes = members_of(path.with_stem(name)), random.Random(0), set()
     changes = (
         lambda array: array * 0,
         lambda array: array[:0],
@@ -132,8 +139,8 @@ def test_edited_arrays_work_or_give_our_own_error(path, name):
         with np.errstate(all="ignore"):
             array = rng.choice(changes)(np.load(io.BytesIO(members[member])))
         rewrite(path, members | {member: npy(array)})
-        with suppress(bb.BayesBrushError):
-            use(path)
+        outcomes.add(works(path))
+    assert outcomes == {True, False}
 
 
 @pytest.mark.parametrize(

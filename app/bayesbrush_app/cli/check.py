@@ -10,8 +10,9 @@ from typer import Option
 from bayesbrush import BayesBrushError
 from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
-from bayesbrush.batch.checking import CHECKED_TABLE, draw_study_points, write_checked_table
+from bayesbrush.batch.checking import draw_study_points, write_checked_table
 from bayesbrush.batch.study import Study
+from bayesbrush.batch.tables import CHECKED
 from bayesbrush.evaluation.map_check import required_estimate
 from bayesbrush.evaluation.sampling import USUAL_POINTS
 from bayesbrush.io.files import move_aside
@@ -60,4 +61,4 @@ def _correct(analysis: Analysis, path: Path, results: Path, answers: Path) -> No
     print(f"{found.confusion.method}, with 95% intervals.")
     for class_id, share in found.shares.items():
         print(f"{project.categories[class_id].name}: {with_interval(share)}")
-    print(f"Saved {results / CHECKED_TABLE}.")
+    print(f"Saved {results / CHECKED}.")

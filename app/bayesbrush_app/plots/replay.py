@@ -14,8 +14,6 @@ from bayesbrush.evaluation.replay import Replay
 from bayesbrush.io.export.render import blended, palette
 from bayesbrush.io.files import atomic_write
 from bayesbrush.model.features.store import FeatureStore
-from bayesbrush.predict.predictor import Predictor
-from bayesbrush.predict.view import overview
 from bayesbrush.project.document import Project
 from bayesbrush_app.plots import marks
 from bayesbrush_app.plots.feature_space import Layers, draw_feature_space
@@ -36,7 +34,7 @@ def replay_frame(
     model, samples = replay.model(frame), replay.arrived(frame).samples
     caption = f"After {len(samples):,} of {len(replay.training.samples):,} samples" if frame else "The prior"
     projection = replace(project_model(model, replay.training, usual_axes(model)), caption=caption)
-    found = overview(Predictor(model, shown[1], store), _MAP_SIDE) if shown else None
+    found = replay.overview(model, shown[1], store, _MAP_SIDE) if shown else None
     layers = Layers("posteriors", components=frame > 0 or replay.settings.model == "bayesian", starts=False)
 
     def draw(figure: Any) -> None:

@@ -10,7 +10,7 @@ from bayesbrush._util.threads import part_of_progress
 from bayesbrush.analysis import Analysis
 from bayesbrush.batch.study import Study
 from bayesbrush.data.ids import REJECT
-from bayesbrush.evaluation.map_check import Truth
+from bayesbrush.evaluation.map_check import Truth, as_run
 from bayesbrush.io.files import reading, write_text
 from bayesbrush.measure.areas import areas
 from bayesbrush.measure.survey import Volume
@@ -59,7 +59,7 @@ def write_report(
         volumes=volumes or {},
         plane_label=plane_label,
         study=study,
-        study_is_current=study is None or study.model == analysis.mapper().digest,
+        study_is_current=study is None or study.is_current(analysis.of(as_run(project, study.choices)).mapper()),
         study_rejects=bool(study and any(row.counts[REJECT] for row in study.rows)),
         study_checked=study_checked,
         missing=[entry.name for entry in analysis.missing],

@@ -154,8 +154,9 @@ def _checks(section: Section, can_reject: bool) -> list[str]:
 
 
 def _points(subject: str, checked: Checked) -> list[str]:
+    blind = " and labelled blind" if checked.check.blind else ""
     sentences = [
-        f"{subject} were {_lower(checked.estimate.confusion.method)}, stratified by mapped action and labelled blind "
+        f"{subject} were {_lower(checked.estimate.confusion.method)}, stratified by mapped action{blind} "
         "(Olofsson et al. 2014), with 95% intervals from Dirichlet posteriors."
     ]
     if checked.estimate.accuracy and not checked.caution:

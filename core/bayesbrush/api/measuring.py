@@ -26,6 +26,7 @@ from bayesbrush.io.files import move_aside
 from bayesbrush.io.tables.points import read_answers, write_points
 from bayesbrush.options import export_kind, require_one_estimate
 from bayesbrush.project.imports import LabelOptions
+from bayesbrush.tables.checked import check_table
 
 Table = list[dict[str, Any]]
 
@@ -215,7 +216,7 @@ class Measuring:
         if answers is not None:
             check = read_answers(Path(answers), project, check, check.places)
             self._analysis = self._analysis.of(replace(project, study_check=check))
-        return _dicts(results.check_table(project, check))
+        return _dicts(check_table(project, check))
 
     def _surveyed(self, image: PathLike | Image | ArrayLike, products: list[Product], reading: dict[str, Any]) -> Table:
         picture, marks, name = arguments.image_for(self._analysis, image, reading)
@@ -225,7 +226,7 @@ class Measuring:
         predictor = mapper.predictor(picture, name)
         arguments.warn(move_aside(p.path) for p in products if p.path.exists() and not is_our_result(p.path))
         survey = mapper.survey(predictor, marks, products)
-        return [area._asdict() for area in survey.areas]
+        return [area._asdict() for area in (*survey.areas, *survey.hidden)]
 
 
 def _dicts(rows: Iterable[Any]) -> Table:

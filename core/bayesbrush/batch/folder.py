@@ -5,12 +5,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import filelock
 from msgspec import structs
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.batch.journal import OUTDATED, PRIVATE, Files, Journal, Key, Record
-from bayesbrush.io.files import file_digest, is_read_only, move_aside
+from bayesbrush.io.files import file_digest, is_read_only, move_aside, replace_file
 from bayesbrush.io.geo.sidecars import sidecars_of
+from bayesbrush.project.document import RunChoices
+
+_PATIENCE = 2  # seconds
 
 
 def staging_folder(folder: Path, stem: str) -> Path:
@@ -38,11 +42,26 @@ class ResultsFolder:
         self.journal = Journal(self.path)
         self.notes: list[str] = []
 
-    def is_complete(self, record: Record) -> bool:
-        with suppress(OSError):
-            sizes_hold = all((self.path / name).stat().st_size == size for name, (size, _) in record.files.items())
-            return record.result is not None and sizes_hold and private_folder(self.path, record.stem).is_dir()
+    def has_outputs(self, record: Record) -> bool:
+        """Whether a result's files are all as they were written. If not it is redone, but it stays in the study."""
+        return private_folder(self.path, record.stem).is_dir() and all(self.is_intact(record, n) for n in record.files)
+
+    def is_intact(self, record: Record, name: str) -> bool:
+        with suppress(OSError, BayesBrushError):
+            return ((self.path / name).stat().st_size, file_digest(self.path / name)) == record.files.get(name)
         return False
+
+    def require_free(self, names: Iterable[str]) -> None:
+        """Windows cannot replace a file that another program holds open. Moving it onto itself finds that out."""
+        with _writing_in(self.path):
+            for path in (self.path / name for name in names):
+                if path.is_file():
+                    replace_file(path, path)
+
+    def forget(self, key: Key) -> None:
+        """Take a source's row out of the study, since it is to be measured again. Its files are still true."""
+        if (record := self.journal.records.get(key)) and record.result:
+            self.journal.add(structs.replace(record, result=None))
 
     def commit(self, key: Key, record: Record) -> None:
         """Put a source's results in place. They replace its earlier ones, of which the rest stay only if still true."""
@@ -51,9 +70,8 @@ class ResultsFolder:
             files, kept = _described(staging), {}
         if earlier and earlier.model:
             rest = {name: version for name, version in earlier.files.items() if name not in files}
-            stamps = earlier.stamp, record.stamp
-            if earlier.model == record.model and stamps[0] and stamps[1] and stamps[0].map == stamps[1].map:
-                kept = {name: v for name, v in rest.items() if "_objects." not in name and (self.path / name).exists()}
+            # Had its map changed, the run would have retired it.
+            kept = {name: v for name, v in rest.items() if "_objects." not in name and self.is_intact(earlier, name)}
             self._move_to_outdated(name for name in rest if name not in kept)
         record = structs.replace(record, source=self.journal.stored_path(key[0]), series=key[1], files=files | kept)
         self._require_room(files)
@@ -67,13 +85,13 @@ class ResultsFolder:
         self.journal.add(record)
 
     @contextmanager
-    def writing(self, name: str) -> Iterator[Path]:
+    def writing(self, name: str, choices: RunChoices | None = None) -> Iterator[Path]:
         """A folder to write files in that belong to no one source. They are put in place when the block ends."""
         staging = emptied(self.path / PRIVATE / "unfinished" / name)
         yield staging
         files = _described(staging)
         self._require_room(files)
-        self.journal.add(Record(files=files))
+        self.journal.add(Record(files=files, choices=choices))
         self._put_in_place(staging, files)
         with suppress(OSError):
             staging.parent.rmdir()
@@ -97,7 +115,7 @@ class ResultsFolder:
                     target.parent.mkdir(exist_ok=True)
                     if target.exists() and not self.journal.wrote(target):
                         self.notes.append(move_aside(target))
-                    (self.path / name).replace(target)
+                    replace_file(self.path / name, target)
 
     def _require_room(self, files: Files) -> None:
         for name in files:
@@ -114,12 +132,28 @@ class ResultsFolder:
                 target, outdated = self.path / name, self.path / OUTDATED / name
                 if target.exists() and not self.journal.wrote(target):
                     self.notes.append(move_aside(target))
-                (staging / name).replace(target)
+                replace_file(staging / name, target)
                 if self.journal.wrote(outdated):
                     outdated.unlink()
                     with suppress(OSError):
                         outdated.parent.rmdir()
             shutil.rmtree(staging)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[ResultsFolder]:
+    """The folder, for one writer at a time. The system frees the lock of a process that dies."""
+    with _writing_in(path):
+        (path / PRIVATE).mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(path / PRIVATE / "lock")
+        try:
+            lock.acquire(timeout=_PATIENCE)
+        except filelock.Timeout:
+            raise BayesBrushError(f"Another run is writing in {path}. Let it end, or choose another folder.") from None
+    try:
+        yield ResultsFolder(path)
+    finally:
+        lock.release()
 
 
 def _described(staging: Path) -> Files:

@@ -1,18 +1,23 @@
 """Classifying one file. A job is light, and pickles, so it runs alike on a thread and on another machine."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from bayesbrush._util.errors import BayesBrushError, Cancelled
 from bayesbrush._util.threads import part_of_progress
 from bayesbrush._util.words import counted, listed
+from bayesbrush.batch.dependencies import Present, contents
 from bayesbrush.batch.folder import emptied, staging_folder
+from bayesbrush.batch.frames import write_frames
 from bayesbrush.batch.journal import PRIVATE
 from bayesbrush.batch.options import Options
-from bayesbrush.batch.outcome import ImageResult, Outcome, PlaneResult, Tally
+from bayesbrush.batch.outcome import ImageResult, Outcome
 from bayesbrush.batch.preview import write_preview
 from bayesbrush.batch.region_files import regions_for
 from bayesbrush.data.image import Image
@@ -20,17 +25,17 @@ from bayesbrush.data.stacks import planes_of
 from bayesbrush.evaluation.review import Review
 from bayesbrush.io.export.maps import Export, Product, Renderer
 from bayesbrush.io.export.objects import write_numbered_map, write_object_table, write_outlines
-from bayesbrush.io.files import file_stamp
 from bayesbrush.io.images.formats import TIFF_SUFFIXES, format_of
 from bayesbrush.io.images.listing import Source
-from bayesbrush.io.project.storing import relative_path
 from bayesbrush.mapper import Mapper
 from bayesbrush.measure.objects.table import Objects
 from bayesbrush.measure.survey import Survey, Volume, with_objects
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import plane_label
+from bayesbrush.project.regions import with_unique_names
 from bayesbrush.project.training import FEATURE_BYTES
+from bayesbrush.tables.records import Counted
 
 _PICTURE_FORMATS = ("PNG", "JPEG", "BMP", "WEBP", "GIF", "Netpbm", "PPM", "HEIC", "NumPy")
 _MOST_PLANES_REVIEWED = 5  # of a stack that is one row of the summary
@@ -42,6 +47,10 @@ class Job:
     mapper: Mapper
     folder: Path
     options: Options
+
+    @cached_property
+    def present(self) -> Present:
+        return Present(self.mapper, self.options)
 
     def open(self, source: Source) -> Image:
         return self.mapper.open(source.path, self.mapper.reading(source.path, self.options.reading, source.series))
@@ -64,34 +73,34 @@ class _Work:
     def __init__(self, job: Job, source: Source, stem: str, render: Renderer) -> None:
         self._job, self._mapper, self._options = job, job.mapper, job.options
         self._source, self._stem, self._render = source, stem, render
+        # Before it is read, so that a file that changes meanwhile is not taken to be done.
+        self._files = contents(source.path, [source.path])
         self._staging, self._image = staging_folder(job.folder, stem), job.open(source)
         self._marks = self._mapper.marks(source.path, source.series)
         self._notes = [*self._image.metadata.notes, *self._mapper.model.depth_notes(self._image)]
-        self._inputs = [source.path, *self._image.metadata.files]
-        self._sieve, self._fingerprints = "", set[str]()
+        self._fingerprints, others = set[str](), list(self._image.metadata.files)
+        if self._mapper.has_lost_marks(source.path, source.series):
+            self._notes.append("It is not the picture that the project's regions and corrections were made on.")
         if job.options.regions is not None:
             found = regions_for(job.options.regions, source.path, self._image)
-            self._marks = replace(self._marks, regions=found.regions)
+            excluded = [region for region in self._marks.regions if region.excluded and region not in found.regions]
+            self._marks = replace(self._marks, regions=with_unique_names(found.regions, excluded))
             self._notes += found.notes
-            self._inputs += found.files
+            others += found.files
+        self._files = contents(source.path, [file for file in others if file != source.path]) | self._files
 
     def outcome(self) -> Outcome:
-        image, path, project = self._image, self._source.path, self._mapper.project
+        image, source = self._image, self._source
         results = [self._whole_stack()] if self._options.stack and image.stack else self._plane_by_plane()
+        dependencies = self._job.present.of(source, (), self._fingerprints)
         return Outcome(
             images=results,
             size=image.shape[:2],
             pixel_size=image.metadata.pixel_size,
             georeference=image.metadata.georeference,
             channel_names=image.channels.names if self._options.intensities else (),
-            reading=self._mapper.reading(path, self._options.reading, self._source.series),
-            regions=self._marks.regions,
-            map_regions=project.map_regions,
-            classes=project.classes if project.map_regions else (),
-            sieve=self._sieve,
-            files_read={relative_path(file.absolute(), path.parent): file_stamp(file) for file in self._inputs},
-            fingerprints=tuple(sorted(self._fingerprints)),
-            hand_work=self._mapper.painted.digest(self._fingerprints),
+            reading=self._mapper.reading(source.path, self._options.reading, source.series),
+            dependencies=structs.replace(dependencies, files=self._files),
             notes=tuple(self._notes),
         )
 
@@ -138,13 +147,11 @@ class _Work:
         shown = next(survey for survey in surveys if survey.image.plane == plane)
         objects = [(plane_label(volume.moment), volume.objects) for volume in volumes if volume.objects is not None]
         with part_of_progress(0, 0):
-            result = self._result("", self._stem, surveys, objects, shown, review, products)
+            result = self._result("", self._stem, surveys, objects, shown, review, products, volumes)
         notes = [*shown.regions.notes, *(note for each in volumes for note in each.notes)]
         if blank:  # a model can only guess at them, and the reviews of a few planes may miss them
             notes.append(f"The volumes include {counted(len(blank), 'plane')} of all one colour: {listed(blank)}.")
         result.notes = tuple(dict.fromkeys(notes))
-        result.volumes = [Tally.of(plane_label(volume.moment), volume.counts, volume.counts) for volume in volumes]
-        result.volume_regions = [_regions_through(volume) for volume in volumes if len(volume.planes) > 1]
         return result
 
     def _products(self, stem: str, kind: str) -> list[Product]:
@@ -164,15 +171,18 @@ class _Work:
         shown: Survey,
         review: Review,
         products: list[Product],
+        volumes: Sequence[Volume] = (),
     ) -> ImageResult:
-        private, self._sieve = self._staging / PRIVATE, shown.sieve_remark
+        private, counts = self._staging / PRIVATE, Counted.of(label, surveys, volumes, self._options.intensities)
         write_preview(private / f"{stem}.jpg", shown)
-        touch_ups = (self._mapper.painted.on(survey.image).touch_ups for survey in surveys)
-        touched = sum(len(painting.indices) for painting in touch_ups if painting)
-        scope = f"{shown.scope}, with {counted(touched, 'pixel')} touched up" if touched else shown.scope
-        planes = list(map(self._plane_result, surveys))
-        result = ImageResult(label, planes, products[0].path.name, f"{stem}.jpg", review, scope)
+        self._fingerprints.update(survey.image.fingerprint for survey in surveys)
+        map_file, preview = products[0].path.name, f"{stem}.jpg"
+        result = ImageResult(**structs.asdict(counts), map_file=map_file, preview_file=preview, review=review)
         result.notes = shown.notes
+        frames, result.frame_is_whole = [survey.frame for survey in surveys], shown.frame.whole
+        if not all(frame.whole and not frame.excluded.pixels for frame in frames):
+            result.frame_file = f"{stem}_frame.npz"
+            write_frames(private / result.frame_file, frames)
         if objects:
             write_numbered_map(self._staging / f"{stem}_objects.tif", [found for _, found in objects])
             result.objects = {key: sum(found.counts[key] for _, found in objects) for key in objects[0][1].counts}
@@ -183,23 +193,3 @@ class _Work:
                     at = "_".join([stem, *part.split()]) if len(objects) > 1 else stem
                     write_outlines(self._staging / f"{at}_objects.geojson", self._mapper.project, found)
         return result
-
-    def _plane_result(self, survey: Survey) -> PlaneResult:
-        counts, weighted, label = survey.regions.counts, survey.regions.weighted, plane_label(survey.image.plane)
-        regions = [
-            Tally.of(name, counts.by_region[place], weighted.by_region[place], survey.objects_in_region(place))
-            for place, name in enumerate(survey.regions.placed.names)
-        ]
-        whole, inside = Tally.of(label, counts.whole, weighted.whole), Tally.of(label, counts.inside, weighted.inside)
-        result = PlaneResult(survey.image.plane, whole, inside, regions)
-        self._fingerprints.add(survey.image.fingerprint)
-        if self._options.intensities:
-            sums = survey.channel_sums()
-            result.channel_sums = {action_id: sums[action_id].tolist() for action_id in inside.pixels}
-        return result
-
-
-def _regions_through(volume: Volume) -> list[Tally]:
-    placed = volume.planes[0].regions.placed
-    drawn = enumerate(zip(placed.names, volume.region_counts, strict=False))
-    return [Tally.of(name, counts, counts, volume.objects_in_region(place)) for place, (name, counts) in drawn]

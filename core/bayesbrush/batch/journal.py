@@ -7,9 +7,11 @@ from pathlib import Path
 import msgspec
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.batch.dependencies import Dependencies
 from bayesbrush.batch.outcome import Outcome
 from bayesbrush.io.files import file_digest
 from bayesbrush.io.project.storing import relative_path
+from bayesbrush.project.document import RunChoices
 
 NAME = ".bayesbrush-progress.jsonl"
 PRIVATE = ".bayesbrush"  # previews, parts of tables, and files that are still being written
@@ -19,14 +21,6 @@ Key = tuple[Path, int | None]  # a file's absolute path, and its series if it ha
 Files = dict[str, tuple[int, str]]  # by name: size and digest
 
 
-class Stamp(msgspec.Struct, frozen=True, array_like=True):
-    """Digests of all that a source's results depend on, besides the model."""
-
-    map: str  # the file, and how it is read
-    measuring: str  # the choices of objects and regions, which the whole run shares
-    rest: str  # the files asked for, the classes' names, and what was drawn on this image
-
-
 class Record(msgspec.Struct, omit_defaults=True):
     """With no source, it only lists files as ours."""
 
@@ -34,21 +28,13 @@ class Record(msgspec.Struct, omit_defaults=True):
     series: int | None = None
     stem: str = ""
     model: str = ""  # a digest of all that decides the map; empty once the result is no longer current
-    stamp: Stamp | None = msgspec.field(default=None, name="stamps")  # release 1.0's "stamp" is of no use
     files: Files = {}
-    result: Outcome | None = None
+    result: Outcome | None = None  # None while its files are put in place, or once it waits to be redone
+    choices: RunChoices | None = None  # with no source: those that the tables were written with
 
-
-class _Release1Plane(msgspec.Struct):
-    files: dict[str, int]
-
-
-class _Release1Outcome(msgspec.Struct):
-    planes: list[_Release1Plane] = []
-
-
-class _Line(Record):
-    outcome: _Release1Outcome | None = None  # release 1.0 recorded its files there, by size alone
+    @property
+    def dependencies(self) -> Dependencies | None:
+        return self.result.dependencies if self.result else None
 
 
 class Journal:
@@ -56,18 +42,11 @@ class Journal:
         self.folder = folder
         self.records: dict[Key, Record] = {}  # the latest for each source
         self._written: dict[str, set[tuple[int, str]]] = {}  # every version of each file that a run wrote
-        lines = []
-        with suppress(OSError):
-            lines = (folder / NAME).read_bytes().splitlines()
-        for text in lines:
-            with suppress(msgspec.DecodeError, BayesBrushError):  # a line cut short by a kill
-                line = msgspec.json.decode(text, type=_Line)
-                if line.outcome:
-                    line.model = "release 1.0"
-                    line.files = {
-                        name: (size, "") for plane in line.outcome.planes for name, size in plane.files.items()
-                    }
-                self._note(line)
+        self.choices: RunChoices | None = None  # of the latest run
+        with suppress(OSError), (folder / NAME).open("rb") as lines:
+            for line in lines:
+                with suppress(msgspec.DecodeError, BayesBrushError):  # a line cut short by a kill
+                    self._note(msgspec.json.decode(line, type=Record))
 
     def add(self, record: Record) -> None:
         try:
@@ -91,12 +70,12 @@ class Journal:
         """Whether a run here wrote this very file, and nobody has changed it since."""
         if not (path.is_file() and self.wrote_one_like(path)):
             return False
-        size, versions = path.stat().st_size, self._written[path.name]
-        return (size, "") in versions or (size, file_digest(path)) in versions
+        return (path.stat().st_size, file_digest(path)) in self._written[path.name]
 
     def _note(self, record: Record) -> None:
         for name, version in record.files.items():
             self._written.setdefault(name, set()).add(version)
+        self.choices = record.choices or self.choices
         if record.source:
             path = Path(os.path.normpath(self.folder / os.fsdecode(record.source)))
             self.records[path, record.series] = record

@@ -29,9 +29,13 @@ def assign_stems(sources: Sequence[Source], output: Path, earlier: Mapping[Key, 
     paths = (*(source.path for source in sources), *(path for path, _ in stems))
     stacks = {path.stem.casefold() for path in paths if path.suffix.lower() not in _ALWAYS_FLAT}
 
+    like_planes = {_PLANE.sub("", stem.casefold()) for stem in stems.values() if _PLANE.search(stem.casefold())}
+
     def is_free(stem: str) -> bool:
         key = stem.casefold()
-        return key not in taken and not (_PLANE.search(key) and _PLANE.sub("", key) in stacks)
+        return (
+            key not in taken and key not in like_planes and not (_PLANE.search(key) and _PLANE.sub("", key) in stacks)
+        )
 
     twins: dict[str, list[Source]] = {}
     for source in sources:

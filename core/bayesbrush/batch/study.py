@@ -5,32 +5,27 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
-from bayesbrush._util.arrays import Array
+from bayesbrush.batch.dependencies import Present, digest
 from bayesbrush.batch.folder import ResultsFolder, private_folder
-from bayesbrush.batch.journal import Key
+from bayesbrush.batch.journal import Key, Record
+from bayesbrush.batch.options import Options
 from bayesbrush.batch.outcome import ImageResult, Outcome
-from bayesbrush.measure.areas import Area, areas, volumes
-from bayesbrush.project.document import Place, Project
+from bayesbrush.io.images.listing import Source
+from bayesbrush.mapper import Mapper
+from bayesbrush.project.document import Place, RunChoices
+from bayesbrush.tables.records import Measured, PlaneRecord, Tally
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class Row(Measured):
+    """Its `file_name` is relative to the folder that holds all the study's images, with any series."""
+
     key: Key
-    file_name: str  # relative to the folder that holds all the study's images, with any series
+    record: Record
     outcome: Outcome
     result: ImageResult
     private: Path  # the folder of its preview and its objects
     rank: int = 0
-
-    @property
-    def name(self) -> str:
-        return self.name_of(self.result.label)
-
-    def name_of(self, label: str) -> str:
-        """Of one of its planes, or one of its times."""
-        return f"{self.file_name} {label}".strip()
 
     @property
     def preview(self) -> Path:
@@ -40,16 +35,9 @@ class Row:
     def warnings(self) -> list[str]:
         return [*self.result.review.warnings, *(note.rstrip(".") for note in self.result.notes)]
 
-    @property
-    def counts(self) -> Array:
-        """(256,) pixels by action id, inside any regions."""
-        return np.asarray(np.sum([plane.inside.counts for plane in self.result.planes], axis=0))
-
-    def areas(self, project: Project) -> list[Area]:
-        """Inside any regions. Those of a whole stack are its volumes, if it has one time point."""
-        if self.result.volumes:
-            return volumes(project, self.counts, self.outcome.pixel_size if len(self.result.volumes) == 1 else None)
-        return areas(project, self.counts, self.outcome.pixel_size, self.result.planes[0].inside.weighted)
+    def frame(self, plane: PlaneRecord) -> Tally:
+        """What a check's points are drawn over."""
+        return plane.whole if self.result.frame_is_whole else plane.inside
 
     def place(self, plane: int = 0) -> Place:
         outcome = self.outcome
@@ -62,23 +50,51 @@ class Study:
     root: Path  # the folder that holds all its images
     rows: list[Row]
     model: str  # the digest of what decided its maps
+    choices: RunChoices | None  # those that its tables were written with
 
     @classmethod
     def read(cls, path: Path) -> "Study":
-        folder = ResultsFolder(path)
-        complete = {key: record for key, record in folder.journal.records.items() if folder.is_complete(record)}
+        return cls.of(ResultsFolder(path))
+
+    @classmethod
+    def of(cls, folder: ResultsFolder) -> "Study":
+        """From the records alone, so no row is lost because an output was opened, changed or deleted."""
+        complete = {key: record for key, record in folder.journal.records.items() if record.result}
         root, rows = _common_folder([path for path, _ in complete]), []
         several = _files_with_several(list(complete))
         for key, record in sorted(complete.items(), key=lambda item: (item[0][0].parts, item[0][1] or 0)):
             name = key[0].relative_to(root).as_posix() if key[0].is_relative_to(root) else key[0].as_posix()
             name += f" S{key[1]}" if key[0] in several else ""
             if outcome := record.result:
-                private = private_folder(folder.path, record.stem)
-                rows += [Row(key, name, outcome, result, private) for result in outcome.images]
+                private, measures = (
+                    private_folder(folder.path, record.stem),
+                    (outcome.pixel_size, outcome.channel_names),
+                )
+                rows += [
+                    Row(name, result, *measures, key, record, outcome, result, private) for result in outcome.images
+                ]
         order = sorted(range(len(rows)), key=lambda place: rows[place].result.review.trust)
         for rank, place in enumerate(order, 1):
             rows[place] = replace(rows[place], rank=rank)
-        return cls(folder.path, root, rows, next((record.model for record in complete.values()), ""))
+        return cls(
+            folder.path, root, rows, next((record.model for record in complete.values()), ""), folder.journal.choices
+        )
+
+    @property
+    def signature(self) -> str:
+        """Equal between two studies whose maps have the same counts, where a check's points may fall."""
+        planes = ((row, plane) for row in self.rows for plane in row.result.planes)
+        return digest([(row.name, row.pixel_size, row.frame(plane).pixels) for row, plane in planes])
+
+    def is_current(self, mapper: Mapper) -> bool:
+        """Whether running its images again, with the options that they had, would change nothing."""
+        present = Present(mapper, Options())
+        for key, earlier in {row.key: row.outcome.dependencies for row in self.rows}.items():
+            if earlier is None or earlier.model != mapper.digest:
+                return False
+            if os.path.lexists(key[0]) and present.like(Source(*key), earlier, own_options=False) != earlier:
+                return False
+        return True
 
     @property
     def ranked(self) -> list[Row]:

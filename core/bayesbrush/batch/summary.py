@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from bayesbrush._util.words import counted
 from bayesbrush.batch.study import Study
+from bayesbrush.io.images.listing import Source
 from bayesbrush.project.document import Project
 
 CLASH = "to avoid a clash."  # the end of a note about a file's name
@@ -16,6 +17,7 @@ class Summary:
     done: int = 0
     resumed: int = 0
     failures: list[str] = field(default_factory=list)
+    failed: list[Source] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     study: Study | None = None
 

@@ -10,7 +10,7 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.words import listed
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project, ProjectImage
+from bayesbrush.project.document import SKIPPED, UNANSWERED, MapCheck, Project, ProjectImage, RunChoices
 
 _DRAWS = 4000
 # Shared among the classes in each stratum, so that one with no errors seen still allows for some.
@@ -65,6 +65,14 @@ def regions_signature(project: Project, entry: ProjectImage) -> str:
     )
 
 
+def as_run(project: Project, choices: RunChoices | None) -> Project:
+    """With the backgrounds and the unit that a run was given."""
+    if choices is None:
+        return project
+    classes = tuple(replace(category, background=category.id in choices.backgrounds) for category in project.classes)
+    return replace(project, classes=classes, area_unit=choices.area_unit)
+
+
 def required_estimate(check: MapCheck, project: Project) -> CheckEstimate:
     if found := estimate(check, project):
         return found
@@ -80,6 +88,7 @@ def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
 
     Areas come from all the points. Accuracy leaves out the pixels that the map has from the user's hand.
     """
+    project = as_run(project, check.run_choices)
     found, unpainted = _estimate(check, project), _without_hand_work(check, project)
     if found is None or unpainted is None:
         return found

@@ -6,16 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from bayesbrush._util.arrays import Array, rank_within
+from bayesbrush.data.image import Image
 from bayesbrush.model.decision.priors import class_priors
 from bayesbrush.model.densities.bayesian import NormalWishart, beliefs_after, make_prior
 from bayesbrush.model.densities.components import Mixture, Mixtures
 from bayesbrush.model.densities.gaussian import fit_gaussians
 from bayesbrush.model.densities.spread import feature_scale, uniform_log_density
+from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.fitting import fit_model
 from bayesbrush.model.model import Model
 from bayesbrush.model.settings import Settings
 from bayesbrush.model.textbook import TextbookModel
 from bayesbrush.model.training_set import TrainingSet
+from bayesbrush.predict.predictor import Predictor
+from bayesbrush.predict.view import Overview, overview
 
 _ONE_AT_A_TIME = 30
 _LATER_FRAMES = 20
@@ -63,6 +67,11 @@ class Replay:
         if frame == 0:  # any density that all classes share leaves the posteriors at the priors
             return self._model_of(fit_gaussians([self.training.features], self._scale) * len(self.class_ids), 0)
         return fit_model(self.arrived(frame), self.settings)
+
+    @staticmethod
+    def overview(model: Model, image: Image, store: FeatureStore, side: int) -> Overview:
+        """The map of one frame's model. It shows what was learnt so far, so no strokes are laid on it."""
+        return overview(Predictor(model, image, store), side)
 
     @cached_property
     def _scale(self) -> Array:

@@ -50,6 +50,10 @@ class Tested:
         return Confusion.of(self.actions(loss), self.samples.class_ids, loss, self.method)
 
 
+def usual_estimate(project: Project) -> str:
+    return "cross-validation" if project.test is None else "test"
+
+
 def validate(trainer: Trainer, project: Project, images: Images, estimate: str = "cross-validation") -> Tested:
     """One of ESTIMATES. Where the samples are too few for it, training accuracy, and the method says so."""
     model = trainer.model(project, images)

@@ -8,6 +8,7 @@ import os
 import secrets
 import shutil
 import stat
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,11 +16,16 @@ from typing import BinaryIO
 
 import charset_normalizer
 
+from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.errors import BayesBrushError, Cancelled
+from bayesbrush._util.threads import checkpoint
 
 _HASH_BLOCK = 2**20
 _HASHED_BLOCKS = 256
 _PARTIAL_STEM = 48
+_PAUSES = 0.05, 0.1, 0.2, 0.4, 0.8, 1.0  # seconds
+_SETTLED = 2 * 10**9  # nanoseconds. A file changed more lately could change again with no sign in its times
+_contents = ByteCache(2**24)
 # In order of preference. Excel, Labkit and labelme may all write the last.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -39,12 +45,27 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         if target.is_file():
             shutil.copymode(target, partial)
-        partial.replace(target)
+        replace_file(partial, target)
     except OSError as error:
         raise BayesBrushError(f"{path} could not be written: {error.strerror or error}.") from error
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def replace_file(source: Path, target: Path) -> None:
+    """On Windows, a virus scanner or a sync client may hold either for a moment. That is waited out."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    try:
+        source.replace(target)
+    except PermissionError as error:
+        raise BayesBrushError(
+            f"{target} is open in another program, or is protected. Close it, and try again."
+        ) from error
 
 
 def is_read_only(path: Path) -> bool:
@@ -115,6 +136,38 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except Exception as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split()).rstrip(".") or "it is damaged"
         raise BayesBrushError(f"{path.name} could not be read as {kind}: {cause[:200]}.") from error
+
+
+def content_digest(path: Path) -> str:
+    """SHA-256 of every byte of a file, or of the files in a folder. Empty if there is none."""
+    checkpoint()
+    try:
+        if path.is_dir():
+            parts = [
+                (file.relative_to(path).as_posix(), content_digest(file))
+                for file in sorted(path.rglob("*"))
+                if file.is_file()
+            ]
+            return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:32]
+        if not path.is_file():
+            return ""
+        # A rename or a copy can keep a file's size and time of change, but not its inode and its time of status change.
+        status = path.stat()
+        if time.time_ns() - max(status.st_ctime_ns, status.st_mtime_ns) < _SETTLED:
+            return _every_byte(path)
+        key = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, path
+        return _contents.get(key, lambda: _every_byte(path))
+    except OSError:
+        return ""
+
+
+def _every_byte(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(16 * _HASH_BLOCK):
+            checkpoint()
+            digest.update(block)
+    return digest.hexdigest()[:32]
 
 
 def file_digest(path: Path) -> str:

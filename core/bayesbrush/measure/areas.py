@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from bayesbrush._util.arrays import Array
 from bayesbrush.data.calibration import PixelSize, pixel_area
+from bayesbrush.data.ids import NO_DATA
 from bayesbrush.project.document import Project
 
 
@@ -22,6 +23,15 @@ def areas(project: Project, counts: Array, pixel_size: PixelSize | None, weighte
     """From (256,) pixels by action id. Where pixels differ in ground area, `weighted` counts them by that area."""
     each, unit = pixel_area(pixel_size, project.area_unit) if pixel_size else (None, "")
     return _rows(project, counts, counts if weighted is None else weighted, each, unit)
+
+
+def hidden_area(
+    project: Project, counts: Array, pixel_size: PixelSize | None, weighted: Array | None = None
+) -> list[Area]:
+    """A row for the pixels with no data, if there are any, so that the parts add up to the image."""
+    each, unit = pixel_area(pixel_size, project.area_unit) if pixel_size else (None, "")
+    area = None if each is None else float((counts if weighted is None else weighted)[NO_DATA]) * each
+    return [Area(NO_DATA, "No data", int(counts[NO_DATA]), None, area, unit)] if counts[NO_DATA] else []
 
 
 def volumes(project: Project, counts: Array, pixel_size: PixelSize | None) -> list[Area]:

@@ -1,5 +1,6 @@
 """All that is measured inside one image's regions, whether they were drawn or come from the map."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ from bayesbrush.project.runs import Runs
 @dataclass(frozen=True, eq=False)
 class MeasuredRegions:
     placed: PlacedRegions  # the drawn regions that are not excluded, then the pieces of the map
+    counted: PlacedRegions  # the same, with the pixels of deleted objects excluded too
     counts: RegionCounts
     weighted: RegionCounts  # in multiples of the stated pixel's area; `counts` where all pixels are one size
     least_pixels: int | None  # of a piece, where the map gives regions
@@ -36,6 +38,7 @@ def measure_regions(
     regions: Sequence[Region],
     rule: MapRegions | None = None,
     ground: GroundAreas | None = None,
+    deleted: Sequence[Runs] = (),
 ) -> MeasuredRegions:
     placed = PlacedRegions.of(regions, class_map.bounds)
     least = None
@@ -48,9 +51,12 @@ def measure_regions(
         pieces = with_pieces(placed, class_map, [entry.id for entry in classes if entry.background], rule)
         placed, least = pieces.regions, pieces.least_pixels
         notes += pieces.notes
-    counts = count_regions(class_map, placed)
-    weighted = count_regions(class_map, placed, ground) if ground else counts
-    return MeasuredRegions(placed, counts, weighted, least, tuple(notes))
+    counted = copy.copy(placed)
+    if deleted:
+        counted.excluded = Runs.union([placed.excluded, *deleted])
+    counts = count_regions(class_map, counted)
+    weighted = count_regions(class_map, counted, ground) if ground else counts
+    return MeasuredRegions(placed, counted, counts, weighted, least, tuple(notes))
 
 
 def _traced(name: str, runs: Runs) -> Region:

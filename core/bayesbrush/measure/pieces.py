@@ -13,11 +13,12 @@ from bayesbrush._util.threads import parallel_map
 from bayesbrush._util.words import counted
 from bayesbrush.data.ids import NO_DATA, REJECT
 from bayesbrush.measure.objects.blocks import Cuboid
-from bayesbrush.measure.objects.components import Components, linked_groups
+from bayesbrush.measure.objects.components import Components
+from bayesbrush.measure.objects.holes import holes_in
 from bayesbrush.measure.regions import PlacedRegions
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project.regions import MapRegions
-from bayesbrush.project.runs import Runs, ranges
+from bayesbrush.project.runs import Runs
 
 # Unless the user gives a least size, a piece must reach both of these.
 _LEAST_PIXELS = 100
@@ -57,7 +58,7 @@ def with_pieces(drawn: PlacedRegions, class_map: ClassMap, background_ids: Seque
             f"The map has more than {MOST_PIECES:,} pieces, so raise the size of the smallest region."
         )
     table = _runs_of(pieces, kept, class_map.bounds)
-    table = np.concatenate([table, _small_holes(table, class_map.bounds, least)], axis=1)
+    table = np.concatenate([table, _small_holes(pieces, kept, table, class_map.bounds, least)], axis=1)
     table = table[:, np.argsort(table[0])]
     by_piece = np.split(table[1:], np.flatnonzero(np.diff(table[0])) + 1, axis=1)
     found = _reading_order([Runs.merging(*runs) for runs in by_piece if runs.size])
@@ -100,26 +101,15 @@ def _runs_of(pieces: Components, kept: Array, bounds: Box) -> Array:
     return table[:, np.lexsort((table[2], table[1]))]
 
 
-def _small_holes(table: Array, bounds: Box, least: int) -> Array:
-    """In the same form, the holes of under `least` pixels, each given to the piece around it."""
-    # With the rows laid end to end, one column apart, the gaps are what lies between runs and row ends.
-    owners, rows, starts, stops = table
-    pitch, row_numbers = bounds.right + 1, np.arange(bounds.bottom)
-    firsts = np.sort(np.concatenate([row_numbers * pitch, rows * pitch + stops]))
-    ends = np.sort(np.concatenate([row_numbers * pitch + bounds.right, rows * pitch + starts]))
-    firsts, ends = firsts[firsts < ends], ends[firsts < ends]
-    # Pieces join at corners, so gaps join only along edges.
-    below = np.searchsorted(ends, firsts + pitch, side="right")
-    links = np.searchsorted(firsts, ends + pitch) - below
-    groups = linked_groups(len(firsts), np.repeat(np.arange(len(firsts)), links), ranges(below, links))
-    gap_rows, gap_starts, gap_stops = firsts // pitch, firsts % pitch, ends % pitch
-    on_border = np.isin(gap_rows, (0, bounds.bottom - 1)) | (gap_starts == 0) | (gap_stops == bounds.right)
-    is_small = (np.bincount(groups, ends - firsts) < least) & (np.bincount(groups, on_border) == 0)
-    holes = np.flatnonzero(is_small[groups])
-    # The run before a hole's first gap is of the piece around it.
-    first_gaps = np.unique(groups, return_index=True)[1][groups[holes]]
-    around = owners[np.searchsorted(rows * pitch + stops, firsts[first_gaps])]
-    return np.stack([around, gap_rows[holes], gap_starts[holes], gap_stops[holes]])
+def _small_holes(pieces: Components, kept: Array, table: Array, bounds: Box, least: int) -> Array:
+    """In the form of the pieces' `table`, the holes of under `least` pixels, each given to the piece around it."""
+    gaps, sizes = holes_in(lambda window: kept[pieces.read(window)] > 0, Cuboid(0, 1, bounds), (1, 2))
+    holes = _runs_of(gaps, np.where(sizes < least, np.arange(len(sizes)), 0), bounds)
+    # The run before a hole's first is of the piece around it.
+    _, firsts, members = np.unique(holes[0], return_index=True, return_inverse=True)
+    ends, starts = table[1] * (bounds.right + 1) + table[3], holes[1] * (bounds.right + 1) + holes[2]
+    holes[0] = table[0, np.searchsorted(ends, starts[firsts])][members]
+    return holes
 
 
 def _reading_order(pieces: list[Runs]) -> list[Runs]:

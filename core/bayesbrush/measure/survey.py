@@ -15,8 +15,9 @@ from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import Image, Plane
 from bayesbrush.evaluation.sampling import SampledMap
-from bayesbrush.measure.areas import Area, areas, volumes
+from bayesbrush.measure.areas import Area, areas, hidden_area, volumes
 from bayesbrush.measure.measured_regions import MeasuredRegions, measure_regions
+from bayesbrush.measure.objects.corrections import Corrected
 from bayesbrush.measure.objects.segmentation import Segmentation, segment
 from bayesbrush.measure.objects.table import Objects
 from bayesbrush.measure.regions import PlacedRegions
@@ -25,6 +26,7 @@ from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project.document import Project
 from bayesbrush.project.marks import Marks
 
+WHOLE_IMAGE = "whole image"
 NO_SPACING = 'No Z spacing is known, so there is no volume; give one as in --pixel-size "0.5 x 0.5 x 2 µm".'
 
 
@@ -40,6 +42,8 @@ class Survey:
     regions: MeasuredRegions
     segmentation: Segmentation | None = None
     objects: Objects | None = None
+    deleted: int = 0  # objects, whose pixels are left out of every count
+    touched_up: int = 0  # pixels
 
     @property
     def pixel_size(self) -> PixelSize | None:
@@ -49,6 +53,10 @@ class Survey:
     def areas(self) -> list[Area]:
         """Of the whole image, less any excluded regions."""
         return areas(self.project, self.regions.counts.whole, self.pixel_size, self.regions.weighted.whole)
+
+    @property
+    def hidden(self) -> list[Area]:
+        return hidden_area(self.project, self.regions.counts.whole, self.pixel_size, self.regions.weighted.whole)
 
     @cached_property
     def areas_inside(self) -> list[Area]:
@@ -73,26 +81,37 @@ class Survey:
 
     @property
     def scope(self) -> str:
-        """What `areas_inside` covers, such as "inside 2 regions, after a sieve of 50 µm²"."""
-        placed = self.regions.placed
-        parts = ["whole image" if placed.whole else f"inside {counted(len(placed.names), 'region')}"]
-        if excluded := sum(region.excluded for region in self.marks.regions):
-            parts.append(f"less {counted(excluded, 'excluded region')}")
-        return ", ".join(filter(None, [*parts, self.sieve_remark]))
+        return scope_of([self])
+
+    @property
+    def frame(self) -> PlacedRegions:
+        """Where a check's points fall. Never only in the map's own pieces, or they could not find what it missed."""
+        counted = self.regions.counted
+        return (
+            PlacedRegions([], [], counted.excluded, counted.bounds, whole=True) if self.project.map_regions else counted
+        )
+
+    @property
+    def sampled_scope(self) -> str:
+        return ", ".join(filter(None, [WHOLE_IMAGE, remark_on([self])])) if self.frame.whole else self.scope
 
     def objects_in_region(self, place: int) -> dict[int, int]:
         """By class id, for the classes that are counted."""
         return {} if self.objects is None else self.objects.counts_in(place)
 
     def sampled(self) -> SampledMap:
-        """For drawing points in what `areas_inside` covers."""
+        """For drawing points in its `frame`."""
+        frame = self.frame
+        counts, weighted = (
+            each.whole if frame.whole else each.inside for each in (self.regions.counts, self.regions.weighted)
+        )
         return SampledMap(
-            self.image.bounds, self.regions.counts.inside, self.regions.weighted.inside, lambda: self.inside
+            frame.bounds, counts, weighted, lambda: lambda box: self.exported_map.read(box) * frame.mask(box)
         )
 
     def inside(self, box: Box) -> Array:
         """(h, w) actions of the exported map, and no data outside what `areas_inside` covers."""
-        return np.asarray(self.exported_map.read(box) * self.regions.placed.mask(box))
+        return np.asarray(self.exported_map.read(box) * self.regions.counted.mask(box))
 
     def channel_sums(self) -> Array:
         """(256, C): by action id, the sum of each channel over what `areas_inside` covers."""
@@ -113,19 +132,47 @@ def survey(project: Project, image: Image, marks: Marks, class_map: ClassMap, ea
         exported = earlier.exported_map
     else:
         exported = sieved(class_map, project.objects.sieve, image.metadata.pixel_size)
-    regions = measure_regions(
-        exported, project.classes, marks.regions, project.map_regions, image.metadata.ground_areas
-    )
-    return Survey(project, image, marks, class_map, exported, regions, earlier.segmentation if earlier else None)
+    segmentation, edits, deleted = earlier.segmentation if earlier else None, marks.edits_on(image.plane), []
+    if project.objects.class_ids and any(edit.kind == "delete" and not edit.deep for edit in edits):
+        with part_of_progress(0, 0):
+            segmentation = _segmented(project, image, class_map, segmentation)
+            deleted = Corrected(segmentation, edits).deleted_pixels()
+    ground = image.metadata.ground_areas
+    regions = measure_regions(exported, project.classes, marks.regions, project.map_regions, ground, deleted)
+    return Survey(project, image, marks, class_map, exported, regions, segmentation, deleted=len(deleted))
+
+
+def scope_of(surveys: Sequence[Survey]) -> str:
+    """What `areas_inside` covers in one image or stack, such as "inside 2 regions, after a sieve of 50 µm²"."""
+    placed = surveys[len(surveys) // 2].regions.placed
+    place = WHOLE_IMAGE if placed.whole else f"inside {counted(len(placed.names), 'region')}"
+    return ", ".join(filter(None, [place, remark_on(surveys)]))
+
+
+def remark_on(surveys: Sequence[Survey]) -> str:
+    """How their counts differ from a plain count of the model's map."""
+    excluded, deleted = sum(region.excluded for region in surveys[0].marks.regions), sum(one.deleted for one in surveys)
+    touched = sum(one.touched_up for one in surveys)
+    parts = [
+        f"less {counted(excluded, 'excluded region')}" if excluded else "",
+        f"less {counted(deleted, 'deleted object')}" if deleted else "",
+        surveys[0].sieve_remark,
+        f"with {counted(touched, 'pixel')} touched up" if touched else "",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def _segmented(project: Project, image: Image, class_map: ClassMap, earlier: Segmentation | None) -> Segmentation:
+    if earlier and earlier.suits(project.objects):
+        return earlier
+    return segment([class_map], [image], project.objects, image.metadata.pixel_size)
 
 
 def with_objects(found: Survey) -> Survey:
     """With the objects of the plane by itself, if the project counts any. They come from the map before the sieve."""
-    settings, segmentation = found.project.objects, found.segmentation
-    if not settings.class_ids:
+    if not (settings := found.project.objects).class_ids:
         return found
-    if segmentation is None or not segmentation.suits(settings):
-        segmentation = segment([found.class_map], [found.image], settings, found.pixel_size)
+    segmentation = _segmented(found.project, found.image, found.class_map, found.segmentation)
     objects = Objects(segmentation, settings, found.marks.edits_on(found.image.plane), found.regions.placed)
     return replace(found, segmentation=segmentation, objects=objects)
 
@@ -160,7 +207,10 @@ class Volume(NamedTuple):
     def notes(self) -> tuple[str, ...]:
         size = self.planes[0].pixel_size
         spacing = (NO_SPACING,) if len(self.planes) > 1 and not (size and size.depth) else ()
-        return (*spacing, *(self.objects.notes if self.objects is not None else ()))
+        flat = sum(not edit.deep for plane in self.planes for edit in plane.marks.edits_on(plane.image.plane))
+        unused = f"The objects in 3D do not follow {counted(flat, 'correction')} made to those of single planes."
+        corrections = (unused,) if flat and len(self.planes) > 1 and self.objects is not None else ()
+        return (*spacing, *corrections, *(self.objects.notes if self.objects is not None else ()))
 
 
 def volumes_of(planes: Sequence[Survey]) -> list[Volume]:

@@ -87,6 +87,9 @@ class MapCheck:
     scope: str = ""  # in words, what the points were drawn over, if that is not simply the image
     regions_signature: str = ""  # of the image's regions when they were drawn
     of_stack: bool = False  # whether `places` are the planes of one stack, and not the images of a run
+    run_signature: str = ""  # of the run that the points were drawn over
+    run_choices: "RunChoices | None" = None  # that run's, if they were not the project's
+    blind: bool = True  # whether every answer was given in the window, which hides the map
 
     def point(self, number: int, places: Sequence[Place]) -> tuple[Place, int, int]:
         """A point's image, column and row. For the check of one image, `places` is that one."""
@@ -98,6 +101,18 @@ class MapCheck:
         """With those of the `places` in which its `members` lie."""
         used, members = np.unique(self.members if self.members is not None else 0 * self.indices, return_inverse=True)
         return replace(self, places=tuple(places[member] for member in used.tolist()), members=members.astype(np.int64))
+
+
+@dataclass(frozen=True)
+class RunChoices:
+    """What a run's options can change of how its counts become shares and areas."""
+
+    backgrounds: tuple[int, ...]
+    area_unit: str | None
+
+    @classmethod
+    def of(cls, project: "Project") -> "RunChoices":
+        return cls(tuple(category.id for category in project.classes if category.background), project.area_unit)
 
 
 @dataclass(frozen=True)

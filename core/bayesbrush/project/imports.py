@@ -219,3 +219,12 @@ def _label_value(entry: Category) -> str | None:
     """Older projects record a value that could not be an id only in the class's name."""
     is_value = entry.name.isdecimal() and int(entry.name) not in CLASS_IDS
     return entry.label_value or (entry.name if is_value else None)
+
+
+def without_placeholders(project: Project) -> Project:
+    """The two classes that a new project starts with give way to a file's, if they were never touched."""
+    fresh = edits.add_class(edits.add_class(Project()))
+    own, usual = ([replace(one, colour="#000000") for one in each.classes] for each in (project, fresh))
+    if project.sample_counts.any() or (own, project.loss) != (usual, fresh.loss):
+        return project
+    return edits.delete_category(edits.delete_category(project, 1), 2)

@@ -16,8 +16,8 @@ class Marks:
     @classmethod
     def of(cls, project: Project, entry: ProjectImage) -> "Marks":
         """Those of all the planes of the entry's stack."""
-        planes = (other for other in project.images if other.source == entry.source and other.object_edits)
-        return cls(entry.regions, tuple((other.plane, other.object_edits) for other in planes))
+        planes = [other for other in project.images if other.source == entry.source]
+        return cls(entry.regions, tuple((other.plane, other.object_edits) for other in planes if other.object_edits))
 
     def edits_on(self, plane: Plane) -> tuple[ObjectEdit, ...]:
         """Changes to objects in 3D are kept with the first plane of their volume."""

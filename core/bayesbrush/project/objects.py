@@ -49,11 +49,14 @@ class ObjectEdit:
     kind: Literal["delete", "merge", "cut"]
     points: tuple[Position, ...]
     deep: bool = False  # whether it is for the 3D objects of a stack, whose edits are kept with its first Z plane
+    pixels: tuple[int, ...] = ()  # of the object at each point when it was chosen, so that another is not taken for it
 
     def __post_init__(self) -> None:
         fewest = {"delete": 1, "merge": 2, "cut": 2}.get(self.kind)
         if fewest is None:
             raise BayesBrushError(f"An object can be deleted, merged or cut, and {self.kind!r} is none of these.")
+        if self.pixels and len(self.pixels) != len(self.points):
+            raise BayesBrushError("A change to objects needs a size for each of its points, or for none.")
         if len(self.points) < fewest:
             raise BayesBrushError(f"There are too few points to {self.kind} objects by.")
         if not all(len(point) == 3 and all(abs(along) < _FURTHEST for along in point) for point in self.points):

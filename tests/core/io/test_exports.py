@@ -20,7 +20,8 @@ from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import ArrayImage, Metadata
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.io.export.maps import Product
-from bayesbrush.io.export.results import name_in_file, write_areas, write_confusion, write_labels
+from bayesbrush.io.export.results import name_in_file, write_confusion, write_labels
+from bayesbrush.io.tables.grid import write_csv
 from bayesbrush.mapper import Mapper
 from bayesbrush.measure.survey import survey
 from bayesbrush.model.decision.loss import with_reject_cost
@@ -28,6 +29,7 @@ from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits
 from bayesbrush.project.marks import Marks
+from bayesbrush.tables.checked import image_areas
 from scenes import painted, scene
 from shared_data import SHARED, needs_shared
 
@@ -166,7 +168,7 @@ def test_tables_name_their_rows_and_columns(tmp_path):
     assert (rows[0], rows[-1]) == (["Gräser", "0", "1", "0"], ["Reject", "0", "0", "1"])
     actions = np.array([[1, 1, 3, 7, 7, 255]], np.uint8)
     image = ArrayImage(actions[..., None], metadata=Metadata(pixel_size=PixelSize(2, 2, "m")))
-    write_areas(tmp_path / "areas.csv", "叶.png", survey(project, image, Marks(), ClassMap.of(actions)))
+    write_csv(tmp_path / "areas.csv", image_areas("叶.png", survey(project, image, Marks(), ClassMap.of(actions))))
     header, first, second, *_ = rows_of(tmp_path / "areas.csv")
     assert (first[:5], first[6]) == (["叶.png", "1", "Gräser", "2", ""], "m²")
     assert [float(second[header.index(name)]) for name in ("share", "area")] == [0.25, 4]

@@ -1,21 +1,24 @@
 """Writing results from the window, by the same path as the command line."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
 from bayesbrush._util.threads import part_of_progress
 from bayesbrush.io.export.maps import Kind, Product
-from bayesbrush.io.export.regions import write_region_table
-from bayesbrush.io.export.results import name_in_file, write_areas, write_check, write_confusion, write_labels
-from bayesbrush.io.export.stacks import write_intensities, write_label_stack, write_volumes
+from bayesbrush.io.export.results import name_in_file, write_confusion, write_labels
+from bayesbrush.io.export.stacks import write_label_stack
 from bayesbrush.io.images.opening import TIFF_SUFFIXES
+from bayesbrush.io.tables.grid import write_csv
 from bayesbrush.io.tables.losses import write_loss
 from bayesbrush.io.tables.samples import write_samples
 from bayesbrush.measure.survey import Volume, with_objects
-from bayesbrush.project.document import plane_label
+from bayesbrush.project.document import ProjectImage, plane_label
+from bayesbrush.tables import checked
+from bayesbrush.tables.definitions import Cells, table
+from bayesbrush.tables.records import Measured
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.study import StudyState
@@ -114,45 +117,54 @@ class Exporting:
     def image_areas(self) -> None:
         analysis, entry = self._workspace.analysis, self._workspace.entry
         if entry:
-            self.write(
-                "areas", (".csv",), lambda path: write_areas(path, entry.name, analysis.survey(entry), entry.check)
-            )
+            self._table("areas", lambda: checked.image_areas(entry.name, analysis.survey(entry), entry.check))
 
     def region_table(self) -> None:
-        analysis, entry = self._workspace.analysis, self._workspace.entry
-        if entry:
-            self.write(
-                "regions",
-                (".csv",),
-                lambda path: write_region_table(path, entry.name, with_objects(analysis.survey(entry))),
+        analysis, entry, surveyed = self._workspace.analysis, self._workspace.entry, self._surveyed_stack()
+        whole = self._measurements.whole_stack
+
+        def rows() -> Iterable[Cells]:
+            assert entry
+            found = (
+                _whole(entry, surveyed()) if whole else Measured.of(entry.name, [with_objects(analysis.survey(entry))])
             )
+            return table("regions", analysis.project, [found])
+
+        if entry:
+            self._table("regions", rows)
 
     def checked_areas(self) -> None:
         """Of a whole stack or study."""
         project = self._workspace.project
         if check := project.study_check:
-            self.write("checked", (".csv",), lambda path: write_check(path, project, check))
+            self._table("checked", lambda: checked.check_table(project, check))
 
     def volumes(self) -> None:
-        entry, surveyed = self._workspace.entry, self._surveyed_stack()
+        project, entry, surveyed = self._workspace.project, self._workspace.entry, self._surveyed_stack()
         if entry:
-            self.write("volumes", (".csv",), lambda path: write_volumes(path, entry.path.name, surveyed()))
+            check = project.study_check
+            own = check if check and check.of_stack and check.places[0].path == entry.path else None
+            self._table("volumes", lambda: checked.stack_volumes(project, _whole(entry, surveyed()), own))
 
     def intensities(self) -> None:
         analysis, entry, surveyed = self._workspace.analysis, self._workspace.entry, self._surveyed_stack()
         if entry is None or (whole := self._ask_whole_stack()) is None:
             return
 
-        def write(path: Path) -> None:
+        def rows() -> Iterable[Cells]:
             with part_of_progress(0, _SHARE_FOR_MAPS):
                 if whole:
                     groups = [(f"{entry.path.name} {plane_label(v.moment)}".strip(), v.planes) for v in surveyed()]
                 else:
                     groups = [(entry.name, [analysis.survey(entry)])]
             with part_of_progress(_SHARE_FOR_MAPS, 1 - _SHARE_FOR_MAPS):
-                write_intensities(path, groups)
+                measured = [Measured.of(name, planes, intensities=True) for name, planes in groups]
+            return table("intensities", analysis.project, measured)
 
-        self.write("intensities", (".csv",), write)
+        self._table("intensities", rows)
+
+    def _table(self, name: str, rows: Callable[[], Iterable[Cells]]) -> None:
+        self.write(name, (".csv",), lambda path: write_csv(path, rows()))
 
     def report(self) -> None:
         title, analysis, findings = self._workspace.title, self._workspace.analysis, self._study.findings
@@ -207,3 +219,7 @@ class Exporting:
         if entry:
             survey = analysis.survey_stack if whole_stack else analysis.survey
             self._tasks.write(name, lambda: survey(entry, products))
+
+
+def _whole(entry: ProjectImage, volumes: list[Volume]) -> Measured:
+    return Measured.of(entry.path.name, [plane for volume in volumes for plane in volume.planes], volumes)

@@ -137,7 +137,7 @@ class Files:
 
         def done(written: tuple[Project, str]) -> None:
             _add_recent(path)
-            if workspace.history is history:
+            if workspace.history is history and not (with_images and workspace.path not in (None, path)):
                 places = {entry.digest: entry.path for entry in written[0].images}
                 if with_images:
                     workspace.edit("copying of images", lambda project: edits.relink(project, places))
@@ -145,6 +145,8 @@ class Files:
                 workspace.changed.emit()
                 self._safety.save_now()
             beside = f" Its images are in {path.stem}_images; hand over both." if with_images else ""
+            if with_images and workspace.path != path:
+                beside += f" You are still working in {workspace.title}."
             workspace.said.emit(f"Saved {path.name}.{beside} {note}".strip())
             if then:
                 then()

@@ -9,9 +9,7 @@ from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.tables.losses import load_loss
-from bayesbrush.project import edits
-from bayesbrush.project.document import Project
-from bayesbrush.project.imports import LabelOptions
+from bayesbrush.project.imports import LabelOptions, without_placeholders
 from bayesbrush_app.gui.commands.label_files import ask_label_file
 from bayesbrush_app.gui.commands.reading import ReadingForm
 from bayesbrush_app.gui.state.tasks import Tasks
@@ -67,7 +65,7 @@ class Importing:
             notes: list[str] = []
 
             def edit(analysis: Analysis) -> Analysis:
-                analysis, notes[:] = analysis.edited(_without_placeholders).with_labels(entry, path, options)
+                analysis, notes[:] = analysis.edited(without_placeholders).with_labels(entry, path, options)
                 return analysis
 
             def tell_notes() -> None:
@@ -95,7 +93,7 @@ class Importing:
             if answer == "Replace it":
                 analysis = analysis.of(replace(analysis.project, test=None))
             elif not as_test:
-                analysis = analysis.edited(_without_placeholders)
+                analysis = analysis.edited(without_placeholders)
             for path in paths:
                 analysis = analysis.with_table(path, as_test)
             return analysis
@@ -108,12 +106,3 @@ class Importing:
 
     def _read_loss(self, path: Path) -> None:
         self._tasks.edit(f"Reading {path.name}", "import of losses", lambda now: now.of(load_loss(now.project, path)))
-
-
-def _without_placeholders(project: Project) -> Project:
-    """The two classes that a new project starts with give way to a file's, if they were never touched."""
-    fresh = edits.add_class(edits.add_class(Project()))
-    own, usual = ([replace(one, colour="#000000") for one in each.classes] for each in (project, fresh))
-    if project.sample_counts.any() or (own, project.loss) != (usual, fresh.loss):
-        return project
-    return edits.delete_category(edits.delete_category(project, 1), 2)

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 
 from bayesbrush.evaluation.map_check import Truth, map_signature
 from bayesbrush.evaluation.sampling import USUAL_POINTS
-from bayesbrush.io.export.results import checked_voxel
 from bayesbrush.io.tables.points import write_points
 from bayesbrush.project.document import UNANSWERED
 from bayesbrush.project.imports import LabelOptions
+from bayesbrush.tables.checked import checked_voxel
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.commands.exporting import Exporting
 from bayesbrush_app.gui.commands.label_files import ask_label_file

@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QWidget
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.evaluation.map_check import CheckEstimate, Interval, Truth
 from bayesbrush.project.document import Project
-from bayesbrush_app.gui.panels.confusion_matrix import show_confusion, summary
-from bayesbrush_app.gui.panels.matrix import Matrix
 from bayesbrush_app.gui.widgets.basic import Choice, Listing, column
+from bayesbrush_app.gui.widgets.confusion_matrix import show_confusion, summary
+from bayesbrush_app.gui.widgets.matrix import Matrix
 from bayesbrush_app.wording import UNKNOWN, area_unit, number, percent, with_interval
 
 _VIEWS = {"areas": "Areas", "classes": "Precision and recall", "matrix": "Matrix"}

@@ -9,13 +9,13 @@ from bayesbrush._util.words import counted
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.validation import ESTIMATES
 from bayesbrush_app.gui.canvas.canvas import Canvas
-from bayesbrush_app.gui.panels.confusion_matrix import Shown, show_confusion, summary
 from bayesbrush_app.gui.panels.map_figures import MapFigures
-from bayesbrush_app.gui.panels.matrix import Matrix
 from bayesbrush_app.gui.state.checking import Checking
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, heading, row
+from bayesbrush_app.gui.widgets.confusion_matrix import Shown, show_confusion, summary
+from bayesbrush_app.gui.widgets.matrix import Matrix
 from bayesbrush_app.wording import percent
 
 _CLOSE_UP = 2.0

@@ -26,7 +26,6 @@ from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush_app.gui.commands.exporting import Exporting
 from bayesbrush_app.gui.commands.importing import Importing
-from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Edit, Workspace
 from bayesbrush_app.gui.widgets import dialogs
@@ -40,6 +39,7 @@ from bayesbrush_app.gui.widgets.basic import (
     slider,
     without_mnemonics,
 )
+from bayesbrush_app.gui.widgets.matrix import Cell, Heading, Matrix
 from bayesbrush_app.wording import percent
 
 _MOST_TIMES = 1_000_000

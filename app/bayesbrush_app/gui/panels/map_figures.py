@@ -4,12 +4,12 @@ from PySide6.QtWidgets import QWidget
 
 from bayesbrush._util.words import counted
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush_app.gui.panels.confusion_matrix import show_confusion
-from bayesbrush_app.gui.panels.matrix import Matrix
 from bayesbrush_app.gui.state.checking import Checking
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Note, column, heading, tip
+from bayesbrush_app.gui.widgets.confusion_matrix import show_confusion
+from bayesbrush_app.gui.widgets.matrix import Matrix
 from bayesbrush_app.wording import figures, with_interval
 
 _EXPECTED = "The model's own estimate, from how sure it is of each pixel. Check the map for a figure to publish."

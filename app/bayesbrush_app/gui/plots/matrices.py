@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QGridLayout, QScrollArea, QWidget
 
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.project.document import Project
-from bayesbrush_app.gui.panels.confusion_matrix import show_confusion
-from bayesbrush_app.gui.panels.matrix import Matrix
 from bayesbrush_app.gui.widgets.basic import column, heading
+from bayesbrush_app.gui.widgets.confusion_matrix import show_confusion
+from bayesbrush_app.gui.widgets.matrix import Matrix
 from bayesbrush_app.wording import percent
 
 _ACROSS = 2

@@ -50,6 +50,8 @@ class MainWindow(Workbench):
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
             recolour_icons(self.palette())
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and hasattr(self, "menus"):
+            self.study.judge()
         super().changeEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

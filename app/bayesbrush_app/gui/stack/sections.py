@@ -11,7 +11,6 @@ from bayesbrush._util.threads import give_way
 from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.image import Block
 from bayesbrush.io.export.render import Stretch, palette
-from bayesbrush.mapper import Mapper
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.predict.sections import StackMap, cut, depths_shown, is_large, lines_through
@@ -131,7 +130,11 @@ class Sections(QObject):
         if key == self._map_key:
             return
         # Features of their own, or a whole stack's would push out those of the view.
-        analysis, mapper, features = self._workspace.analysis, Mapper(project, fitted.model), FeatureStore()
+        analysis, mapper, features = (
+            self._workspace.analysis,
+            self._workspace.analysis.mapper(fitted.model),
+            FeatureStore(),
+        )
 
         def predictor_at(depth: int) -> Predictor:
             return mapper.predictor(analysis.image(entry.at_plane(entry.plane | {axis: depth})), entry.name, features)

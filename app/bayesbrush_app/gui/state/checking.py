@@ -10,7 +10,8 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush.batch.checking import CHECKED_TABLE, draw_study_points, write_checked_table
+from bayesbrush.batch.checking import checked_rows, draw_study_points, write_checked_table
+from bayesbrush.batch.tables import CHECKED
 from bayesbrush.data.reading import Reading
 from bayesbrush.evaluation.map_check import CheckEstimate, estimate, regions_signature
 from bayesbrush.io.tables.points import read_answers
@@ -157,17 +158,16 @@ class Checking(QObject):
             return
 
         def work() -> list[str]:
-            in_run = {row.key[0] for row in findings.study.rows}
-            if not (all(place.path in in_run for place in check.places) and estimate(check, project)):
+            if checked_rows(project, findings.study) is None:
                 return []
             folder = findings.study.folder
-            return [f"Saved {CHECKED_TABLE} in {folder.name}.", *write_checked_table(folder, project)]
+            return [f"Saved {CHECKED} in {folder.name}.", *write_checked_table(folder, project)]
 
         def done(sentences: list[str]) -> None:
             if sentences:
                 self._workspace.said.emit(" ".join(sentences))
 
-        self._tasks.run(f"Writing {CHECKED_TABLE}", work, done)
+        self._tasks.run(f"Writing {CHECKED}", work, done)
 
     def locate(self, place: Place, done: Callable[[ProjectImage], object], failed: Callable[[str], None]) -> None:
         """Find the entry that shows a place, opening its file if need be. It does not join the project."""

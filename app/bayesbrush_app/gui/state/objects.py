@@ -124,9 +124,14 @@ class ObjectEditor(QObject):
             return objects.anchor(number)
 
         self.select(_NOTHING)
-        self._edit(kind, lambda: tuple(map(anchor, numbers)))
+        self._edit(kind, lambda: tuple(map(anchor, numbers)), objects.pixels(np.array(numbers)))
 
-    def _edit(self, kind: Literal["delete", "merge", "cut"], locate: Callable[[], tuple[Position, ...]]) -> None:
+    def _edit(
+        self,
+        kind: Literal["delete", "merge", "cut"],
+        locate: Callable[[], tuple[Position, ...]],
+        pixels: tuple[int, ...] = (),
+    ) -> None:
         entry, history, deep = self._keeper(), self._workspace.history, self.deep
 
         def done(points: tuple[Position, ...]) -> None:
@@ -134,7 +139,8 @@ class ObjectEditor(QObject):
                 self._workspace.said.emit("Nothing was cut: draw the line right across an object.")
             elif entry and self._workspace.history is history:
                 self._workspace.edit(
-                    _EDIT_NAMES[kind], lambda project: _with_edit(project, entry, ObjectEdit(kind, points, deep))
+                    _EDIT_NAMES[kind],
+                    lambda project: _with_edit(project, entry, ObjectEdit(kind, points, deep, pixels)),
                 )
 
         self._editing.submit(locate, done)

@@ -15,13 +15,11 @@ from bayesbrush.data.image import Image
 from bayesbrush.evaluation.advice import DoubtfulStroke, doubtful_strokes
 from bayesbrush.evaluation.forecast import Forecast
 from bayesbrush.evaluation.map_check import Truth
-from bayesbrush.evaluation.validation import Tested
-from bayesbrush.mapper import Mapper
+from bayesbrush.evaluation.validation import Tested, usual_estimate
 from bayesbrush.model.decision.loss import LossMatrix, for_classes, mistakes_are_equal
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.model import Model
 from bayesbrush.predict.class_map import ClassMap
-from bayesbrush.predict.draft import SLOW_MODELS, draft_model
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project
 from bayesbrush_app.gui.state.worker import Priority, publish
@@ -124,9 +122,9 @@ class Results(QObject):
 
     @property
     def estimate(self) -> str:
-        has_test = self._workspace.project.test is not None
-        if self._estimate is None or (self._estimate == "test" and not has_test):
-            return "test" if has_test else "cross-validation"
+        project = self._workspace.project
+        if self._estimate is None or (self._estimate == "test" and project.test is None):
+            return usual_estimate(project)
         return self._estimate
 
     def choose_estimate(self, estimate: str) -> None:
@@ -148,7 +146,7 @@ class Results(QObject):
 
     def count_exactly(self) -> None:
         """Make the whole map, and once for each fit, the map that equal costs would give."""
-        image, fitted, project = self._workspace.image, self.fitted, self._workspace.project
+        image, fitted, analysis = self._workspace.image, self.fitted, self._workspace.analysis
         if not (image and fitted and (cached := fitted.predictor)):
             return
         has_equal = self._equal is not None and self._equal[0] is fitted
@@ -156,15 +154,14 @@ class Results(QObject):
         def work() -> Array | None:
             if image.bounds.area > _MOST_PIXELS_AT_ONCE:
                 give_way(_BREATHER)
-            mapper, predictor = Mapper(project, fitted.model), cached
+            mapper, predictor = analysis.mapper(fitted.model), cached
             if image.bounds.area > _MOST_PIXELS_CACHED:  # its features would push those of the view out of the cache
                 predictor = cached.with_store(FeatureStore())
             class_map = mapper.class_map(predictor)
             publish(self._mapped, class_map)
-            equal_costs = LossMatrix.zero_one(fitted.model.outcome_ids)
-            if mapper.loss == equal_costs:
+            if mapper.loss == mapper.equal_loss:
                 return class_map.counts
-            return None if has_equal or mistakes_are_equal(mapper.loss) else predictor.counts(equal_costs)
+            return None if has_equal or mistakes_are_equal(mapper.loss) else mapper.equal_counts(predictor)
 
         def done(equal_counts: Array | None) -> None:
             if equal_counts is not None and not has_equal:
@@ -211,7 +208,7 @@ class Results(QObject):
         has_news = fitted is None or fitted.analysis.project.sample_sources != analysis.project.sample_sources
 
         def work() -> Fitted:
-            draft = _draft(analysis, image, entry.name) if entry and image else None
+            draft = Draft(image, quick) if entry and image and (quick := analysis.draft(entry)) else None
             if draft and has_news and analysis.fit_so_far.model is None:
                 publish(self._show_draft, draft)
             predictor = analysis.predictor(entry) if entry and image else None
@@ -307,11 +304,3 @@ class Results(QObject):
             self.assessed.emit()
 
         self._assessing.submit(work, done)
-
-
-def _draft(analysis: Analysis, image: Image, name: str) -> Draft | None:
-    project = analysis.project
-    if project.settings.model not in SLOW_MODELS:
-        return None
-    model = draft_model(analysis.samples(), project.channels, project.settings)
-    return Draft(image, Mapper(project, model).predictor(image, name, analysis.features))

@@ -11,11 +11,13 @@ from PySide6.QtCore import QObject, QSettings, Signal
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.analysis import Analysis
 from bayesbrush.batch.options import Options
-from bayesbrush.batch.run import Summary, run_batch
+from bayesbrush.batch.run import Summary, run_batch, would_change
 from bayesbrush.batch.study import Row, Study
 from bayesbrush.batch.tables import summary_table
-from bayesbrush.project.document import Project
+from bayesbrush.evaluation.map_check import as_run
+from bayesbrush.project.document import Project, ProjectImage
 from bayesbrush_app.gui.state.tasks import Tasks
+from bayesbrush_app.gui.state.worker import Priority
 from bayesbrush_app.gui.state.workspace import Workspace
 
 
@@ -35,7 +37,6 @@ class Request(msgspec.Struct, frozen=True):
 class Findings:
     study: Study
     project: Project  # as it was when the maps were made
-    made_with: object  # see `_decisions`; None if the maps are another model's
     table: list[Sequence[object]]  # the header, then a line for each of the study's rows
     summary: Summary | None = None  # None for results that were only opened
     ranked: list[Row] = field(default_factory=list)
@@ -43,23 +44,25 @@ class Findings:
 
 class StudyState(QObject):
     changed = Signal()
+    judged = Signal()  # `is_current` changed
     finished = Signal()  # there are new findings to look at
 
     def __init__(self, workspace: Workspace, tasks: Tasks) -> None:
         super().__init__(workspace)
         self._workspace, self._tasks = workspace, tasks
         self.findings: Findings | None = None
-        self._options = Options()
+        self.is_current = True  # whether running again would change nothing
         self._request: Request | None = None  # of this window's latest run
-        workspace.replaced.connect(self._forget)
+        self._shared_from: object = None  # the source of the image whose regions that run gave to all
+        self._judging = workspace.workers.lane(priority=Priority.BACKGROUND)
+        self._reopening = workspace.workers.lane(priority=Priority.BACKGROUND)
+        self._judged: Project | None = None
+        workspace.replaced.connect(self._reopen)
+        workspace.changed.connect(self._follow_project)
 
     @property
     def output(self) -> Path | None:
         return self.findings.study.folder if self.findings else None
-
-    @property
-    def is_current(self) -> bool:
-        return bool(self.findings and self.findings.made_with == _decisions(self._workspace.analysis))
 
     @property
     def is_running(self) -> bool:
@@ -77,14 +80,15 @@ class StudyState(QObject):
 
     def run(self, request: Request) -> None:
         QSettings().setValue(self._settings_key(), msgspec.json.encode(request).decode())
-        self._request, self._options = request, options_of(request, self._workspace)
+        self._request, self._shared_from = request, self._workspace.entry and self._workspace.entry.source
         self.repeat()
 
     def repeat(self) -> None:
         """Run again with the project as it now is. Files whose results would not change are skipped."""
-        analysis, request, options = self._workspace.analysis, self._request, self._options
+        analysis, request = self._workspace.analysis, self._request
         if request is None or self.is_running:
             return
+        options = self._options(request)
 
         def work() -> Findings:
             paths, folder = [Path(path) for path in request.inputs], Path(request.output)
@@ -105,6 +109,37 @@ class StudyState(QObject):
 
         self._load("Reading the results", work, then=lambda: setattr(self, "_request", None))
 
+    def judge(self) -> None:
+        """Find out whether the run is current. Files can change unseen, so the window asks when it gets the focus."""
+        analysis, findings, request = self._workspace.analysis, self.findings, self._request
+        self._judged = analysis.project
+        if findings is None or self.is_running:
+            self._judging.cancel()
+            return
+        options, failed = request and self._options(request), findings.summary.failed if findings.summary else []
+
+        def work() -> bool:
+            if not (request and options):
+                return findings.study.is_current(analysis.mapper())
+            paths, folder = [Path(path) for path in request.inputs], Path(request.output)
+            return not would_change(analysis, paths, folder, options, request.named or "*", failed)
+
+        def done(is_current: bool) -> None:
+            if is_current != self.is_current:
+                self.is_current = is_current
+                self.judged.emit()
+
+        self._judging.submit(work, done, lambda _: done(False))
+
+    def _follow_project(self) -> None:
+        if self._workspace.project is not self._judged:
+            self.judge()
+
+    def _options(self, request: Request) -> Options:
+        """With the shared regions as they are now."""
+        sharing = next((entry for entry in self._workspace.project.images if entry.source == self._shared_from), None)
+        return options_of(request, sharing)
+
     def visit(self, row: Row, then: Callable[[], object]) -> None:
         """Show its image, which joins the project only when it is painted."""
         analysis, place = self._workspace.analysis, row.place(len(row.result.planes) // 2)
@@ -119,11 +154,12 @@ class StudyState(QObject):
 
         def done(findings: Findings) -> None:
             if self._workspace.history is history:
-                self.findings = findings
+                self.findings, self.is_current = findings, True
                 if then:
                     then()
                 self.changed.emit()
                 self.finished.emit()
+                self.judge()
 
         self._tasks.run(title, work, done)
 
@@ -132,30 +168,33 @@ class StudyState(QObject):
         images = self._workspace.project.images
         return f"runs/{images[0].digest[:16] if images else 'tables'}"
 
-    def _forget(self) -> None:
+    def _reopen(self) -> None:
+        """A saved project comes back with its latest run, if that is still there."""
         self.findings = self._request = None
+        self._judging.cancel()
         self.changed.emit()
+        analysis, history, request = self._workspace.analysis, self._workspace.history, self.remembered
+        if not (request and self._workspace.path):
+            return
+
+        def done(findings: Findings) -> None:
+            if findings.study.rows and self._workspace.history is history and self.findings is None:
+                self.findings, self._request = findings, None if request.regions == "these" else request
+                self.changed.emit()
+                self.judge()
+
+        self._reopening.submit(lambda: _findings(analysis, Study.read(Path(request.output))), done, lambda _: None)
 
 
-def options_of(request: Request, workspace: Workspace) -> Options:
+def options_of(request: Request, sharing: ProjectImage | None) -> Options:
     options = Options(request.format or None, **dict.fromkeys(request.extras, True))  # type: ignore[arg-type]
     if request.regions == "files":
         return replace(options, regions=Path(request.region_files))
-    if request.regions == "these" and workspace.entry:
-        return replace(options, regions=workspace.entry.regions)
+    if request.regions == "these" and sharing:
+        return replace(options, regions=sharing.regions)
     return options
 
 
-def _decisions(analysis: Analysis) -> object:
-    """Equal between two snapshots when a run would make the same maps and counts."""
-    project = analysis.project
-    regions = {entry.digest: entry.regions for entry in project.images if entry.regions}
-    marks = regions, project.touch_up_sources
-    return analysis.fit_key, project.loss, project.settings, project.objects, project.map_regions, marks
-
-
 def _findings(analysis: Analysis, study: Study) -> Findings:
-    made_with = _decisions(analysis) if study.model == analysis.mapper().digest else None
-    return Findings(
-        study, analysis.project, made_with, list(summary_table(analysis.project, study)), ranked=study.ranked
-    )
+    project = as_run(analysis.project, study.choices)
+    return Findings(study, project, list(summary_table(project, study)), ranked=study.ranked)

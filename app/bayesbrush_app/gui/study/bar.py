@@ -47,7 +47,8 @@ class StudyBar(QWidget):
         line.setStretch(3, 1)
         workspace.changed.connect(self._follow_image)
         workspace.replaced.connect(self._forget)
-        study.changed.connect(self._refresh)
+        for signal in (study.changed, study.judged):
+            signal.connect(self._refresh)
 
     def set_on_sheet(self, on_sheet: bool) -> None:
         self._on_sheet = on_sheet
@@ -76,7 +77,7 @@ class StudyBar(QWidget):
         entry, sentences, lit_otherwise = self._workspace.entry, [], bool(review and review.lighting_shift)
         self._needed |= bool(findings or (review and review.warnings))
         if findings and not self._study.is_current:
-            sentences.append("The project has changed since the run.")
+            sentences.append("The project or a file has changed since the run.")
         if entry and not self._on_sheet:
             sentences.append(f"{entry.name}: {review.reason}." if review else entry.name)
         if findings and self._on_sheet:

@@ -124,7 +124,7 @@ class RunForm:
         if request.regions == "files" and len(self._region_files.paths) != 1:
             return "Choose one file of regions for all images, or a folder with a file for each."
         try:
-            options_of(request, self._workspace)
+            options_of(request, self._workspace.entry)
         except BayesBrushError as error:
             return str(error)
         return ""

@@ -99,7 +99,12 @@ class Note(QLabel):
         self.setWordWrap(True)
         self.setMinimumWidth(1)
         if warning:
-            self.setStyleSheet("background: rgba(230, 159, 0, 60); border-radius: 3px; padding: 3px")
+            # Not by a style sheet, which would keep the text's colour through a change of theme.
+            palette = QPalette()
+            palette.setColor(QPalette.ColorRole.Window, QColor(230, 159, 0, 60))
+            self.setPalette(palette)
+            self.setAutoFillBackground(True)
+            self.setMargin(3)
         if not text:
             self.hide()
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.words import listed
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import Metadata
 from bayesbrush.io.images.axes import axes_of_array, could_be_image
@@ -38,12 +39,23 @@ def read_hdf5(path: Path, number: int | None) -> Series:
             pixel_size=_pixel_size(dataset, tags),
             series_names=names,
             series=index + 1,
+            files=_sources(path, dataset),
         )
         array, chunk = _Dataset(stamp, dataset), dataset.chunks
     if chunk is None:
         return Series(array, axes, metadata, axes_note=note)
     cached = ChunkedArray(path, array.shape, array.dtype, chunk, array.__getitem__)
     return Series(cached, axes, metadata, by_window=cached.chunk_bytes <= LARGEST_CACHED_CHUNK, axes_note=note)
+
+
+def _sources(path: Path, dataset: Any) -> tuple[Path, ...]:
+    """The other files that hold its pixels. HDF5 would read zeros in place of one that is missing."""
+    virtual = [source.file_name for source in dataset.virtual_sources()] if dataset.is_virtual else []
+    names = [*virtual, *(name for name, _, _ in dataset.external or ())]
+    files = tuple(dict.fromkeys(path.parent / name for name in names if name != "." and "%b" not in name))
+    if missing := [file.name for file in files if not file.is_file()]:
+        raise BayesBrushError(f"{path.name} keeps its pixels in other files, and these are missing: {listed(missing)}.")
+    return files
 
 
 def _opened(path: Path) -> Any:

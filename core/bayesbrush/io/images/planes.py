@@ -20,6 +20,7 @@ from bayesbrush.io.images.pixels import no_data_mask, require_decodable, require
 from bayesbrush.io.images.series import Series, StoredArray
 
 MOST_PLANES = 1_000_000
+MOST_PIXELS_IN_PLANE = 10**11
 _LOAD_WHOLE_UP_TO = 160 * 2**20
 _SMALL_PLANE = 2**20
 
@@ -107,6 +108,10 @@ class _PlaneReader:
             raise BayesBrushError(f"Pixels must be real numbers, and those of {name} are {array.dtype}.")
         if not isinstance(array, np.ndarray):
             require_within_limits(self._path, *self.size_of(array))
+        if (pixels := math.prod(self.size_of(array))) > MOST_PIXELS_IN_PLANE:
+            raise BayesBrushError(
+                f"{name} claims {pixels:,} pixels in a plane, and the limit is {MOST_PIXELS_IN_PLANE:,}."
+            )
         if channels > MOST_CHANNELS:
             raise BayesBrushError(
                 f"{name} claims {channels:,} channels, and the limit is {MOST_CHANNELS:,}. "

@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush.data.image import Image
 from bayesbrush.io.files import reading
-from bayesbrush.io.labels.json_text import read_json
 
 if TYPE_CHECKING:
-    from bayesbrush.io.labels.outlines import OutlineFile
+    pass
 
 SHAPEFILE_START = b"\0\0\x27\x0a"
 _SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")
@@ -88,17 +86,3 @@ def members(archive: zipfile.ZipFile, suffix: str) -> list[zipfile.ZipInfo]:
         for member in archive.infolist()
         if member.filename.lower().endswith(suffix) and not Path(member.filename).name.startswith("._")
     ]
-
-
-def read_outlines(path: Path, kind: Format, image: Image) -> "OutlineFile":
-    """The outlines of a file in one of `OUTLINE_FORMATS`, in the image's pixels."""
-    from bayesbrush.io.labels import geojson, gis, imagej, labelme
-
-    if kind is Format.GIS:
-        return gis.read_gis(path, image)
-    if kind is Format.IMAGEJ:
-        return imagej.read_rois(path, image)
-    content = read_json(path)
-    if isinstance(content, dict) and "shapes" in content:
-        return labelme.read_labelme(path, content, image)
-    return geojson.read_geojson(path, content, image)

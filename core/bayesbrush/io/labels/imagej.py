@@ -15,6 +15,7 @@ from roifile import ROI_COLOR_NONE, ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRo
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.image import Image
 from bayesbrush.io.labels.formats import members
 from bayesbrush.io.labels.outlines import (
@@ -113,8 +114,11 @@ def _plane(path: Path, roi: Any, image: Image) -> dict[str, int] | None:
 
 def _geometry(roi: Any) -> Any:
     if roi.composite:
-        rings = (valid_area([[ring]]) for ring in _path_rings(roi.multi_coordinates.tolist()) if len(ring) >= 3)
-        return reduce(shapely.symmetric_difference, rings, shapely.Polygon())
+        areas = [valid_area([[ring]]) for ring in _path_rings(roi.multi_coordinates.tolist()) if len(ring) >= 3]
+        while len(areas) > 1:  # in pairs, since one at a time takes the square of their number
+            checkpoint()
+            areas = [reduce(shapely.symmetric_difference, areas[at : at + 2]) for at in range(0, len(areas), 2)]
+        return areas[0] if areas else shapely.Polygon()
     if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
         left, top, right, bottom = roi.left, roi.top, roi.right, roi.bottom
         if roi.subpixelrect:

@@ -17,6 +17,7 @@ from bayesbrush.io.geo.projection import to_pixels
 from bayesbrush.project.regions import FARTHEST
 
 LONGITUDE_LATITUDE = "EPSG:4326"
+_MOST_CROSSINGS, _EDGES_AT_ONCE = 1000, 32
 _DECIMALS = 6  # of a pixel; the rest is the rounding of map coordinates
 
 
@@ -78,8 +79,25 @@ def valid_area(polygons: Iterable[Sequence[ArrayLike]]) -> Any:
     given = [shapely.Polygon(rings[0], rings[1:]) for rings in polygons]
     if (whole := shapely.MultiPolygon(given)).is_valid:
         return whole
+    for polygon in given:
+        _require_untangled(polygon)
     repaired = [part for polygon in given for part in parts(shapely.make_valid(polygon))]
     return shapely.union_all([part for part in repaired if part.geom_type == "Polygon"])
+
+
+def _require_untangled(polygon: Any) -> None:
+    """Mending crossed edges takes more than the square of their number, and cannot be interrupted."""
+    if polygon.is_valid:
+        return
+    rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(polygon)]
+    edges = shapely.linestrings(np.concatenate([np.stack([ring[:-1], ring[1:]], axis=1) for ring in rings]))
+    tree, crossings = shapely.STRtree(edges), 0
+    for start in range(0, len(edges), _EDGES_AT_ONCE):
+        crossings += tree.query(edges[start : start + _EDGES_AT_ONCE], predicate="crosses").shape[1]
+        if crossings > 2 * _MOST_CROSSINGS:  # each is met from both its edges
+            raise BayesBrushError(
+                f"An outline crosses itself over {_MOST_CROSSINGS:,} times, so its corners must be out of order."
+            )
 
 
 def moved(outlines: list[Outline], move: Callable[[Array], Array]) -> list[Outline]:

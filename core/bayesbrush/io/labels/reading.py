@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bayesbrush.data.image import Image
 from bayesbrush.io.files import reading
-from bayesbrush.io.labels.formats import OUTLINE_FORMATS, Format, format_of, read_outlines
+from bayesbrush.io.labels.formats import OUTLINE_FORMATS, Format, format_of
 from bayesbrush.io.labels.label_images import read_label_image
 from bayesbrush.io.labels.labkit import read_labeling, read_tiff_labeling
 from bayesbrush.project.imports import FoundLabels, LabelOptions
@@ -26,6 +26,7 @@ def read_labels(
     kind = format_of(path)
     with reading(path, kind.value):
         if kind in OUTLINE_FORMATS:
+            from bayesbrush.io.labels.outline_files import read_outlines
             from bayesbrush.io.labels.outline_labels import outline_labels
 
             return outline_labels(path, read_outlines(path, kind, image), image, options, thin)
@@ -48,6 +49,7 @@ def class_fields(path: Path, image: Image) -> dict[str, list[str]]:
     if (kind := format_of(path)) not in OUTLINE_FORMATS:
         return {}
     from bayesbrush.io.labels.fields import candidate_fields
+    from bayesbrush.io.labels.outline_files import read_outlines
 
     with reading(path, kind.value):
         file = read_outlines(path, kind, image)

@@ -12,10 +12,11 @@ from bayesbrush._util.words import listed
 from bayesbrush.data.image import Image
 from bayesbrush.io.files import reading
 from bayesbrush.io.labels.fields import candidate_fields
-from bayesbrush.io.labels.formats import OUTLINE_FORMATS, format_of, read_outlines
+from bayesbrush.io.labels.formats import OUTLINE_FORMATS, format_of
 from bayesbrush.io.labels.geojson import Feature, write_geojson
 from bayesbrush.io.labels.gis import write_gis
 from bayesbrush.io.labels.imagej_writing import write_rois
+from bayesbrush.io.labels.outline_files import read_outlines
 from bayesbrush.io.labels.outlines import Outline, field_text, left_out_note, polygons_of, repair_note, valid_area
 from bayesbrush.project.regions import Region, unique_names
 

@@ -114,6 +114,9 @@ def copy_images(project: Project, companions: dict[Path, tuple[Path, ...]], fold
     for entry in project.images:
         path = places.get(entry.path, entry.path)
         project = edits.change_image(project, entry.id, path=path, reading=moved(entry.reading))
+    if check := project.study_check:
+        copies = (replace(one, path=places.get(one.path, one.path), reading=moved(one.reading)) for one in check.places)
+        project = replace(project, study_check=replace(check, places=tuple(copies)))
     return replace(project, reading=moved(project.reading))
 
 

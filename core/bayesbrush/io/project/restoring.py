@@ -103,6 +103,9 @@ class _Parts:
             scope=check.scope,
             regions_signature=check.regions_signature,
             of_stack=check.of_stack,
+            run_signature=check.run_signature,
+            run_choices=check.run_choices,
+            blind=check.blind,
         )
 
     def reading(self, reading: Reading) -> Reading:

@@ -12,7 +12,7 @@ from bayesbrush.io.project.stored_features import StoredKept
 from bayesbrush.io.project.stored_model import StoredModel
 from bayesbrush.model.settings import Settings
 from bayesbrush.project.display import Display
-from bayesbrush.project.document import Category
+from bayesbrush.project.document import Category, RunChoices
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings
 from bayesbrush.project.regions import MapRegions, Region
 
@@ -46,6 +46,9 @@ class StoredCheck(msgspec.Struct, kw_only=True):
     scope: str = ""
     regions_signature: str = ""
     of_stack: bool = False
+    run_signature: str = ""
+    run_choices: RunChoices | None = None
+    blind: bool = False  # where it is not known, it is not claimed
 
 
 class StoredPixels(msgspec.Struct):

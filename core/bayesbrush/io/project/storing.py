@@ -123,6 +123,9 @@ def _check(check: MapCheck | None, archive: ArchiveWriter, folder: Path) -> stor
         scope=check.scope,
         regions_signature=check.regions_signature,
         of_stack=check.of_stack,
+        run_signature=check.run_signature,
+        run_choices=check.run_choices,
+        blind=check.blind,
     )
 
 

@@ -61,7 +61,7 @@ def read_answers(path: Path, project: Project, check: MapCheck, places: Sequence
             answers[int(number) - 1] = _answer(project, grid, row, class_column)
     if not np.any(answers != UNANSWERED):
         raise BayesBrushError(f"{path.name} has no answers: write each point's true class, or {SKIP}, under “class”.")
-    return replace(check, answers=answers)
+    return replace(check, answers=answers, blind=False)
 
 
 def _answer(project: Project, grid: Grid, row: Row, column: int) -> int:

@@ -7,7 +7,6 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush.measure.objects.blocks import Cuboid
-from bayesbrush.measure.objects.filters import local_maximum
 from bayesbrush.measure.objects.stack import Stack
 
 _PATCH, _MOST_PATCHES = 256, 32
@@ -73,7 +72,9 @@ def _samples(stack: Stack, class_id: int, plane: int, box: Box) -> list[Array]:
     """Three (n, C) arrays: some of the class's pixels, some of those around them, and the grain within it."""
     pixels, valid = stack.images[plane].read(box)
     inside = stack.maps[plane].read(box) == class_id
-    around = local_maximum(inside[None], (0, _SURROUND, _SURROUND))[0] & ~inside
+    from scipy.ndimage import maximum_filter
+
+    around = maximum_filter(inside, 2 * _SURROUND + 1, mode="nearest") & ~inside
     if valid is not None:
         inside, around = inside & valid, around & valid
 

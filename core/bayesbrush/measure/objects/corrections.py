@@ -15,9 +15,11 @@ from bayesbrush.measure.objects.blocks import Cuboid, Runs
 from bayesbrush.measure.objects.measures import NO_OBJECT, Extents, Measures, measure
 from bayesbrush.measure.objects.segmentation import Segmentation
 from bayesbrush.project.objects import ObjectEdit, Position
+from bayesbrush.project.runs import Runs as PixelRuns
 from bayesbrush.project.shapes import brush_segment, merged
 
 LARGEST_CUT = 16_000_000  # pixels in the object's box
+_MOST_GROWTH, _SLACK = 3, 20  # a factor, and pixels
 _KNIFE = 1.5  # pixels: just wide enough that no two on opposite sides touch at a corner
 
 
@@ -43,10 +45,12 @@ class Corrected:
         self._made: list[Extents] = []  # one object in each
         self._pixels: dict[int, int] = {}  # of those
         self._successors: dict[int, int] = {}  # what became of an id: another, or 0 if it is gone
+        self._deleted: list[int] = []
         tally = dict.fromkeys(("delete", "merge", "cut", "missed"), 0)
         for edit in (edit for edit in edits if edit.deep == self.stack.deep):
             checkpoint()
-            changed = {"delete": self._delete, "merge": self._merge, "cut": self._cut}[edit.kind](edit.points)
+            points = self._still_meant(edit)
+            changed = {"delete": self._delete, "merge": self._merge, "cut": self._cut}[edit.kind](points)
             tally[edit.kind] += sum(index < self.first_made for index in changed)
             tally["missed"] += not changed
         self.changes = Changes(*tally.values())
@@ -58,8 +62,28 @@ class Corrected:
             pairs = zip(found.measures, self._measure_made(), strict=True)
             self.measures = Measures(*(np.concatenate([old, new[1:]]) for old, new in pairs))
 
+    def deleted_pixels(self) -> list[PixelRuns]:
+        """Of each object that was deleted from a single plane."""
+        found = []
+        for window in (self._extents_of(index).cuboid(0) for index in self._deleted):
+            ids = self.ids.read(window)[0]
+            found.append(PixelRuns.of_mask((ids > 0) & (self.current[ids] == 0), window.box))
+        return found
+
+    def _still_meant(self, edit: ObjectEdit) -> Sequence[Position]:
+        """Its points, less those at which a far larger object now lies than the one that was chosen."""
+        if not edit.pixels:
+            return edit.points
+        pairs = zip(edit.points, edit.pixels, strict=True)
+        return [
+            point
+            for point, size in pairs
+            if all(self._pixels_of(n) <= _MOST_GROWTH * size + _SLACK for n in self._at([point]))
+        ]
+
     def _delete(self, points: Sequence[Position]) -> list[int]:
         targets = self._at(points)
+        self._deleted += targets
         self._successors |= dict.fromkeys(targets, 0)
         return targets
 

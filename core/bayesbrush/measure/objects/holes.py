@@ -1,6 +1,7 @@
 """The pixels that objects are made of: those of the counted classes, with or without their holes."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def counted_classes(stack: Stack, class_ids: Sequence[int], fill_holes: bool, ti
     holes = {}
     for index, class_id in enumerate(class_ids if fill_holes else ()):
         with part_of_progress(index / len(class_ids), 1 / len(class_ids)):
-            holes[class_id] = _holes(stack, class_id, tile)
+            holes[class_id] = holes_in(partial(_of_class, stack, class_id), stack.bounds, stack.axes, tile)
 
     def read(window: Cuboid) -> Array:
         actions = stack.actions(window)
@@ -40,11 +41,15 @@ def counted_classes(stack: Stack, class_ids: Sequence[int], fill_holes: bool, ti
     return read
 
 
-def _holes(stack: Stack, class_id: int, tile: Shape | None) -> tuple[Components, Array]:
-    """The connected gaps in a class, and the size of each that is a hole."""
-    gaps = Components(
-        lambda window: (stack.actions(window) != class_id).view(np.uint8), stack.bounds, diagonal=False, tile=tile
-    )
+def holes_in(
+    inside: Reader, bounds: Cuboid, axes: Sequence[int], tile: Shape | None = None
+) -> tuple[Components, Array]:
+    """The connected gaps in a mask, and the size of each that is a hole: one that reaches no end of these axes."""
+    gaps = Components(lambda window: (~inside(window)).view(np.uint8), bounds, diagonal=False, tile=tile)
     starts, stops = gaps.extents
-    enclosed = ((starts > 0) & (stops < stack.bounds.shape))[:, stack.axes].all(axis=1)
+    enclosed = ((starts > 0) & (stops < bounds.shape))[:, axes].all(axis=1)
     return gaps, np.where(enclosed & (gaps.pixels > 0), gaps.pixels, _OPEN)
+
+
+def _of_class(stack: Stack, class_id: int, window: Cuboid) -> Array:
+    return np.asarray(stack.actions(window) == class_id)

@@ -10,7 +10,6 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush.measure.objects.blocks import Runs, Shape, neighbours
-from bayesbrush.measure.objects.filters import blurred, correlated, distances, local_maximum
 from bayesbrush.measure.objects.stack import Stack
 from bayesbrush.measure.objects.watershed import Basins, Borders, borders_of, climb, merge_basins
 
@@ -62,17 +61,32 @@ class Splitter:
 
     def _relief(self, mask: Array, brightness: Array, trust: np.float32) -> tuple[Array, Array]:
         """The height of each pixel, and how much dimmer it is than its surroundings."""
-        fine, coarse = (blurred(brightness, sigma * self._per_pixel) for sigma in (_FINE_BLUR, _COARSE_BLUR))
-        top = np.maximum(local_maximum(fine, [round(_NEARBY * steps) for steps in self._per_pixel]), _DIMMEST_TOP)
+        from scipy import ndimage
+
+        sigmas = (sigma * self._per_pixel for sigma in (_FINE_BLUR, _COARSE_BLUR))
+        fine, coarse = (ndimage.gaussian_filter(brightness, sigma, mode="nearest", truncate=3) for sigma in sigmas)
+        window = [2 * round(_NEARBY * steps) + 1 for steps in self._per_pixel]
+        top = np.maximum(ndimage.maximum_filter(fine, window, mode="nearest"), _DIMMEST_TOP)
         solid = self._without_pinholes(mask)
         # A map often bridges the gap between close objects. Their bright cores still have a waist there.
         core, share = _without_mottling(solid & (fine > _CORE_BRIGHTNESS * top), solid), _CORE_SHARE * trust
-        distance = (1 - share) * distances(solid, self._spacing) + share * distances(core, self._spacing)
+        distance = (1 - share) * self._depths(solid) + share * self._depths(core)
         # Each pass of this blur reaches only a pixel's neighbours, so nothing leaks between clumps.
-        kernels = [(side, 1 - 2 * side, side) if side else (1,) for side in self._per_pixel**2 / 4]
         for _ in range(_DISTANCE_BLURS):
-            distance = correlated(distance, kernels) * solid
+            for axis in self._axes:
+                side = self._per_pixel[axis] ** 2 / 4
+                distance = ndimage.correlate1d(distance, (side, 1 - 2 * side, side), axis, mode="nearest")
+            distance *= solid
         return distance + trust * _BRIGHTNESS_HEIGHT * (fine + coarse) / 2, trust * (coarse - fine) / top
+
+    def _depths(self, mask: Array) -> Array:
+        """float32 distances to the nearest pixel outside a mask. The array's own edge does not count."""
+        from scipy.ndimage import distance_transform_edt
+
+        if mask.all():
+            return np.zeros(mask.shape, np.float32)
+        own = mask if len(mask) > 1 else mask[0]  # a plane is quicker in two dimensions
+        return np.asarray(distance_transform_edt(own, self._spacing[-own.ndim :]), np.float32).reshape(mask.shape)
 
     def _without_pinholes(self, mask: Array) -> Array:
         gaps = _gaps(mask)

@@ -173,6 +173,9 @@ class Objects:
         """The (n, 3) starts and stops of the boxes around objects, as plane, row and column."""
         return self._corrected.extents.starts[self._ids[numbers]], self._corrected.extents.stops[self._ids[numbers]]
 
+    def pixels(self, numbers: Array) -> tuple[int, ...]:
+        return tuple(self._corrected.measures.pixels[self._ids[numbers]].tolist())
+
     def anchor(self, number: int) -> Position:
         """The point by which an edit should name an object: deep inside, where a changed map is likely to keep it."""
         from scipy.ndimage import distance_transform_cdt

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.project.document import Project
-from bayesbrush_app.gui.panels.matrix import Cell, Heading, Matrix, shade
+from bayesbrush_app.gui.widgets.matrix import Cell, Heading, Matrix, shade
 from bayesbrush_app.wording import figures, percent
 
 Shown = Literal["counts", "of class", "of all"]  # the last two are percentages
