@@ -20,7 +20,7 @@ from bayesbrush.model.settings import Settings
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.labels import Labels
 
-STUDIES = ("wbc", "isbi2012", "blood", "aerial")
+STUDIES = ("aerial", "blood", "coffee", "isbi2012", "uhcs", "vessels", "wbc")
 LIGHTS = {"× 0.8": (0.8, 0.8, 0.8), "a cast of (1, .94, .86)": (1, 0.94, 0.86), "× 1.2": (1.2, 1.2, 1.2)}
 PAINTED_IN_TURN = 3
 store = FeatureStore(256 * 2**20)

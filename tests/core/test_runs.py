@@ -75,10 +75,11 @@ def test_after_any_history_the_folder_equals_a_fresh_runs_and_is_current_just_th
             commit(*arguments)
             raise SystemExit  # which, like a kill, leaves no time for the tables
 
-        with monkeypatch.context() as patch, pytest.raises((SystemExit, Cancelled)):
+        save(inputs / f"k{rng.random()}.png", stripes(rng.randrange(99))[0])
+        with monkeypatch.context() as patch:
             patch.setattr(ResultsFolder, "commit", commit_and_stop)
-            save(inputs / f"k{rng.random()}.png", stripes(rng.randrange(99))[0])
-            run(analysis)
+            with pytest.raises(SystemExit):
+                run(analysis)
         assert not (out / "summary.csv").exists()
 
     edits_of_project = (

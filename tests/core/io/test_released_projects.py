@@ -124,3 +124,13 @@ def test_format_2_refits_with_texture_without_its_images(tmp_path):
     assert model.texture
     found = bb.Classifier(model).classify(load(FORMAT_2 / "unpainted.png"))
     assert (found == load(FORMAT_2 / "study_classes.png")).mean() > 0.97
+
+
+def test_format_3_keeps_its_fit_its_hand_work_and_its_check():
+    path = FIXTURES / "format_3" / "touched.bbrush"
+    assert_about_as_released(path, bb.read_image(path.with_name("first.png")))
+    analysis = Analysis.open(path)
+    project, (entry,) = analysis.project, analysis.project.images
+    assert analysis.fit_so_far.model.network is not None
+    assert (len(entry.touch_ups), entry.object_edits[0].pixels, project.settings.prior_alpha) == (12, (40,), {1: 2, 2: 3, 3: 4})
+    assert (project.test.positioned.all(), project.study_check.run_choices.backgrounds) == (True, (1,))
