@@ -42,7 +42,7 @@ def test_bad_files_are_named_and_no_output_overwrites_another(cli, tmp_path, tra
         m.tobytes() for m in found.values()
     }
     rows = areas_in(tmp_path / "out")
-    assert {row["image"] for row in rows} == set(map(str, good))
+    assert {row["image"] for row in rows} == {path.relative_to(inputs).as_posix() for path in good}
     assert sum(int(row["pixels"]) for row in rows) == 4 * 60 * 90
 
 

@@ -47,7 +47,7 @@ def test_ctrl_c_stops_within_a_tile_or_two(cli, tmp_path, trained, monkeypatch, 
     status, _, errors = cli("classify", trained, tmp_path / "in", "-o", tmp_path / "out")
     assert (status, "run the command again to resume" in errors) == (130, True)
     assert len(tiles) <= 3 + 2 * WORKERS
-    assert not [path for path in tmp_path.glob("out/**/*") if path.is_file()]
+    assert not [path for path in tmp_path.glob("out/**/*") if path.is_file() and path.name != "lock"]
 
 
 def test_a_scheduler_with_no_workers_gets_a_sentence(cli, tmp_path, trained, photo, monkeypatch):

@@ -55,13 +55,15 @@ def test_a_partial_rerun_loses_no_row(cli, trained, study):
     assert float(after[0]["1_share"]) == pytest.approx(0.5, abs=0.02)
 
 
-def test_kept_rows_that_may_mislead_are_named(cli, trained, study):
+def test_other_rows_stay_only_while_they_are_true(cli, trained, study):
     (study / "in" / NAMES[1]).unlink()
     save(study / "in" / NAMES[2], stripes(9, noise=40)[0])
-    errors = cli("classify", trained, study / "in" / NAMES[0], "-o", study / "out")[2]
-    assert f"now gone: {NAMES[1]}" in errors
-    assert f"changed since: {NAMES[2]}" in errors
-    assert "5 images measured with other choices" in errors
+    command = "classify", trained, study / "in" / NAMES[0], "-o", study / "out"
+    errors = cli(*command, "--objects", 1)[2]
+    assert ("now gone: b.png" in errors, "have changed since" in errors) == (True, True)
+    assert column(study / "out/summary.csv") == [name for name in NAMES if name != NAMES[2]]
+    assert "4 other images were measured with other choices" in cli(*command)[2]
+    assert len(column(study / "out/summary.csv")) == 1
 
 
 def test_a_study_that_moves_resumes_and_a_moved_image_is_counted_once(cli, tmp_path, trained, study):

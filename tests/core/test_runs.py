@@ -12,7 +12,6 @@ import pytest
 import tifffile
 
 import bayesbrush as bb
-from bayesbrush._util.errors import Cancelled
 from bayesbrush.analysis import Analysis
 from bayesbrush.batch import run as running
 from bayesbrush.batch.checking import draw_study_points
@@ -194,7 +193,7 @@ def test_a_deleted_object_leaves_the_areas_and_a_deleted_speck_takes_no_large_ob
     work = changed(work, objects=ObjectSettings((2,), split=False, min_size=50))
     summary = run(marked(work, object_edits=(ObjectEdit("delete", ((45, 30, 0),), pixels=(size_then,)),)))
     found = rows(Path("out/summary.csv"))[0]
-    assert (int(found["2_objects"]), int(found["2_area"])) == (left, pytest.approx(1800 * left, abs=20))
+    assert (int(found["Class 2_objects"]), int(found["Class 2_area"])) == (left, pytest.approx(1800 * left, abs=20))
     assert ("deleted object" in found["counted"], bool(summary.notes)) == (not left, bool(left))
 
 

@@ -46,6 +46,10 @@ class ResultsFolder:
         """Whether a result's files are all as they were written. If not it is redone, but it stays in the study."""
         return private_folder(self.path, record.stem).is_dir() and all(self.is_intact(record, n) for n in record.files)
 
+    def has_tables(self) -> bool:
+        record = self.journal.tables
+        return record is not None and all((self.path / name).is_file() for name in record.files)
+
     def is_intact(self, record: Record, name: str) -> bool:
         with suppress(OSError, BayesBrushError):
             return ((self.path / name).stat().st_size, file_digest(self.path / name)) == record.files.get(name)
@@ -85,13 +89,13 @@ class ResultsFolder:
         self.journal.add(record)
 
     @contextmanager
-    def writing(self, name: str, choices: RunChoices | None = None) -> Iterator[Path]:
+    def writing(self, name: str, choices: RunChoices | None = None, partial: bool = False) -> Iterator[Path]:
         """A folder to write files in that belong to no one source. They are put in place when the block ends."""
         staging = emptied(self.path / PRIVATE / "unfinished" / name)
         yield staging
         files = _described(staging)
         self._require_room(files)
-        self.journal.add(Record(files=files, choices=choices))
+        self.journal.add(Record(files=files, choices=choices, partial=partial))
         self._put_in_place(staging, files)
         with suppress(OSError):
             staging.parent.rmdir()

@@ -31,6 +31,7 @@ class Record(msgspec.Struct, omit_defaults=True):
     files: Files = {}
     result: Outcome | None = None  # None while its files are put in place, or once it waits to be redone
     choices: RunChoices | None = None  # with no source: those that the tables were written with
+    partial: bool = False  # whether those tables were written in haste, and lack some
 
     @property
     def dependencies(self) -> Dependencies | None:
@@ -43,6 +44,7 @@ class Journal:
         self.records: dict[Key, Record] = {}  # the latest for each source
         self._written: dict[str, set[tuple[int, str]]] = {}  # every version of each file that a run wrote
         self.choices: RunChoices | None = None  # of the latest run
+        self.tables: Record | None = None  # the record of the tables, if they are all there and no result is newer
         with suppress(OSError), (folder / NAME).open("rb") as lines:
             for line in lines:
                 with suppress(msgspec.DecodeError, BayesBrushError):  # a line cut short by a kill
@@ -75,7 +77,9 @@ class Journal:
     def _note(self, record: Record) -> None:
         for name, version in record.files.items():
             self._written.setdefault(name, set()).add(version)
-        self.choices = record.choices or self.choices
+        if record.choices:
+            self.choices, self.tables = record.choices, None if record.partial else record
         if record.source:
+            self.tables = None
             path = Path(os.path.normpath(self.folder / os.fsdecode(record.source)))
             self.records[path, record.series] = record

@@ -14,7 +14,7 @@ from bayesbrush.io.images.listing import Source
 
 OTHER_MODEL, OTHER_CHOICES, CHANGED, GONE = (
     "came from another model",
-    "were measured with other choices of objects or regions",
+    "were measured with other choices of objects or pieces",
     "are of files or marks that have changed since",
     "are of files that are gone",
 )
@@ -22,6 +22,7 @@ OTHER_MODEL, OTHER_CHOICES, CHANGED, GONE = (
 
 @dataclass
 class Plan:
+    has_tables: bool
     done: list[Source] = field(default_factory=list)
     waiting: list[Source] = field(default_factory=list)
     outdated: list[Key] = field(default_factory=list)  # those of `waiting` whose earlier maps are no longer true
@@ -30,12 +31,15 @@ class Plan:
 
     def changes_anything(self, failing: Collection[Source] = ()) -> bool:
         """`failing` are files that would only fail again."""
-        return bool(self.dropped or self.outdated or set(self.waiting) - set(failing))
+        return bool(not self.has_tables or self.dropped or self.outdated or set(self.waiting) - set(failing))
 
 
 def make_plan(present: Present, folder: ResultsFolder, sources: Sequence[Source], searched: Sequence[Path]) -> Plan:
     """`sources` and the folders that were `searched` for them have absolute paths."""
-    plan, records = Plan(), {key: record for key, record in folder.journal.records.items() if record.model}
+    plan, records = (
+        Plan(folder.has_tables()),
+        {key: record for key, record in folder.journal.records.items() if record.model},
+    )
     for source in sources:
         checkpoint()
         record = records.pop((source.path, source.series), None)
@@ -69,7 +73,7 @@ def _why_dropped(present: Present, key: Key, record: Record, is_missing: bool) -
     earlier, shared = record.dependencies, present.shared
     if earlier is None or earlier.model != shared["model"]:
         return OTHER_MODEL
-    if (earlier.measuring, earlier.shared_regions) != (shared["measuring"], shared["shared_regions"]):
+    if earlier.measuring != shared["measuring"]:
         return OTHER_CHOICES
     if is_missing:
         return ""

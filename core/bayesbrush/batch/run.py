@@ -146,7 +146,7 @@ class _Run:
         if brief:
             wanted.pop(tables.OBJECTS, None)
         if wanted:
-            with folder.writing("tables", study.choices) as staging:
+            with folder.writing("tables", study.choices, partial=brief) as staging:
                 for name, rows in wanted.items():
                     write_csv(staging / name, rows)
                 others = [f"{passed.path} is {passed.reason}" for passed in self._found.unused()]

@@ -132,5 +132,9 @@ def test_format_3_keeps_its_fit_its_hand_work_and_its_check():
     analysis = Analysis.open(path)
     project, (entry,) = analysis.project, analysis.project.images
     assert analysis.fit_so_far.model.network is not None
-    assert (len(entry.touch_ups), entry.object_edits[0].pixels, project.settings.prior_alpha) == (12, (40,), {1: 2, 2: 3, 3: 4})
+    assert (len(entry.touch_ups), entry.object_edits[0].pixels, project.settings.prior_alpha) == (
+        12,
+        (40,),
+        {1: 2, 2: 3, 3: 4},
+    )
     assert (project.test.positioned.all(), project.study_check.run_choices.backgrounds) == (True, (1,))
