@@ -113,6 +113,8 @@ class Analysis:
         """Open a file that may join the project, by default as the project reads its files."""
         reading = reading or self.project.reading
         image = project_images.open_for(self.project.binding_channels, path, reading, plane)
+        if reading.pixel_size is None and self.project.corrects(image.metadata.pixel_size):
+            return self.read_entry(path, replace(reading, pixel_size=self.project.usual_pixel_size), plane)
         entry = project_images.file_entry(image, path, reading)
         self._pool.admit(entry, image)
         return entry
@@ -141,7 +143,14 @@ class Analysis:
         sources = dict.fromkeys(source.path for source in list_images(paths, analysis.project.reading, paths).sources)
         for path in with_progress(sources, len(sources)):
             analysis = analysis.with_image(path)
-        return analysis
+        if not (sources and reading and reading.pixel_size and reading.pixel_size != self.project.reading.pixel_size):
+            return analysis
+        # A typed size is for these files, and for those that state none or state the same as these did.
+        later = replace(reading, pixel_size=None)
+        stated = open_image(next(iter(sources)), reading=later).metadata.pixel_size
+        return self.of(
+            replace(analysis.project, reading=later, usual_pixel_size=reading.pixel_size, misstated_pixel_size=stated)
+        )
 
     def with_reading(self, entry: ProjectImage, reading: Reading) -> "Analysis":
         """With a file read another way, as files added later and batches will be too. Its strokes stay."""

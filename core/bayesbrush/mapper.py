@@ -87,7 +87,9 @@ class Mapper:
         channels, entry = self.model.space.pixel.channels, self.own_entry(path, reading.series)
         image = open_image(path, reading=reading)
         fallback = self.project.pixel_size_of(entry) if entry else self.project.usual_pixel_size
-        if image.metadata.pixel_size is None and fallback:
+        if reading.pixel_size is None and self.project.corrects(image.metadata.pixel_size):
+            image = open_image(path, reading=replace(reading, pixel_size=self.project.usual_pixel_size))
+        elif image.metadata.pixel_size is None and fallback:
             if image.stack:
                 image = open_image(path, reading=replace(reading, pixel_size=fallback))
             else:

@@ -21,7 +21,7 @@ from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush.project.regions import MapRegions
 
-READING_OPTIONS = ("series", "axes", "alpha", "pixel_size", "no_data", "bands", "mask", "hide")
+READING_OPTIONS = ("series", "axes", "alpha", "pixel_size", "no_data", "bands", "mask", "hide", "as_stored")
 _OBJECT_OPTIONS = ("eagerness", "min_size", "max_size", "drop_border", "fill_holes", "sieve")
 MEASUREMENT_OPTIONS = ("objects", "no_split", *_OBJECT_OPTIONS, "background", "pieces", "area_unit")
 

@@ -27,6 +27,7 @@ READING: Group = {
     "bands": (str, 'One file a band, as patterns: "*_B1.TIF,*_B2.TIF".'),
     "mask": (str, "A mask file, or the number of a quality band. It needs --hide."),
     "hide": (str, 'The mask\'s values that mean no data: 0, 2-4,255, nonzero or "bits 3,4".'),
+    "as_stored": (bool, "Apply no product's offset or fill, and hide no instrument's data bar."),
 }
 LOSS: Group = {
     "loss": (Path, "A loss matrix as CSV."),
@@ -36,7 +37,7 @@ MEASUREMENTS: Group = {
     "objects": (str, "Count the objects of these classes, by name or id, as nucleus,2."),
     "no_split": (bool, "Leave touching objects joined."),
     "eagerness": (float, "From 0 to 1: how readily touching objects are split. Default: 0.5."),
-    "min_size": (float, "The smallest object, in the image's unit of area or else in pixels."),
+    "min_size": (float, "The smallest object, in the project's unit of area or else in pixels."),
     "max_size": (float, "The largest object, likewise."),
     "drop_border": (bool, "Leave out objects that touch the image's border."),
     "fill_holes": (bool, "Fill the holes in objects."),

@@ -59,7 +59,9 @@ class Present:
             ]
         return Dependencies(
             files=contents(path, files),
-            reading=digest((mapper.reading(path, {}, source.series), size, sidecars)),
+            reading=digest(
+                (mapper.reading(path, {}, source.series), size, mapper.project.misstated_pixel_size, sidecars)
+            ),
             planes=planes,
             hand_work=mapper.painted.digest(planes),
             marks=digest(mapper.marks(path, source.series)),
@@ -80,7 +82,7 @@ class Present:
         shown = [(each.id, each.name, each.colour, each.background) for each in project.categories.values()]
         return {
             "model": self._mapper.digest,
-            "measuring": digest((project.objects, project.map_regions)),
+            "measuring": digest((project.objects, project.unit_of_length, project.map_regions)),
             "names": digest((shown, project.area_unit, __version__)),
             "reading_options": digest((sorted(options.reading.items()), options.stack)),
             "shared_regions": digest(options.regions),

@@ -100,6 +100,7 @@ class _Work:
             georeference=image.metadata.georeference,
             channel_names=image.channels.names if self._options.intensities else (),
             reading=self._mapper.reading(source.path, self._options.reading, source.series),
+            series_name=source.series_name if image.metadata.series_names.count(source.series_name) == 1 else "",
             dependencies=structs.replace(dependencies, files=self._files),
             notes=tuple(self._notes),
         )

@@ -30,6 +30,7 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     georeference: Georeference | None = None
     channel_names: tuple[str, ...] = ()
     reading: Reading = Reading()
+    series_name: str = ""  # such as a well's, if no other series of its file has the same
     dependencies: Dependencies | None = None
     notes: tuple[str, ...] = ()
     problem: str = ""

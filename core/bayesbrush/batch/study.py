@@ -64,8 +64,8 @@ class Study:
         several = _files_with_several(list(complete))
         for key, record in sorted(complete.items(), key=lambda item: (item[0][0].parts, item[0][1] or 0)):
             name = key[0].relative_to(root).as_posix() if key[0].is_relative_to(root) else key[0].as_posix()
-            name += f" S{key[1]}" if key[0] in several else ""
             if outcome := record.result:
+                name += f" {outcome.series_name or f'S{key[1]}'}" if key[0] in several else ""
                 private, measures = (
                     private_folder(folder.path, record.stem),
                     (outcome.pixel_size, outcome.channel_names),

@@ -22,9 +22,11 @@ def study_tables(project: Project, study: Study) -> dict[str, Rows]:
     return {"summary.csv": summary_table(project, study)} | tables | objects
 
 
-def summary_table(project: Project, study: Study) -> Rows:
+def summary_table(project: Project, study: Study, each_time: bool = True) -> Rows:
     reviews = [(row.rank, "; ".join(row.warnings)) for row in study.rows]
-    return definitions.summary_table(project, study.rows, reviews, [row.result.objects for row in study.rows])
+    return definitions.summary_table(
+        project, study.rows, reviews, [row.result.objects for row in study.rows], each_time
+    )
 
 
 def _object_table(project: Project, study: Study) -> Rows:

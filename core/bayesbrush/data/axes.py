@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 
-_NAMES = {"Z": "Z", "T": "Time"}
+POSITION = "M"  # of the stage. Unlike the pages P, positions are known not to be depth
+_NAMES = {"Z": "Z", "T": "Time", POSITION: "Position"}
 
 
 def depth_axis(axes: Collection[str]) -> str | None:

@@ -59,6 +59,7 @@ class Metadata:
     series: int = 1  # which of them this is, counted from 1
     axes: str = ""  # how the stored array was understood, such as "ZCYX"
     stored_shape: tuple[int, ...] = ()  # its length along those axes
+    interleaved: bool = False  # whether the channels are the samples of one picture, as in RGB, and not pages
     has_alpha: bool = False  # whether the file marks a band as alpha, however it was read
     orientation: int = 1  # the EXIF or TIFF orientation that was applied to the stored pixels
     georeference: Georeference | None = None

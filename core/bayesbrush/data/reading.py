@@ -24,6 +24,7 @@ class Reading:
     no_data: float | None = None
     bands: tuple[str, ...] = ()  # one file a band, as patterns such as "*_B1.TIF"
     mask: Mask | None = None
+    as_stored: bool = False  # whether to pass over a product's offset and fill, and an instrument's data bar
     palette: bool = True  # whether an ImageJ picture in indexed colour gives its colours, and not its stored numbers
 
     def __post_init__(self) -> None:

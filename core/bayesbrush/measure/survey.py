@@ -76,7 +76,7 @@ class Survey:
     @property
     def sieve_remark(self) -> str:
         """Empty where the map is not sieved."""
-        unit = f"{self.pixel_size.unit}²" if self.pixel_size else "pixels"
+        unit = f"{self.project.unit_of_length or self.pixel_size.unit}²" if self.pixel_size else "pixels"
         return f"after a sieve of {self.project.objects.sieve:g} {unit}" if self.project.objects.sieve else ""
 
     @property
@@ -131,7 +131,7 @@ def survey(project: Project, image: Image, marks: Marks, class_map: ClassMap, ea
     if earlier and earlier.project.objects.sieve == project.objects.sieve:
         exported = earlier.exported_map
     else:
-        exported = sieved(class_map, project.objects.sieve, image.metadata.pixel_size)
+        exported = sieved(class_map, project.objects_for(image.metadata.pixel_size).sieve, image.metadata.pixel_size)
     segmentation, edits, deleted = earlier.segmentation if earlier else None, marks.edits_on(image.plane), []
     if project.objects.class_ids and any(edit.kind == "delete" and not edit.deep for edit in edits):
         with part_of_progress(0, 0):
@@ -163,14 +163,17 @@ def remark_on(surveys: Sequence[Survey]) -> str:
 
 
 def _segmented(project: Project, image: Image, class_map: ClassMap, earlier: Segmentation | None) -> Segmentation:
-    if earlier and earlier.suits(project.objects):
-        return earlier
-    return segment([class_map], [image], project.objects, image.metadata.pixel_size)
+    settings = project.objects_for(image.metadata.pixel_size)
+    return (
+        earlier
+        if earlier and earlier.suits(settings)
+        else segment([class_map], [image], settings, image.metadata.pixel_size)
+    )
 
 
 def with_objects(found: Survey) -> Survey:
     """With the objects of the plane by itself, if the project counts any. They come from the map before the sieve."""
-    if not (settings := found.project.objects).class_ids:
+    if not (settings := found.project.objects_for(found.pixel_size)).class_ids:
         return found
     segmentation = _segmented(found.project, found.image, found.class_map, found.segmentation)
     objects = Objects(segmentation, settings, found.marks.edits_on(found.image.plane), found.regions.placed)
@@ -231,7 +234,7 @@ def volumes_of(planes: Sequence[Survey]) -> list[Volume]:
 
 
 def _objects_through(planes: list[Survey]) -> Objects | None:
-    first, settings = planes[0], planes[0].project.objects
+    first, settings = planes[0], planes[0].project.objects_for(planes[0].pixel_size, deep=True)
     if not settings.class_ids:
         return None
     segmentation = segment([p.class_map for p in planes], [p.image for p in planes], settings, first.pixel_size)

@@ -11,7 +11,7 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.words import comparable
-from bayesbrush.data.calibration import PixelSize
+from bayesbrush.data.calibration import PixelSize, convert_length, length_unit
 from bayesbrush.data.channels import Channels
 from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.ids import REJECT, SOMETHING_ELSE
@@ -174,6 +174,7 @@ class Project:
     test: Samples | None = None  # a table that is scored and never trained on
     display: Display = field(default_factory=Display)
     usual_pixel_size: PixelSize | None = None  # typed by the user, for files that give none
+    misstated_pixel_size: PixelSize | None = None  # what the file that it was typed for stated
     reading: Reading = field(default_factory=Reading)  # for images yet to be added, and for a batch
     area_unit: str | None = None  # such as "ha"; None is the square of the pixel size's own unit
     objects: ObjectSettings = field(default_factory=ObjectSettings)
@@ -237,6 +238,26 @@ class Project:
         """The project's own entry for the same pixels."""
         same = [own for own in self.images if own.content == entry.content]
         return next((own for own in same if own.id == entry.id), same[0] if same else None)
+
+    def corrects(self, stated: PixelSize | None) -> bool:
+        """Whether a file states the very size that the user overruled in another, so that the typed one holds."""
+        return bool(stated and self.usual_pixel_size and stated == self.misstated_pixel_size)
+
+    @property
+    def unit_of_length(self) -> str | None:
+        """That of its first image that has one. Limits on size are in this unit, whatever a file's own is."""
+        sizes = (*map(self.pixel_size_of, self.images), self.usual_pixel_size)
+        return next((size.unit for size in sizes if size), None)
+
+    def objects_for(self, size: PixelSize | None, deep: bool = False) -> ObjectSettings:
+        """Its settings, with the limits on size in the unit of an image whose pixels have this size."""
+        own, objects = self.unit_of_length, self.objects
+        if not (own and size and own != size.unit and length_unit(own) and length_unit(size.unit)):
+            return objects
+        side = convert_length(1.0, own, size.unit)
+        factor = side ** (3 if deep else 2)
+        most = None if objects.max_size is None else objects.max_size * factor
+        return replace(objects, min_size=objects.min_size * factor, max_size=most, sieve=objects.sieve * side**2)
 
     def pixel_size_of(self, entry: ProjectImage) -> PixelSize | None:
         """As last known, without opening the file."""

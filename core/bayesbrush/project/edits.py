@@ -195,9 +195,9 @@ def set_pixel_size(project: Project, entry: ProjectImage, size: PixelSize | None
     reading = replace(entry.reading, pixel_size=size)
     planes = (replace(e, reading=reading, pixel_size=size) if e.source == entry.source else e for e in project.images)
     overruled = project.reading.pixel_size and size  # a size given for every file follows the correction
-    return replace(
-        project, images=tuple(planes), usual_pixel_size=size, reading=replace(project.reading, pixel_size=overruled)
-    )
+    misstated = project.misstated_pixel_size if entry.reading.pixel_size else entry.pixel_size
+    project = replace(project, images=tuple(planes), usual_pixel_size=size, misstated_pixel_size=size and misstated)
+    return replace(project, reading=replace(project.reading, pixel_size=overruled))
 
 
 def set_regions(project: Project, entry: ProjectImage, regions: Sequence[Region]) -> Project:

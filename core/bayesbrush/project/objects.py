@@ -14,7 +14,7 @@ _FURTHEST = 1e7
 
 @dataclass(frozen=True)
 class ObjectSettings:
-    """Sizes are areas in the image's own unit, or pixels where it has none. For objects in 3D they are volumes."""
+    """Sizes are areas in the project's unit, or pixels where an image has none. For objects in 3D they are volumes."""
 
     class_ids: tuple[int, ...] = ()  # the classes that are counted
     split: bool = True

@@ -35,9 +35,16 @@ def table(name: str, project: Project, images: Sequence[Measured]) -> Rows:
 
 
 def summary_table(
-    project: Project, images: Sequence[Measured], reviews: Sequence[Cells], objects: Sequence[Mapping[int, int]]
+    project: Project,
+    images: Sequence[Measured],
+    reviews: Sequence[Cells],
+    objects: Sequence[Mapping[int, int]],
+    each_time: bool,
 ) -> Rows:
-    """A row for each image. Beside each come its rank and warnings, and its counts of objects by class id."""
+    """A row for each image, or with `each_time` for each time or position of a whole stack.
+
+    Beside each image come its rank and warnings, and its counts of objects by class id.
+    """
     counted = {class_id for counts in objects for class_id in counts}
     size = "volume" if images and all(image.counted.volumes for image in images) else "area"
     header = ["image", "review_rank", "warnings"]
@@ -45,12 +52,20 @@ def summary_table(
         header += [f"{name}_share", f"{name}_{size}", *([f"{name}_objects"] if action_id in counted else [])]
     yield [*header, "unit", "pixels", "counted"]
     for image, review, counts in zip(images, reviews, objects, strict=True):
-        found, cells = image.areas(project), [image.name, *review]
-        for area in found:
-            cells += [area.share, area.pixels if area.area is None else area.area]
-            cells += [counts.get(area.id)] if area.id in counted else []
-        unit = found[0].unit or ("voxels" if image.counted.volumes else "pixels")
-        yield [*cells, unit, sum(area.pixels for area in found), image.counted.scope]
+        parts = [(image.name, image.areas(project), counts)]
+        if len(times := image.counted.volumes) > 1:  # the same cells at several times do not add up
+            each = [
+                (image.name_of(time.name), volumes(project, time.counts, image.pixel_size), time.objects)
+                for time in times
+            ]
+            parts = list(each) if each_time else [(image.name, parts[0][1], {})]
+        for name, found, own in parts:
+            cells = [name, *review]
+            for area in found:
+                cells += [area.share, area.pixels if area.area is None else area.area]
+                cells += [own.get(area.id)] if area.id in counted else []
+            unit = found[0].unit or ("voxels" if times else "pixels")
+            yield [*cells, unit, sum(area.pixels for area in found), image.counted.scope]
 
 
 def _area_rows(project: Project, image: Measured) -> Rows:

@@ -85,7 +85,7 @@ class Counted(msgspec.Struct, omit_defaults=True, kw_only=True):
             scope=scope_of(surveys),
             remark=remark_on(surveys),
             in_regions=not surveys[0].regions.placed.whole,
-            volumes=[Tally.of(plane_label(volume.moment), volume.counts, volume.counts) for volume in times],
+            volumes=[_tally_of(volume) for volume in times],
             volume_regions=[_regions_through(volume) for volume in times if len(volume.planes) > 1],
         )
 
@@ -132,6 +132,11 @@ class Measured:
         if self.counted.volumes:
             return volumes(project, self.counts, self.pixel_size if len(self.counted.volumes) == 1 else None)
         return areas(project, self.counts, self.pixel_size, self.counted.planes[0].inside.weighted)
+
+
+def _tally_of(volume: Volume) -> Tally:
+    objects = None if volume.objects is None else volume.objects.counts
+    return Tally.of(plane_label(volume.moment), volume.counts, volume.counts, objects)
 
 
 def _regions_through(volume: Volume) -> list[Tally]:

@@ -79,6 +79,9 @@ class AreasPanel(QWidget):
             for place, area in enumerate(found)
             if area.id in project.categories
         ]
+        if survey and not (volume or is_checked or is_biased) and (hidden := survey.hidden):
+            cells = self._area_columns(hidden, survey.image, "").values()
+            rows.append([hidden[0].name, *(column[0] for column in cells)])
         self.table.fill(("Volume" if volume else "Area", *columns), rows)
         fit_height(self.table, len(rows))
         remark = _volume_remark(volume) if volume else self._remark(survey)

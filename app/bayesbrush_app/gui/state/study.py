@@ -197,4 +197,4 @@ def options_of(request: Request, sharing: ProjectImage | None) -> Options:
 
 def _findings(analysis: Analysis, study: Study) -> Findings:
     project = as_run(analysis.project, study.choices)
-    return Findings(study, project, list(summary_table(project, study)), ranked=study.ranked)
+    return Findings(study, project, list(summary_table(project, study, each_time=False)), ranked=study.ranked)

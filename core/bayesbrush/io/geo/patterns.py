@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from bayesbrush._util.errors import BayesBrushError
 
 Scene = tuple[Path, tuple[str, ...]]  # the first band's folder, and what each * stands for
+_OWN_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=\.\w+$)")
 _SEPARATORS = "_-. "
 
 
@@ -72,7 +73,10 @@ def file_of(scene: Scene, pattern: str) -> Path | None:
     if place.is_file():
         return place
     others = place.parent.iterdir() if place.parent.is_dir() else ()
-    return next((other for other in others if other.name.casefold() == place.name.casefold()), None)
+    # Some plate imagers end each file's name with an id of its own, which says nothing of the scene.
+    wanted = _OWN_ID.sub("", place.name.casefold())
+    alike = [other for other in others if _OWN_ID.sub("", other.name.casefold()) == wanted]
+    return alike[0] if len(alike) == 1 else None
 
 
 def require_file(scene: Scene, pattern: str, role: str) -> Path:

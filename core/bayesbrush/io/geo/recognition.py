@@ -14,13 +14,13 @@ _BY_WAVELENGTH = ("coastal", "blue", "green", "red", "rededge", "re", "nir", "sw
 _NUMBERED = re.compile(r"(?:(?:sr|st|toa)_)?(b|band)[ _-]?(\d+)(a?(?:_vcid_\d)?(?:_\d+m)?)")
 _NAMED = re.compile(rf"({'|'.join(_BY_WAVELENGTH)})(\d*)")
 # The quality bands whose codes their makers fix: fill, cloud, cirrus and shadow.
-_QUALITY = {r"qa_pixel": "bits 0-4", r"scl(_\d+m)?": "0,1,3,8-10"}
+_QUALITY = {r"qa_pixel": "bits 0-4", r"scl(_\d+m)?": "0,1,3,8-10", r"c?fmask": "2-4,255"}
 
 
 def recognise_bands(paths: Sequence[Path]) -> tuple[Path, Reading] | None:
     """If the files are one scene's bands: the first of them, and the reading that stacks them in order.
 
-    Landsat's QA_PIXEL or Sentinel-2's SCL among them becomes the mask.
+    Landsat's QA_PIXEL or Fmask, or Sentinel-2's SCL, among them becomes the mask.
     """
     rules = {
         path: rule

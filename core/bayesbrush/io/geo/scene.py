@@ -14,6 +14,7 @@ from bayesbrush.io.geo.formats import data_file, envi_header, is_picture
 from bayesbrush.io.geo.locating import located
 from bayesbrush.io.geo.masks import Masked, Rule, missing_by_band, under_mask_file, under_own_band
 from bayesbrush.io.geo.patterns import file_of, require_file, scene_of
+from bayesbrush.io.geo.products import ProductBand, product_of
 from bayesbrush.io.geo.resampling import on_grid_of
 from bayesbrush.io.geo.sidecars import BandFacts, band_facts, beside, jpeg_mask, scaling_notes
 from bayesbrush.io.images.formats import format_of
@@ -66,6 +67,8 @@ def scene_files(path: Path, reading: Reading) -> tuple[Path, ...]:
 
 def _with_sidecars(path: Path, reading: Reading, as_labels: bool, open_file: OpenFile) -> Image:
     kind = format_of(path)
+    if not (reading.as_stored or as_labels) and (product := product_of(path)):
+        return ProductBand(open_file(path, reading, as_labels), product)
     if kind in (None, "Zarr"):  # GDAL reads the sidecars of its own formats
         return open_file(path, reading, as_labels)
     facts, by_band = band_facts(path, kind == "TIFF"), False

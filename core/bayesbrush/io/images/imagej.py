@@ -10,9 +10,11 @@ from bayesbrush.data.calibration import PixelSize, length_unit
 from bayesbrush.data.channels import is_slice_label
 from bayesbrush.data.image import Metadata
 from bayesbrush.io.images.facts import in_seconds, stated_size
+from bayesbrush.io.images.instruments import is_usual_dpi
 from bayesbrush.io.images.series import colour_text
 
 _CENTIMETRE = 3
+_TIFFFILE_VERSION = "1.11a"
 _SMOOTHEST_PALETTE = 20  # ImageJ's own limit on the spread of the steps between a lookup table's entries
 _SMALLEST_IN_MICRONS = 0.001
 
@@ -26,6 +28,10 @@ def describe_imagej(tiff: Any, key: Any) -> Metadata:
     size, unit, notes = _pixel_size(info, key), _unescaped(info.get("unit", "")), []
     if size is None and unit not in ("", "pixel", "pixels", "null"):
         notes.append(f'The file\'s scale is in "{unit}", which gives no area, so type the pixel size.')
+    if size and length_unit(unit) == length_unit("inch") and is_usual_dpi(dpi := 1 / size.width):
+        # ImageJ keeps the resolution of any file that it opens, as if it were a scale.
+        size = None
+        notes.append(f"The file's {dpi:.0f} dpi may be only a size to show it at, so it gives no area.")
     if "cf" in info:
         notes.append("ImageJ's calibration of the values is not applied, so they are the stored numbers.")
     return Metadata(
@@ -57,7 +63,9 @@ def _pixel_size(info: dict[str, Any], key: Any) -> PixelSize | None:
     if per_centimetre and (written == "um" or width < _SMALLEST_IN_MICRONS):
         width, height = width * 1e4, height * 1e4
     y_unit, z_unit = (_unescaped(info.get(name, written)) for name in ("yunit", "zunit"))
-    return stated_size((width, written), (height, y_unit), (info.get("spacing"), z_unit))
+    # ImageJ leaves out a spacing of 1. tifffile, which gives this version, leaves out one that it was not told.
+    usual_spacing = 1 if info.get("slices", 1) > 1 and info.get("ImageJ") != _TIFFFILE_VERSION else None
+    return stated_size((width, written), (height, y_unit), (info.get("spacing", usual_spacing), z_unit))
 
 
 def _unescaped(text: object) -> str:

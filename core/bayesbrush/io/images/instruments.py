@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from bayesbrush.data.image import Metadata
 from bayesbrush.io.images.facts import size_in_microns, stated_size
+from bayesbrush.io.images.plate_index import describe_plate_image
 from bayesbrush.io.images.series import colour_text
 
 _MICRONS_PER = {2: 25400, 3: 10000}  # by the TIFF's resolution unit: inch, centimetre
@@ -17,6 +19,8 @@ _PRINT_DPI = (75, 100, 120, 144, 150, 180, 200, 220, 240, 254, 300, 350, 360, 40
 
 
 def describe_instrument(tiff: Any, series: Any) -> Metadata:
+    if plate := describe_plate_image(Path(tiff.filehandle.path)):
+        return plate
     for flag, describe in _INSTRUMENTS.items():
         if getattr(tiff, f"is_{flag}"):
             # Each maker's records vary with its software, and the pixels are good without them.
@@ -39,6 +43,19 @@ def _from_resolution(key: Any) -> Metadata:
         doubt = f"The file's {dpi:.0f} dpi may be only a size to print at, so it gives no area."
         return Metadata(notes=(f"{doubt} If it was scanned at that, type the pixel size {size.width:.5g} µm.",))
     return Metadata(pixel_size=size)
+
+
+def is_usual_dpi(dpi: float) -> bool:
+    return _is_near(dpi, (*_SCREEN_DPI, *_PRINT_DPI))
+
+
+def data_bar_rows(tiff: Any, key: Any) -> int:
+    """How many of the last rows are an FEI or Thermo Fisher microscope's caption, which lies below what was scanned."""
+    with suppress(LookupError, TypeError, ValueError):
+        scanned = tiff.fei_metadata["Image"]
+        if int(scanned["ResolutionX"]) == key.imagewidth and 0 < int(scanned["ResolutionY"]) < key.imagelength:
+            return int(key.imagelength - int(scanned["ResolutionY"]))
+    return 0
 
 
 def _is_near(dpi: float, usual: tuple[float, ...]) -> bool:

@@ -96,6 +96,7 @@ class _PlaneReader:
             notes=tuple(notes),
             axes="".join(self._axes[place] for place in telling).replace("S", "C"),
             stored_shape=tuple(shape[place] for place in telling),
+            interleaved=only_samples,
             has_alpha=bool(marked),
         )
         self.metadata = checked_facts(described, corner.shape[2], self._alphas, reading)

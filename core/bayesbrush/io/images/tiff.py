@@ -13,13 +13,15 @@ import tifffile
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.axes import POSITION
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.images import imagej
 from bayesbrush.io.images.axes import guessed_axes, known_axes
 from bayesbrush.io.images.chunks import LARGEST_CACHED_CHUNK
+from bayesbrush.io.images.instruments import data_bar_rows
 from bayesbrush.io.images.ome import OmeSet, ome_set
 from bayesbrush.io.images.pixels import cmyk_to_rgb, require_within_limits
-from bayesbrush.io.images.series import Series, is_level, is_preview, series_index
+from bayesbrush.io.images.series import Series, StoredArray, is_level, is_preview, series_index
 from bayesbrush.io.images.tiff_metadata import describe_tiff, no_data_value
 from bayesbrush.io.images.tiff_pages import PagedArray
 
@@ -84,6 +86,8 @@ def _series(path: Path, tiff: Any, series: Any, ome_image: Any, reading: Reading
     imagej.require_whole(tiff, series)
     array = PagedArray(series)
     axes, axes_note = _meaning_of_axes(array)
+    if tiff.is_lsm:  # its depth is always Z, so any other pages are positions or the tiles of a mosaic
+        axes = axes.replace("P", POSITION)
     levels = [PagedArray(level) for level in series.levels[1:]]
     masks = (PagedArray(other) for other in tiff.series if other.keyframe.photometric == _MASK and other is not series)
     has_palette = key.photometric == _PALETTE and key.colormap is not None and not as_labels
@@ -93,6 +97,14 @@ def _series(path: Path, tiff: Any, series: Any, ome_image: Any, reading: Reading
     extras = key.extrasamples if "S" in axes else ()
     first_extra = key.samplesperpixel - len(extras)
     metadata = describe_tiff(tiff, series, ome_image)
+    mask: StoredArray | None = next((one for one in masks if one.shape == (key.imagelength, key.imagewidth)), None)
+    if not (reading.as_stored or as_labels) and (bar := data_bar_rows(tiff, key)):
+        scanned = np.arange(key.imagelength)[:, None] < key.imagelength - bar
+        mask, note = (
+            np.broadcast_to(scanned, (key.imagelength, key.imagewidth)),
+            f"The last {bar} rows are the microscope's data bar, so they are no data.",
+        )
+        metadata = replace(metadata, notes=(*metadata.notes, note))
     return Series(
         array,
         axes,
@@ -103,7 +115,7 @@ def _series(path: Path, tiff: Any, series: Any, ome_image: Any, reading: Reading
         and (key.is_final or math.prod(key.chunks) * key.dtype.itemsize <= LARGEST_CACHED_CHUNK),
         alphas=tuple(first_extra + n for n, kind in enumerate(extras) if kind in _ALPHA_KINDS),
         no_data=no_data_value(key),
-        mask=next((mask for mask in masks if mask.shape == (key.imagelength, key.imagewidth)), None),
+        mask=mask,
         to_colours=partial(_looked_up, _palette(key.colormap)) if has_palette else _conversion(key, as_labels),
         axes_note=axes_note,
     )

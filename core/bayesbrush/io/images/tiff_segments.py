@@ -1,6 +1,7 @@
 """Reading any window of one TIFF page, strip by strip or tile by tile."""
 
 import itertools
+import math
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from bayesbrush._util.threads import checkpoint
 from bayesbrush.io.images.pixels import require_decodable
 from bayesbrush.io.images.stamps import FileStamp
 from bayesbrush.io.images.strip_spool import StripSpool
+from bayesbrush.io.images.tiff_metadata import no_data_value
 
 # Holds a band of strips as tall as a tile with its halo, so that the tiles across it decode each strip once.
 _decoded_strips = ByteCache(96 * 2**20)
@@ -33,6 +35,13 @@ def spool_for(key: Any, channel_pages: int) -> StripSpool | None:
         return None
     # Two bands, as some threads start on the next while others finish this one.
     return StripSpool(strips * (2 * _BAND_ROWS // key.rowsperstrip + 3), (key.rowsperstrip, width, samples), key.dtype)
+
+
+def _fill_of(key: Any) -> float:
+    """What a tile that was left out holds. tifffile gives 0 for a no-data value near the end of a float's range."""
+    stated = no_data_value(key)
+    is_float = key.dtype.kind == "f" and stated is not None and math.isfinite(stated)
+    return float(np.clip(stated or 0, np.finfo(key.dtype).min, np.finfo(key.dtype).max)) if is_float else key.nodata
 
 
 class PageReader:
@@ -57,7 +66,7 @@ class PageReader:
             self._offsets, self._lengths = page.dataoffsets, page.databytecounts
             if len(self._offsets) < self._planes * self._grid[0] * self._grid[1]:
                 raise ValueError("its header claims more pixels than it holds")
-            self._decode, self._tables, self._fill = key.decode, page.jpegtables, key.nodata
+            self._decode, self._tables, self._fill = key.decode, page.jpegtables, _fill_of(key)
             self._jpeg_header, self._compression = key.jpegheader, key.compression
             end = max(map(sum, zip(self._offsets, self._lengths, strict=True)))
         if end > stamp.size:

@@ -32,13 +32,14 @@ from bayesbrush.project.regions import ellipse_corners
 
 _LARGEST_SET = 256 * 2**20  # bytes, unpacked
 _AUTOMATIC_NAME = r"\d{3,}(-\d{3,}){1,2}(-\d+)*"  # its slice, row and column
+_NAME_WITH_SLICE = r"(\d{4,})-\d{4,}-\d{4,}"
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.FREELINE, ROI_TYPE.POLYLINE, ROI_TYPE.ANGLE)
 MOVE_TO, LINE_TO, QUADRATIC_TO, CUBIC_TO, CLOSE = range(5)  # the steps of a composite's path
 _CURVE_STEPS = 32
 
 
 def read_rois(path: Path, image: Image) -> OutlineFile:
-    rois = list(_rois(path))
+    rois = [part for roi in _rois(path) for part in _by_slice(roi)]
     drawings = [roi.name for roi in rois if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE, ROI_SUBTYPE.ARROW)]
     rois = [roi for roi in rois if roi.subtype not in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE, ROI_SUBTYPE.ARROW)]
     outlines = [
@@ -77,6 +78,20 @@ def _rois(path: Path) -> Iterator[Any]:
             yield from (named(archive.read(member), member.filename) for member in found)
 
 
+def _by_slice(roi: Any) -> list[Any]:
+    """The multi-point tool keeps a slice for each point, so such a ROI becomes one for each slice."""
+    slices = roi.counter_positions
+    if roi.roitype != ROI_TYPE.POINT or slices is None or not slices.any():
+        return [roi]
+
+    def on_slice(number: int) -> Any:
+        names = "integer_coordinates", "subpixel_coordinates"
+        own = {name: points[slices == number] for name in names if (points := getattr(roi, name)) is not None}
+        return replace(roi, **own, position=number, z_position=0, t_position=0)
+
+    return [on_slice(number) for number in np.unique(slices).tolist()]
+
+
 def _markings(roi: Any) -> dict[str, Any]:
     colour = None if roi.stroke_color == ROI_COLOR_NONE else roi.hexcolor(roi.stroke_color)
     return {"group": roi.group or None, "colour": colour}
@@ -100,14 +115,18 @@ def _plane(path: Path, roi: Any, image: Image) -> dict[str, int] | None:
     axes = image.metadata.plane_axes
     if roi.z_position or roi.t_position:
         return named_plane(path, image, max(roi.z_position - 1, 0), max(roi.t_position - 1, 0))
-    if roi.position <= 0:
+    # With no position, the ROI Manager goes by the slice that an automatic name begins with.
+    named = re.match(_NAME_WITH_SLICE, roi.name) if axes else None
+    if (position := roi.position if roi.position > 0 else int(named[1]) if named else 0) <= 0:
         return None
     # A position counts every channel of a hyperstack, but an RGB picture once.
     planes, channels = math.prod(axes.values()), image.shape[2]
-    is_rgb = channels == 3 and image.dtype == np.uint8 and "C" not in image.metadata.axes
-    number = (roi.position - 1) // (1 if is_rgb else channels)
+    is_rgb = (
+        channels == 3 and image.dtype == np.uint8 and (image.metadata.interleaved or "C" not in image.metadata.axes)
+    )
+    number = (position - 1) // (1 if is_rgb else channels)
     if number >= planes:
-        raise BayesBrushError(f"{path.name} has a ROI on slice {roi.position}, which the image does not have.")
+        raise BayesBrushError(f"{path.name} has a ROI on slice {position}, which the image does not have.")
     order = slowest_first(axes)
     return dict(zip(order, map(int, np.unravel_index(number, [axes[axis] for axis in order])), strict=True))
 

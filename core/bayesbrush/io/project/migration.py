@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.axes import POSITION
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.images.formats import TIFF_SUFFIXES
 from bayesbrush.io.project import old_fits
@@ -66,6 +67,12 @@ def _from_format_2(document: Json, archive: ArchiveReader) -> None:
             image["plane"] = _renamed_axes(image["plane"])
             if image["path"].lower().endswith((".ome.tif", ".ome.tiff")):  # it opened the first image of a set
                 image["reading"]["series"] = image["reading"].get("series") or 1
+    for place in (*document["images"], *(document.get("study_check") or {}).get("places", [])):
+        if place["path"].lower().endswith(".lsm"):  # its positions were taken for pages
+            place["plane"] = {axis.replace("P", POSITION): index for axis, index in place["plane"].items()}
+    if any(image["path"].endswith(".jp2") and "IMG_DATA" in image["path"] for image in document["images"]):
+        for holder in (document, *document["images"]):  # the strokes hold a Sentinel-2 product's stored numbers
+            holder["reading"] = holder.get("reading", {}) | {"as_stored": True}
     if document["settings"].get("model", "auto") == "auto":  # its map is now another, so a check is of an earlier one
         for check in (document.get("study_check"), *(image["check"] for image in document["images"])):
             if check:

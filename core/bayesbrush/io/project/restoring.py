@@ -40,6 +40,7 @@ def restore_project(document: stored.Document, archive: ArchiveReader, folder: P
         test=parts.table(document.test, may_have_places=True),
         display=document.display,
         usual_pixel_size=usable(document.usual_pixel_size),
+        misstated_pixel_size=usable(document.misstated_pixel_size),
         reading=parts.reading(document.reading),
         area_unit=None if document.area_unit is None else parse_area_unit(document.area_unit),
         objects=document.objects,

@@ -96,6 +96,7 @@ class Document(Header, kw_only=True):
     display: Display
     reading: Reading = Reading()
     usual_pixel_size: PixelSize | None
+    misstated_pixel_size: PixelSize | None = None
     area_unit: str | None = None
     objects: ObjectSettings = ObjectSettings()
     map_regions: MapRegions | None = None

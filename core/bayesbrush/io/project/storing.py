@@ -30,6 +30,7 @@ def store_project(project: Project, archive: ArchiveWriter, folder: Path) -> sto
         display=project.display,
         reading=_reading(project.reading, folder),
         usual_pixel_size=usable(project.usual_pixel_size),
+        misstated_pixel_size=usable(project.misstated_pixel_size),
         area_unit=project.area_unit,
         objects=project.objects,
         map_regions=project.map_regions,

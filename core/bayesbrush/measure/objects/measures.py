@@ -167,6 +167,8 @@ def _axis_lengths(means: Array, products: Array, sides: Array) -> Array:
         covariances = np.empty((len(lengths[part]), dimensions, dimensions))
         for product, (i, j) in zip(products, combinations_with_replacement(range(dimensions), 2), strict=True):
             covariances[:, j, i] = (product[part] - means[i, part] * means[j, part]) * sides[i] * sides[j]
+        # A pixel is a small rectangle and not a point, so one that stands alone still has a width.
+        covariances[:, range(dimensions), range(dimensions)] += sides**2 / 12
         variances = np.linalg.eigvalsh(covariances, UPLO="L")[:, ::-1].clip(min=0)
         # A solid ellipse with semi-axis a has variance a² / (D + 2) along it.
         lengths[part] = 2 * np.sqrt((dimensions + 2) * variances)
