@@ -12,6 +12,7 @@ from bayesbrush._util.errors import BayesBrushError, Cancelled
 from bayesbrush._util.threads import part_of_progress, with_progress
 from bayesbrush._util.words import listed
 from bayesbrush.data.image import Image
+from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
 from bayesbrush.evaluation import advice, compare, sampling, validation
@@ -21,7 +22,7 @@ from bayesbrush.evaluation.map_check import Truth, map_signature, regions_signat
 from bayesbrush.evaluation.review import Review
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.io.export.maps import Product
-from bayesbrush.io.geo.recognition import recognise_bands
+from bayesbrush.io.geo.recognition import likely_mask, product_files, recognise_bands
 from bayesbrush.io.images.formats import image_path
 from bayesbrush.io.images.listing import list_images
 from bayesbrush.io.images.opening import open_image
@@ -134,7 +135,7 @@ class Analysis:
         A `reading` that is given, or that stacks the bands, holds for files added later and for batches too. So do
         the reading `options`, which amend it.
         """
-        paths = [image_path(path) for path in paths]
+        paths = [file for path in paths for file in (path.is_dir() and product_files(path)) or [image_path(path)]]
         if reading is None and not self.project.images and (scene := recognise_bands(paths)):
             paths, reading = [scene[0]], scene[1]
         if options:
@@ -242,6 +243,11 @@ class Analysis:
         fit = self.fit_so_far
         wants_texture = self.project.settings.model == "auto"
         return wants_texture and any(not (fit.kept and image_id in fit.kept.images) for image_id in fit.without)
+
+    def mask_offer(self) -> Mask | None:
+        """A band of the first image that seems to mark its clouds, if no mask is in use."""
+        entry = next((entry for entry in self.project.images if self.has_image(entry)), None)
+        return likely_mask(self.image(entry)) if entry and entry.reading.mask is None else None
 
     def warnings(self) -> list[str]:
         """What the user must know about images that are missing."""

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
+import tifffile
 from photos import hardware, photo
 
 import bayesbrush as bb
@@ -32,6 +33,25 @@ def cost(process, status=0):
     process.returncode = os.waitstatus_to_exitcode(ending)
     assert process.returncode == status
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def many_planes(folder, counts):
+    """Of 512 × 512 pixels, with balls that are counted in 3D."""
+    y, x = np.indices((512, 512)) % 64 - 32
+
+    def plane(z):
+        inside = y**2 + x**2 + (z % 20 - 10) ** 2 * 4 < 256
+        return np.random.default_rng(z).normal(80 + 80 * inside, 10).astype(np.uint8), inside
+
+    pixels, inside = plane(10)
+    bb.fit(pixels, 1 + inside, model="gaussian").save(folder / "p.bbrush")
+    start_up, _ = cost(start(OPEN, folder / "p.bbrush"))
+    for count in counts:
+        path, planes = folder / f"{count}.tif", (plane(z)[0] for z in range(count))
+        tifffile.imwrite(path, planes, shape=(count, 512, 512), dtype="u1", imagej=True, metadata={"axes": "ZYX"})
+        command = "classify", folder / "p.bbrush", path, "--stack", "--objects", 2, "-o", folder / f"out{count}"
+        seconds, peak = cost(start(COMMAND, *command))
+        print(f"{count:,} planes: {1000 * (seconds - start_up) / count:.0f} ms of CPU each, {peak:.0f} MB")
 
 
 def many_files(folder, counts):
@@ -87,8 +107,9 @@ def large_project(folder, count, painted):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["files", "ctrl-c", "project"])
-    parser.add_argument("--files", type=int, nargs="+", default=[1000, 20_000])
+    parser.add_argument("part", choices=["files", "planes", "ctrl-c", "project"])
+    parser.add_argument("--files", type=int, nargs="+", default=[200, 2000])
+    parser.add_argument("--planes", type=int, nargs="+", default=[20, 600])
     parser.add_argument("--photos", type=int, default=500)
     parser.add_argument("--painted", type=int, default=50)
     options = parser.parse_args()
@@ -96,6 +117,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         if options.part == "files":
             many_files(Path(scratch), options.files)
+        elif options.part == "planes":
+            many_planes(Path(scratch), options.planes)
         elif options.part == "ctrl-c":
             ctrl_c(Path(scratch))
         else:

@@ -194,7 +194,10 @@ def test_a_deleted_object_leaves_the_areas_and_a_deleted_speck_takes_no_large_ob
     summary = run(marked(work, object_edits=(ObjectEdit("delete", ((45, 30, 0),), pixels=(size_then,)),)))
     found = rows(Path("out/summary.csv"))[0]
     assert (int(found["Class 2_objects"]), int(found["Class 2_area"])) == (left, pytest.approx(1800 * left, abs=20))
-    assert ("deleted object" in found["counted"], bool(summary.notes)) == (not left, bool(left))
+    assert (
+        "deleted object" in found["counted"],
+        any("had no effect" in note for note in summary.notes),
+    ) == (not left, bool(left))
 
 
 def test_an_outline_whose_corners_are_out_of_order_is_refused(work):

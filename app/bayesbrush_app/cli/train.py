@@ -68,6 +68,10 @@ def _gathered(
     for place, paths in enumerate(scenes):
         require_usage(paths, _ONCE_EACH)
         analysis = analysis.with_images(paths, options=given(flags, READING))
+        if mask := analysis.mask_offer():
+            common.warn(
+                f"Band {mask.band} looks like a cloud mask. To use it, give --mask {mask.band} --hide {mask.hide}."
+            )
         require_usage(len(analysis.project.images) == place + 1 or len(paths) == 1, _ONCE_EACH)
         entry = analysis.project.images[-1]
         common.warn(*(f"{paths[0]}: {note}" for note in analysis.image(entry).metadata.notes))

@@ -47,14 +47,6 @@ def test_any_window_is_read_from_any_thread(tmp_path, monkeypatch, driver, name)
     assert image.read_for_display(image.bounds, 8).pixels.shape == (9, 138, 2)
 
 
-@pytest.mark.parametrize(("driver", "name"), FORMATS)
-def test_a_missing_extra_is_named(tmp_path, monkeypatch, driver, name):
-    path = converted(tmp_path, driver, name)
-    monkeypatch.setattr("bayesbrush.io.geo.gdal.has_gdal", lambda: False)
-    with pytest.raises(BayesBrushError, match="needs the geo extra"):
-        opened(path)
-
-
 def test_alpha_and_palettes_are_read_as_in_a_tiff(tmp_path):
     path = converted(tmp_path, "VRT", "a.vrt", pixels := np.dstack([RGB, RGB[..., 0] // 100]))
     np.testing.assert_array_equal(valid(opened(path)), pixels[..., 3] > 0)

@@ -17,15 +17,6 @@ from geodata import RGB, UTM, opened, write
 WORLD = "10\n1\n2\n-10\n500006\n6649995.5\n"
 
 
-@pytest.fixture
-def no_gdal(monkeypatch):
-    def remove():
-        for module in ("gdal", "ground", "locating"):
-            monkeypatch.setattr(f"bayesbrush.io.geo.{module}.has_gdal", lambda: False)
-
-    return remove
-
-
 def square_metres(image):
     each, varying = pixel_area(image.metadata.pixel_size, "m²")[0], image.metadata.ground_areas
     return each * (varying.within(image.bounds) if varying else np.ones(image.shape[:2]))
@@ -108,17 +99,6 @@ def test_a_typed_size_overrules_the_ground(tmp_path):
     assert (found.pixel_size, found.ground_areas) == (PixelSize(2, 2, "km"), None)
 
 
-@pytest.mark.parametrize(("crs", "known"), [("EPSG:32633", True), ("EPSG:3857", False), ("EPSG:2263", False)])
-@pytest.mark.parametrize("anchor", ["Area", "Point"])
-def test_without_gdal_only_a_sure_area_is_given(tmp_path, no_gdal, crs, known, anchor):
-    write(tmp_path / "a.tif", crs=crs, then=lambda file: file.update_tags(AREA_OR_POINT=anchor))
-    no_gdal()
-    found = opened(tmp_path / "a.tif").metadata
-    assert found.georeference.transform == tuple(UTM)[:6]
-    assert found.pixel_size == (PixelSize(10, 10, "m") if known else None)
-    assert known or "geo extra" in found.notes[0]
-
-
 @pytest.mark.parametrize("version", ["WKT1_ESRI", "WKT1_GDAL", "WKT2_2019"])
 def test_a_world_file_and_a_prj_place_a_picture_and_its_maps(tmp_path, version):
     PIL.Image.fromarray(RGB).save(tmp_path / "a.jpg")
@@ -133,14 +113,11 @@ def test_a_world_file_and_a_prj_place_a_picture_and_its_maps(tmp_path, version):
         assert (file.crs.to_epsg(), file.transform) == (32633, Affine(10, 2, 500_000, 1, -10, 6_650_000))
 
 
-@pytest.mark.parametrize("with_gdal", [True, False])
-def test_an_aux_xml_overrules_the_tags_as_in_gdal(tmp_path, no_gdal, with_gdal):
+def test_an_aux_xml_overrules_the_tags_as_in_gdal(tmp_path):
     path = write(tmp_path / "a.tif")
     (tmp_path / "a.tif.aux.xml").write_text(
         "<PAMDataset><SRS>EPSG:32634</SRS><GeoTransform>4e5, 5, 0, 6e6, 0, -5</GeoTransform></PAMDataset>"
     )
-    if not with_gdal:
-        no_gdal()
     found = opened(path).metadata
     with rasterio.open(path) as file:
         assert found.georeference.transform == tuple(file.transform)[:6] == (5, 0, 4e5, 0, -5, 6e6)

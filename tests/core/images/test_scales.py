@@ -34,13 +34,13 @@ public class Report {
 STATED = [
     ("unit=micron\nspacing=2.5", (4, 2), "NONE", PixelSize(0.25, 0.5, "µm", 2.5)),
     ("unit=\\u00B5m\nspacing=-2", (2, 2), "NONE", PixelSize(0.5, 0.5, "µm", 2)),
-    ("unit=\\u03BCm", (2, 2), "INCH", PixelSize(0.5, 0.5, "µm")),
+    ("unit=\\u03BCm", (2, 2), "INCH", PixelSize(0.5, 0.5, "µm", 1)),
     ("unit=um\nspacing=3", (20000, 20000), "CENTIMETER", PixelSize(0.5, 0.5, "µm", 3)),
-    ("unit=\\u00C5", (2, 2), "NONE", PixelSize(0.5, 0.5, "Å")),
+    ("unit=\\u00C5", (2, 2), "NONE", PixelSize(0.5, 0.5, "Å", 1)),
     ("unit=nm\nyunit=um\nzunit=um\nspacing=0.05", (0.25, 200), "NONE", PixelSize(4, 5, "nm", 50)),
-    ("unit=cm", (40, 40), "CENTIMETER", PixelSize(0.025, 0.025, "cm")),
-    ("unit=inch", (200, 200), "INCH", PixelSize(0.005, 0.005, "in")),
-    ("unit=mm", (10, 10), "CENTIMETER", PixelSize(0.1, 0.1, "mm")),
+    ("unit=cm", (40, 40), "CENTIMETER", PixelSize(0.025, 0.025, "cm", 1)),
+    ("unit=inch", (250, 250), "INCH", PixelSize(0.004, 0.004, "in", 1)),
+    ("unit=mm", (10, 10), "CENTIMETER", PixelSize(0.1, 0.1, "mm", 1)),
     ("unit=pixel", (2, 2), "NONE", None),
     ("unit=furlong", (2, 2), "NONE", None),
 ]

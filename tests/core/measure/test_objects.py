@@ -34,12 +34,13 @@ def test_unsplit_objects_are_measured_as_scikit_image_measures_them(shape):
     assert column("pixels").tolist() == [region.area for region in regions]
     centres = np.transpose([column(name) for name in "zyx"[-len(shape) :]])
     assert centres == pytest.approx(np.array([region.centroid for region in regions]) + 0.5)
-    assert column("major_axis") == pytest.approx([region.axis_major_length for region in regions])
+    own_width = ((len(shape) + 2) / 3) ** 0.5  # scikit-image takes a pixel for a point
+    assert column("major_axis") == pytest.approx(np.hypot([one.axis_major_length for one in regions], own_width))
     assert column("mean_Band 1") == pytest.approx(means[:, 0])
     assert column("mean_posterior") == pytest.approx(means[:, 2], abs=1e-4)
     assert column("id").tolist() == means[:, 3].tolist()
     if len(shape) == 2:
-        assert column("minor_axis") == pytest.approx([region.axis_minor_length for region in regions], abs=1e-6)
+        assert column("minor_axis") == pytest.approx(np.hypot([one.axis_minor_length for one in regions], own_width))
         assert column("perimeter") == pytest.approx([region.perimeter_crofton for region in regions])
 
 

@@ -1,7 +1,7 @@
 """Opening and saving projects."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -12,10 +12,11 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.words import listed
 from bayesbrush.analysis import Analysis
 from bayesbrush.batch.finding import find_images
+from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.files import file_digest, move_aside
 from bayesbrush.io.geo.formats import envi_header
-from bayesbrush.io.geo.recognition import recognise_bands
+from bayesbrush.io.geo.recognition import product_files, recognise_bands
 from bayesbrush.io.images.listing import is_one_image
 from bayesbrush.io.images.opening import IMAGE_SUFFIXES
 from bayesbrush.io.project.project_file import SUFFIX
@@ -36,6 +37,7 @@ class _Loaded:
     path: Path | None = None
     digest: str = ""
     name: str = "Untitled"
+    mask: Mask | None = None  # one to offer
 
 
 def is_project(path: Path) -> bool:
@@ -191,6 +193,14 @@ class Files:
 
         self._tasks.run("Looking for the images", lambda: analysis.find_moved(folder), done)
 
+    def _offer_mask(self, mask: Mask) -> None:
+        question = f"Band {mask.band} looks like a cloud mask (Fmask), and not a measurement."
+        if (entry := self._workspace.entry) and dialogs.choose(
+            self._window, question, "Hide its clouds, shadows and snow"
+        ):
+            reading = replace(entry.reading, mask=mask)
+            self._tasks.edit(f"Reading {entry.name}", "choice of a mask", lambda now: now.with_reading(entry, reading))
+
     def _load(self, title: str, work: Callable[[], _Loaded], then: Callable[[], object] | None = None) -> None:
         """The open work is given up only once its successor has been read."""
 
@@ -201,6 +211,8 @@ class Files:
             if then:
                 then()
             self.relink()
+            if loaded.mask:
+                self._offer_mask(loaded.mask)
 
         history = self._workspace.history
 
@@ -221,6 +233,8 @@ def _read(path: Path) -> _Loaded:
 
 def _image_to_paint(folder: Path) -> list[Path]:
     """The first in a folder, or the files of its bands."""
+    if bands := product_files(folder):
+        return bands
     paths = [source.path for source in find_images([folder], Reading()).sources]
     if not paths:
         raise BayesBrushError(f"There are no images in {folder}.")
@@ -236,7 +250,7 @@ def _gather(paths: list[Path]) -> _Loaded:
     if not analysis.project.classes:
         project, image = analysis.project, next(iter(analysis.images.values()), None)
         analysis = analysis.of(edits.add_class(edits.add_class(project, image=image), image=image))
-    return _Loaded(analysis, name=paths[0].stem)
+    return _Loaded(analysis, name=paths[0].stem, mask=analysis.mask_offer())
 
 
 def _add_recent(path: Path) -> None:

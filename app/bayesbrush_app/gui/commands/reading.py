@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.typed_values import number
@@ -57,6 +57,9 @@ class ReadingForm:
             self.fields.append(("Alpha is", self.alpha))
         self.fields += [("No-data value", self.no_data), ("Band files", _side_by_side(self.bands, self.choose_bands))]
         self._add_mask_fields(reading.mask)
+        self.as_stored = QCheckBox("No product's offset or fill, and no data bar")
+        self.as_stored.setChecked(reading.as_stored)
+        self.fields.append(("As stored", self.as_stored))
 
     def _add_mask_fields(self, mask: Mask | None) -> None:
         self.mask = Choice("What marks clouds or a collar", lambda _: self._follow_mask(), _MASKS)
@@ -107,6 +110,7 @@ class ReadingForm:
                 alpha=self.alpha.value or None,
                 no_data=number(self.no_data.text()) if self.no_data.text().strip() else None,
                 bands=self._patterns(),
+                as_stored=self.as_stored.isChecked(),
                 mask=Mask(self.hide.text(), file, self.mask_band.value()) if self.mask.value else None,
             )
         except BayesBrushError as error:

@@ -184,7 +184,9 @@ class ObjectEditor(QObject):
 
         def work() -> Objects:
             regions = PlacedRegions.of(marks.regions, objects.stack.bounds.box)
-            return objects.redone(project.objects, marks.edits_on(keeper.plane), regions)
+            return objects.redone(
+                project.objects_for(objects.stack.pixel_size, objects.stack.deep), marks.edits_on(keeper.plane), regions
+            )
 
         def done(found: Objects | None) -> None:
             self._in_depth = found

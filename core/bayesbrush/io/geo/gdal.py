@@ -1,6 +1,5 @@
-"""GDAL, which comes with the geo extra, set up to read local files only."""
+"""GDAL, set up to read local files only."""
 
-import importlib.util
 import logging
 import warnings
 from collections.abc import Iterator
@@ -8,9 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bayesbrush._util.errors import BayesBrushError
-
-INSTALL_GEO = 'run pip install ".[geo]" in the BayesBrush folder'
 _OPTIONS = {
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",  # no address has this name, so every one is refused
     "GDAL_VRT_ENABLE_PYTHON": "NO",
@@ -23,15 +19,9 @@ logging.getLogger("rasterio").addHandler(logging.NullHandler())
 warnings.filterwarnings("ignore", "Dataset has no geotransform", module="rasterio|bayesbrush")
 
 
-def has_gdal() -> bool:
-    return importlib.util.find_spec("rasterio") is not None
-
-
 @contextmanager
-def gdal(purpose: str) -> Iterator[Any]:
-    """Yields rasterio. `purpose` is the subject of the message where it is missing, such as "Reading a.jp2"."""
-    if not has_gdal():
-        raise BayesBrushError(f"{purpose} needs the geo extra: {INSTALL_GEO}.")
+def gdal() -> Iterator[Any]:
+    """Yields rasterio, which is imported only now, since that takes long."""
     import rasterio
     import rasterio.warp
 

@@ -16,7 +16,7 @@ from bayesbrush.data.calibration import METRES, length_unit
 from bayesbrush.data.image import MOST_CHANNELS, ArrayImage, Block, Image, Metadata, finite_block
 from bayesbrush.data.reading import Reading
 from bayesbrush.io import files
-from bayesbrush.io.geo.formats import FORMAT_NAMES, data_file, envi_header
+from bayesbrush.io.geo.formats import data_file, envi_header
 from bayesbrush.io.geo.gdal import gdal, open_dataset
 from bayesbrush.io.geo.locating import located
 from bayesbrush.io.geo.masks import missing_by_band
@@ -35,7 +35,7 @@ def open_gdal(path: Path, driver: str, reading: Reading, as_labels: bool = False
     data = data_file(path)
     require_plain_sidecars(data)
     parts = vrt_sources(data) if driver == "VRT" else [file for file in (data, envi_header(data)) if file]
-    with gdal(f"{path.name} is in {FORMAT_NAMES[driver]} format, which"):
+    with gdal():
         dataset = open_dataset(data, [driver])
         _require_plausible(dataset, data)
         image: Image = GdalImage(dataset, data, reading, as_labels)
@@ -119,7 +119,7 @@ class GdalImage(Image):
     def _read(self, box: Box, shape: tuple[int, int]) -> Block:
         checkpoint()
         dataset, where = self._dataset, {"window": ((box.top, box.bottom), (box.left, box.right))}
-        with files.reading(self._stamp.path, "an image"), self._stamp.unchanged(), self._lock, gdal("Reading"):
+        with files.reading(self._stamp.path, "an image"), self._stamp.unchanged(), self._lock, gdal():
             try:
                 if len(set(dataset.dtypes)) == 1:
                     bands = dataset.read(self._bands, out_shape=(len(self._bands), *shape), **where)

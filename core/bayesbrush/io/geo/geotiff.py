@@ -42,7 +42,7 @@ def tags_for(place: Georeference | None, gcps: tuple[Any, Any] = ((), None), rpc
     """The tags that GDAL writes for a georeference, or for rasterio's control points and RPC."""
     import tifffile
 
-    with gdal("Writing a georeference") as rasterio, rasterio.MemoryFile() as memory:
+    with gdal() as rasterio, rasterio.MemoryFile() as memory:
         profile: dict[str, Any] = {"rpcs": rpcs}
         if place:
             profile |= {"transform": rasterio.Affine(*place.transform), "crs": place.crs or None}

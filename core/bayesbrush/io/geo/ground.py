@@ -10,13 +10,11 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush.data.calibration import METRES, PixelSize
 from bayesbrush.data.georeference import Georeference, GroundAreas
-from bayesbrush.io.geo.gdal import INSTALL_GEO, gdal, has_gdal
+from bayesbrush.io.geo.gdal import gdal
 from bayesbrush.io.geo.projection import reproject
 
 # A grid this close to the ground's scale keeps its round size, so that a Landsat pixel is 0.09 ha.
 _TRUE_TO_SCALE, _TRUE_TO_SCALE_IN_UTM = 0.001, 0.006
-_UTM_CODES = (*range(32601, 32661), *range(32701, 32761), *range(25828, 25839), *range(26901, 26924))
-_UTM_EASTINGS = 0, 1_000_000  # between these, areas are within the tolerance above
 _LATTICE_SIDES = (9, 33, 129, 257)
 _NEGLIGIBLE, _WORST_INTERPOLATION = 1e-4, 0.01
 _STEP_METRES = 10.0  # for derivatives: far above rounding, and far below the planet's curvature
@@ -30,18 +28,12 @@ class Ground(NamedTuple):
 
 def ground_size(place: Georeference, shape: tuple[int, int]) -> Ground:
     """The size on the ground of the pixels of an (H, W) image, or a note on why it is not known."""
-    if has_gdal():
-        if not place.crs:
-            return _unknown("The georeference names no coordinate system")
-        try:
-            return _measured(place, shape)
-        except ValueError:  # ours, or rasterio's
-            return _unknown("The coordinate system cannot be related to the ground")
-    eastings = place.to_map([(0, 0), (shape[1], 0), (0, shape[0]), shape[::-1]])[:, 0]
-    in_zone = _UTM_EASTINGS[0] <= eastings.min() and eastings.max() <= _UTM_EASTINGS[1]
-    if in_zone and place.crs.removeprefix("EPSG:") in map(str, _UTM_CODES):
-        return Ground(_size_on_map(place, "m"))
-    return Ground(note=f"No area is given, since finding it from this georeference needs the geo extra: {INSTALL_GEO}.")
+    if not place.crs:
+        return _unknown("The georeference names no coordinate system")
+    try:
+        return _measured(place, shape)
+    except ValueError:  # ours, or rasterio's
+        return _unknown("The coordinate system cannot be related to the ground")
 
 
 def _unknown(cause: str) -> Ground:
@@ -55,7 +47,7 @@ def _size_on_map(place: Georeference, unit: str) -> PixelSize:
 
 
 def _measured(place: Georeference, shape: tuple[int, int]) -> Ground:
-    with gdal("Measuring the ground") as rasterio:
+    with gdal() as rasterio:
         crs = rasterio.CRS.from_user_input(place.crs)
         geodetic = _geodetic(crs.to_dict(projjson=True))
         if geodetic is None:  # a site's own grid

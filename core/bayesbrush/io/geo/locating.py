@@ -12,9 +12,9 @@ import numpy as np
 from bayesbrush.data.calibration import METRES, PixelSize
 from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.image import Metadata
-from bayesbrush.io.geo.gdal import gdal, has_gdal, open_dataset
+from bayesbrush.io.geo.gdal import gdal, open_dataset
 from bayesbrush.io.geo.georeference import aux_text, world_text
-from bayesbrush.io.geo.geotiff import PIXEL_SCALE, RPC, TIE_POINTS, TRANSFORM, Tags, tagged_georeference, tags_for
+from bayesbrush.io.geo.geotiff import RPC, TIE_POINTS, Tags, tagged_georeference, tags_for
 from bayesbrush.io.geo.ground import Ground, ground_size
 from bayesbrush.io.geo.sidecars import aux_path, beside, read_aux, world_suffix
 
@@ -48,9 +48,7 @@ def located(
     in_world = _read_world(world) if world else None
     if world and not in_world:
         remarks.append(f"{world.name} is not a world file of six numbers, so it is not used.")
-    found = _Found(_overruled(tagged_georeference(metadata.geo_tags) or in_world, aux))
-    if has_gdal():
-        found = _as_gdal_sees_it(path, driver, found)
+    found = _as_gdal_sees_it(path, driver, _Found(_overruled(tagged_georeference(metadata.geo_tags) or in_world, aux)))
 
     if found.place is None or not _is_usable(found.place):
         metadata = _without_grid(metadata, found, aux, remarks)
@@ -86,10 +84,8 @@ def _for_exports(metadata: Metadata, rpcs: Any, place: Georeference, stated_crs:
     if metadata.orientation in range(2, 9):
         tags, rpcs = _without(tags, RPC), None
     tags_hold = _same_transform(tagged_georeference(tags), place) and not stated_crs
-    if has_gdal() and (rpcs or not tags_hold):
+    if rpcs or not tags_hold:
         tags = tags_for(place, rpcs=rpcs)
-    elif not tags_hold:
-        tags = _without(tags, PIXEL_SCALE, TIE_POINTS, TRANSFORM)
     # GeoTIFF's keys cannot spell every coordinate system, so one that came from elsewhere also goes beside the file.
     if not tags_hold and (text := aux_text(stated_crs or place.crs, None if world else place)):
         sidecars["aux"] = text
@@ -140,7 +136,7 @@ def _overruled(place: Georeference | None, aux: ElementTree.Element) -> Georefer
 
 
 def _as_gdal_sees_it(path: Path, driver: str | None, otherwise: _Found) -> _Found:
-    with gdal("Reading a georeference") as rasterio:
+    with gdal() as rasterio:
         try:
             dataset = open_dataset(path, [driver] if driver else _PICTURE_DRIVERS)
         except (rasterio.errors.RasterioError, UnicodeError):
@@ -156,9 +152,9 @@ def _as_gdal_sees_it(path: Path, driver: str | None, otherwise: _Found) -> _Foun
 
 def _checked(place: Georeference) -> Georeference:
     """With the unit of its CRS, or without a CRS that PROJ cannot read."""
-    if not place.crs or not has_gdal():
+    if not place.crs:
         return place
-    with gdal("Reading a georeference") as rasterio:
+    with gdal() as rasterio:
         try:
             is_code = place.crs.upper().startswith(("EPSG:", "+PROJ="))
             crs = rasterio.CRS.from_string(place.crs) if is_code else rasterio.CRS.from_wkt(place.crs.strip())

@@ -13,7 +13,6 @@ from bayesbrush.io.geo.gdal import gdal
 
 # GDAL would fetch these. It knows OGC's own addresses by heart.
 _WEB_ADDRESS = re.compile(r"\s*(ESRI::)?(/vsi|(?!https?://(www\.)?opengis\.net/def/crs)\w+://)", re.IGNORECASE)
-_PURPOSE = "Converting between coordinate systems"
 
 
 def reproject(points: ArrayLike, source: str, target: str) -> Array:
@@ -29,7 +28,7 @@ def reproject(points: ArrayLike, source: str, target: str) -> Array:
             raise BayesBrushError(
                 f"The coordinate system is a web address, {crs[:100]}, so give its EPSG code instead."
             )
-    with gdal(_PURPOSE) as rasterio:
+    with gdal() as rasterio:
         from rasterio._err import CPLE_BaseError, CPLE_NotSupportedError
 
         def convert(part: Array) -> Array:

@@ -4,7 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.image import Image
 from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.geo.patterns import band_name, mask_pattern, patterns_of
@@ -13,8 +16,13 @@ from bayesbrush.io.images.opening import open_image
 _BY_WAVELENGTH = ("coastal", "blue", "green", "red", "rededge", "re", "nir", "swir", "pan", "thermal", "tir", "lwir")
 _NUMBERED = re.compile(r"(?:(?:sr|st|toa)_)?(b|band)[ _-]?(\d+)(a?(?:_vcid_\d)?(?:_\d+m)?)")
 _NAMED = re.compile(rf"({'|'.join(_BY_WAVELENGTH)})(\d*)")
+_FMASK_CODES, _FMASK_HIDDEN = (0, 1, 2, 3, 4, 255), "2-4,255"
 # The quality bands whose codes their makers fix: fill, cloud, cirrus and shadow.
-_QUALITY = {r"qa_pixel": "bits 0-4", r"scl(_\d+m)?": "0,1,3,8-10", r"c?fmask": "2-4,255"}
+_QUALITY = {r"qa_pixel": "bits 0-4", r"scl(_\d+m)?": "0,1,3,8-10", r"c?fmask": _FMASK_HIDDEN}
+# Each band at its finest, less those that see only the atmosphere.
+_OF_SENTINEL = re.compile(r"_(B0[2348]_10m|(B0[567]|B8A|B1[12]|SCL)_20m|B0[2-8]|B8A|B1[12])\.jp2$")
+_OF_LANDSAT = re.compile(r"L[CETOM]0?\d\w+?_(SR_B[1-7]|(?<!ST_)B[1-7]|QA_PIXEL|c?Fmask)\.TIF", re.IGNORECASE)
+_FEWEST_BANDS = 5
 
 
 def recognise_bands(paths: Sequence[Path]) -> tuple[Path, Reading] | None:
@@ -42,6 +50,22 @@ def recognise_bands(paths: Sequence[Path]) -> tuple[Path, Reading] | None:
         return None
     masks = [Mask(rule, mask_pattern(quality, files[0], bands)) for quality, rule in rules.items()]
     return files[0], Reading(bands=bands, mask=masks[0] if masks else None)
+
+
+def product_files(folder: Path) -> list[Path]:
+    """The reflectance bands and the cloud mask of a Landsat or Sentinel-2 product, or none for any other folder."""
+    if any(folder.glob("MTD_MSIL*.xml")):
+        return sorted(path for path in folder.glob("GRANULE/*/IMG_DATA/**/*.jp2") if _OF_SENTINEL.search(path.name))
+    files = sorted(path for path in folder.glob("L*") if _OF_LANDSAT.fullmatch(path.name))
+    return files if len(files) > 2 and recognise_bands(files) else []
+
+
+def likely_mask(image: Image) -> Mask | None:
+    """The last band of a satellite scene, if it holds nothing but Fmask's codes while the others hold measurements."""
+    if not (image.metadata.georeference and image.shape[2] >= _FEWEST_BANDS and image.probe.size):
+        return None
+    are_codes = [bool(np.isin(band, _FMASK_CODES).all()) for band in image.probe]
+    return Mask(_FMASK_HIDDEN, band=image.shape[2]) if are_codes[-1] and sum(are_codes) == 1 else None
 
 
 def _place_of(name: str) -> tuple[int, str] | None:

@@ -1,4 +1,4 @@
-"""The pixel size of an Opera or Operetta plate. Its TIFFs state the camera's pixel, and only its index the specimen's."""
+"""The pixel size of an Opera or Operetta plate. Its TIFFs state the camera's, and its index the specimen's."""
 
 import re
 from functools import lru_cache
