@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import Box
-from bayesbrush._util.threads import parallel_map
+from bayesbrush._util.threads import checkpoint, parallel_map
 from bayesbrush.data.image import Image
 from bayesbrush.data.painting import HandWork, Painting
 from bayesbrush.data.samples import Samples
@@ -76,6 +76,7 @@ def posteriors_at(predictors: Sequence[Predictor], asked: Array, x: Array, y: Ar
         tile = image.bounds.cell_at(box.top, box.left) if is_small else box
         store = FeatureStore(FEATURE_BYTES)  # so that the tile is measured once for all the predictors
         for predictor, wanted in zip(predictors, asked, strict=True):
+            checkpoint()
             if len(chosen := members[wanted[members]]):
                 planes = (predictor if is_small else predictor.with_store(store)).posteriors(tile).planes
                 posteriors[:, chosen] = planes[:, y[chosen] - tile.top, x[chosen] - tile.left]

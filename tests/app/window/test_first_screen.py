@@ -80,6 +80,11 @@ def test_the_panels_settle_at_any_size_with_any_number_of_classes(painter):
         for width in range(1000, 1400, 57):
             painter.window.resize(width, 450 + width // 5)
             painter.settle()
+            sizes = []
+            for _ in range(10):
+                QApplication.processEvents()
+                sizes.append(painter.window.confusion.of_map.table.size().toTuple())
+            assert len(set(sizes[4:])) == 1, "the layout goes on changing"
         painter.command("Add a class")
     assert painter.window.samples.width() > 0.95 * painter.window.width()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QByteArray, QSettings, Qt, Signal
+from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QTabWidget, QWidget
 
@@ -22,15 +22,24 @@ def tabs(pages: Tabs) -> QTabWidget:
     return widget
 
 
-def _side(first: QWidget, second: QWidget, stretching: QWidget) -> QScrollArea:
+class _Side(QScrollArea):
     """It scrolls where the screen is short, or the drawer takes its height."""
-    inner, area = QWidget(), QScrollArea(widgetResizable=True)
-    inner.setLayout(layout := column(first, second, margin=0))
-    layout.setStretchFactor(stretching, 1)
-    area.setWidget(inner)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    return area
+
+    def __init__(self, first: QWidget, second: QWidget, stretching: QWidget) -> None:
+        super().__init__(widgetResizable=True)
+        self._inner = QWidget()
+        self._inner.setLayout(layout := column(first, second, margin=0))
+        layout.setStretchFactor(stretching, 1)
+        self.setWidget(self._inner)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        # A table's height depends on its width. If that changed with the scroll bar, the two would chase each other.
+        if event.type() == QEvent.Type.Resize:
+            room = self.width() - self.verticalScrollBar().sizeHint().width()
+            self._inner.setMaximumWidth(max(room, self._inner.minimumSizeHint().width()))
+        return super().viewportEvent(event)
 
 
 def _splitter(orientation: Qt.Orientation, *parts: QWidget, stretching: QWidget) -> QSplitter:
@@ -54,7 +63,7 @@ class Panes(QSplitter):
         self.drawer.setCornerWidget(button("", "Close the tables", lambda: self.show_drawer(False), "close"))
         self._canvas, self._areas = canvas, areas
         self._middle = _splitter(Qt.Orientation.Vertical, canvas, self.plots, stretching=canvas)
-        self._sides = _side(classes, self.inputs, self.inputs), _side(self.results, areas, self.results)
+        self._sides = _Side(classes, self.inputs, self.inputs), _Side(self.results, areas, self.results)
         left, right = self._sides
         self._across = _splitter(Qt.Orientation.Horizontal, left, self._middle, right, stretching=self._middle)
         self._across.splitterMoved.connect(lambda: setattr(self, "_sized_by_user", True))

@@ -1,6 +1,10 @@
 """What follows from the project: the model, its test and the areas, each redone only when its inputs change."""
 
+import math
 import operator
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
@@ -9,7 +13,7 @@ import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from bayesbrush._util.arrays import Array
-from bayesbrush._util.threads import give_way
+from bayesbrush._util.threads import checkpoint, give_way
 from bayesbrush.analysis import Analysis
 from bayesbrush.data.image import Image
 from bayesbrush.evaluation.advice import DoubtfulStroke, doubtful_strokes
@@ -70,6 +74,7 @@ class Results(QObject):
         self._workspace, lane = workspace, workspace.workers.lane
         self._fitting = lane(priority=Priority.URGENT)
         self._assessing, self._mapping = lane(priority=Priority.BACKGROUND), lane(priority=Priority.BACKGROUND)
+        self._turn = threading.Lock()
         self._forecasting = lane(priority=Priority.BACKGROUND)
         self.fitted: Fitted | None = None
         self.forecast: Forecast | None = None  # of the current image's map
@@ -152,8 +157,11 @@ class Results(QObject):
         has_equal = self._equal is not None and self._equal[0] is fitted
 
         def work() -> Array | None:
-            if image.bounds.area > _MOST_PIXELS_AT_ONCE:
-                give_way(_BREATHER)
+            # A huge map takes minutes, and must not keep the confusion panel waiting.
+            with self._in_turn(image.bounds.area if image.bounds.area <= MOST_PIXELS_COUNTED else 0, place=1):
+                return count()
+
+        def count() -> Array | None:
             mapper, predictor = analysis.mapper(fitted.model), cached
             if image.bounds.area > _MOST_PIXELS_CACHED:  # its features would push those of the view out of the cache
                 predictor = cached.with_store(FeatureStore())
@@ -170,6 +178,20 @@ class Results(QObject):
 
         self._mapping.submit(work, done)
         self._announce_counts()
+
+    @contextmanager
+    def _in_turn(self, pixels: int, place: int) -> Iterator[None]:
+        """Heavy work waits for a pause and runs one job at a time, so that the next stroke finds a core free."""
+        if pixels <= _MOST_PIXELS_AT_ONCE:
+            yield
+            return
+        give_way(_BREATHER * place)
+        while not self._turn.acquire(timeout=_BREATHER / 6):
+            checkpoint()
+        try:
+            yield
+        finally:
+            self._turn.release()
 
     def _mapped(self, class_map: ClassMap) -> None:
         self.class_map, self.counts = class_map, class_map.counts
@@ -253,9 +275,8 @@ class Results(QObject):
             return
 
         def work() -> Forecast:
-            if predictor.image.bounds.area > _MOST_PIXELS_AT_ONCE:
-                give_way(_BREATHER)
-            return analysis.forecast(entry, predictor)
+            with self._in_turn(predictor.image.bounds.area, place=2):
+                return analysis.forecast(entry, predictor)
 
         def done(forecast: Forecast) -> None:
             self.forecast = forecast
@@ -293,9 +314,8 @@ class Results(QObject):
         with_training = not analysis.project.images or estimate in ("test", "split")
 
         def work() -> Assessment:
-            if any(e.size[0] * e.size[1] > _MOST_PIXELS_AT_ONCE for e in analysis.project.painted):
-                give_way(_BREATHER)
-            tested = analysis.validate(estimate)
+            with self._in_turn(max((math.prod(entry.size) for entry in analysis.project.painted), default=0), place=3):
+                tested = analysis.validate(estimate)
             doubts = doubtful_strokes(tested) if np.any(tested.samples.positioned) else []
             return Assessment(tested, analysis.validate("training") if with_training else None, doubts)
 

@@ -188,7 +188,7 @@ class Matrix(QTableView):
 
     def _lay_out(self) -> None:
         rows, columns, metrics = self.cells.rows, self.cells.columns, self.fontMetrics()
-        if (key := (rows, columns, self.size())) == self._laid_out:
+        if (key := (rows, columns, self.width())) == self._laid_out:
             return
         self._laid_out = key
         width = self.maximumViewportSize().width() + self.verticalHeader().width()
