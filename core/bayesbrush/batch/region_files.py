@@ -12,16 +12,16 @@ _ENDINGS = (".geojson", ".json", ".gpkg", ".shp", ".zip", ".roi")
 _SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")
 
 
-class FoundRegions(NamedTuple):
+class RunRegions(NamedTuple):
     regions: tuple[Region, ...]
     notes: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
 
 
-def regions_for(given: tuple[Region, ...] | Path, image_file: Path, image: Image) -> FoundRegions:
+def regions_for(given: tuple[Region, ...] | Path, image_file: Path, image: Image) -> RunRegions:
     """`given` is one set, one file, a folder of files named like the images, or a pattern with * for that name."""
     if not isinstance(given, Path):
-        return FoundRegions(given)
+        return RunRegions(given)
     from bayesbrush.io.labels.region_files import read_regions
 
     *passed, path = _up_to_own_file(given, image_file) if given.is_dir() or "*" in given.name else [given]
@@ -29,9 +29,7 @@ def regions_for(given: tuple[Region, ...] | Path, image_file: Path, image: Image
     # A shapefile's names and coordinate system are in files of their own.
     parts = [path.with_suffix(case(end)) for end in _SHAPEFILE_PARTS for case in (str.lower, str.upper)]
     # So is a file that would have been taken first, had it been there.
-    return FoundRegions(
-        tuple(regions), tuple(notes), (path, *passed, *(parts if path.suffix.lower() == ".shp" else ()))
-    )
+    return RunRegions(tuple(regions), tuple(notes), (path, *passed, *(parts if path.suffix.lower() == ".shp" else ())))
 
 
 def _up_to_own_file(given: Path, image_file: Path) -> list[Path]:

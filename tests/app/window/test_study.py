@@ -9,6 +9,9 @@ from PySide6.QtWidgets import QLabel, QLineEdit
 
 import bayesbrush as bb
 from bayesbrush.model.decision.loss import with_reject_cost
+from bayesbrush.project import edits
+from bayesbrush.project.regions import Region
+from bayesbrush_app.gui.state.study import Request
 from pictures import load, save, stripes
 from user import LEFT
 
@@ -159,3 +162,44 @@ def test_earlier_results_open_and_say_whether_they_are_current(reviewer, folder)
 def test_a_folder_dropped_before_painting_opens_its_first_image(user, folder):
     user.drop(folder)
     assert [entry.path.parent for entry in user.project.images] == [folder]
+
+
+def test_the_run_is_current_until_a_choice_or_a_file_changes_and_comes_back_with_its_project(
+    reviewer, folder, tmp_path
+):
+    study, workspace = reviewer.window.study, reviewer.workspace
+    changes = (
+        lambda: workspace.edit("background", lambda project: edits.change_category(project, 1, background=True)),
+        lambda: (save(folder / "a.png", stripes(9)[0]), study.judge()),
+    )
+    for change in changes:
+        assert study.is_current
+        change()
+        reviewer.settle()
+        assert not study.is_current
+        reviewer.push(reviewer.window.study_bar.again)
+    reviewer.command("Save", tmp_path / "p.bbrush")
+    reviewer.command("Close")
+    reviewer.open(tmp_path / "p.bbrush")
+    assert (len(study.findings.ranked), study.is_current, study.can_repeat) == (3, True, True)
+
+
+def test_running_again_measures_in_a_shared_region_where_it_now_is(painter, folder):
+    def draw(width):
+        painter.workspace.change_image("region", regions=(Region.between("r", "rectangle", (0, 0), (width, 10)),))
+        painter.settle()
+
+    study = painter.window.study
+    draw(10)
+    study.run(Request((str(folder),), str(folder / "out"), regions="these"))
+    draw(20)
+    assert not study.is_current
+    painter.push(painter.window.study_bar.again)
+    assert {row.counts.sum() for row in study.findings.ranked} == {200}
+
+
+def test_handing_over_writes_a_copy_and_stays_in_the_project(painter, tmp_path):
+    painter.command("Save", tmp_path / "mine.bbrush")
+    painter.command("Save with images…", tmp_path / "theirs.bbrush")
+    assert (painter.workspace.path.name, painter.workspace.entry.path.parent) == ("mine.bbrush", tmp_path)
+    assert (tmp_path / "theirs_images" / "photo.png").is_file()

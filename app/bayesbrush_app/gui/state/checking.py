@@ -25,7 +25,7 @@ from bayesbrush_app.wording import check_caution
 Scope = Literal["image", "stack", "study"]
 
 
-class Outcome(NamedTuple):
+class CheckResult(NamedTuple):
     check: MapCheck
     found: CheckEstimate | None  # None until every action on the map has an answer
     caution: str  # why it may not describe the present map
@@ -40,7 +40,7 @@ class Checking(QObject):
     def __init__(self, workspace: Workspace, study: StudyState, measurements: Measurements, tasks: Tasks) -> None:
         super().__init__(workspace)
         self._estimating = workspace.workers.lane()
-        self._outcome: Outcome | None = None
+        self._outcome: CheckResult | None = None
         self.changed.connect(self._estimate)
         measurements.stack_toggled.connect(lambda wanted: self.choose("stack" if wanted else "image"))
         self._workspace, self._study, self._tasks = workspace, study, tasks
@@ -69,12 +69,12 @@ class Checking(QObject):
         return self._check_of(self.scope)
 
     @property
-    def outcome(self) -> Outcome | None:
+    def outcome(self) -> CheckResult | None:
         """Of `check`, once it has been worked out."""
         return self._outcome if self._outcome and self._outcome.check is self.check else None
 
     @property
-    def answered(self) -> Outcome | None:
+    def answered(self) -> CheckResult | None:
         """The same, if no point is left."""
         return self.outcome if self.next_point is None else None
 
@@ -87,10 +87,10 @@ class Checking(QObject):
             return
         regions = regions_signature(project, entry) if entry and self.scope == "image" else ""
         self._estimating.submit(
-            lambda: Outcome(check, estimate(check, project), check_caution(project, check, regions)), self._adopt
+            lambda: CheckResult(check, estimate(check, project), check_caution(project, check, regions)), self._adopt
         )
 
-    def _adopt(self, outcome: Outcome | None) -> None:
+    def _adopt(self, outcome: CheckResult | None) -> None:
         self._outcome = outcome
         self.estimated.emit()
 

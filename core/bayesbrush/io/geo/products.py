@@ -18,12 +18,12 @@ _BANDS = "01", "02", "03", "04", "05", "06", "07", "08", "8A", "09", "10", "11",
 _FILL = 0
 
 
-class Product(NamedTuple):
+class ProductFacts(NamedTuple):
     description: Path
     offset: int  # which is added to the stored numbers
 
 
-def product_of(path: Path) -> Product | None:
+def product_of(path: Path) -> ProductFacts | None:
     """If the file is a band of a product as it was downloaded."""
     band = re.search(r"_B(\d\d|8A)(_\d+m)?\.jp2$", path.name)
     if not (band and band[1] in _BANDS):
@@ -34,13 +34,13 @@ def product_of(path: Path) -> Product | None:
     with reading(description, "a Sentinel-2 product's description"):
         stated = (one for one in ElementTree.parse(description).iter() if one.tag.endswith("_ADD_OFFSET"))
         offsets = {int(one.attrib["band_id"]): int(one.text or 0) for one in stated}
-    return Product(description, offsets.get(_BANDS.index(band[1]), 0))
+    return ProductFacts(description, offsets.get(_BANDS.index(band[1]), 0))
 
 
 class ProductBand(Image):
     """With the product's fill as no data and its offset added, so that all processing versions agree."""
 
-    def __init__(self, stored: Image, product: Product) -> None:
+    def __init__(self, stored: Image, product: ProductFacts) -> None:
         offset = f", and its offset of {product.offset} is added" if product.offset else ""
         note = f"As {product.description.name} says, {_FILL} is no data{offset}."
         known = stored.metadata

@@ -39,7 +39,7 @@ _WIDEST_LINE = 1000
 _THINNED_PIXELS = 4_000_000  # shared out equally among the outlines
 
 
-class _Patch(NamedTuple):
+class _Covered(NamedTuple):
     indices: Array
     member: int
     filled: bool
@@ -53,7 +53,7 @@ def outline_labels(path: Path, file: OutlineFile, image: Image, options: LabelOp
     values = [field_text(outline.fields.get(field)) if field else path.stem for outline in file.outlines]
     classes, members = _classes(path, file.outlines, field, values, options)
 
-    patches: dict[tuple[tuple[str, int], ...], list[_Patch]] = {}
+    patches: dict[tuple[tuple[str, int], ...], list[_Covered]] = {}
     classless, outside, count = [], [], 0
     areas = [_area(outline, image.bounds) for outline in file.outlines]
     thin = thin and not file.later_wins and sum(area.pixels for area in areas) > MOST_LABELLED_PIXELS
@@ -70,8 +70,8 @@ def outline_labels(path: Path, file: OutlineFile, image: Image, options: LabelOp
         require_few_enough(path, count := count + kept.pixels + len(strokes))
         member, plane = members[comparable(value)], image.plane if outline.plane is None else outline.plane
         on_plane = patches.setdefault(tuple((axis, plane.get(axis, 0)) for axis in image.metadata.plane_axes), [])
-        on_plane.append(_Patch(kept.indices(image.shape[1]), member, filled=True, size=area.pixels))
-        on_plane.append(_Patch(strokes, member, filled=False, size=len(strokes)))
+        on_plane.append(_Covered(kept.indices(image.shape[1]), member, filled=True, size=area.pixels))
+        on_plane.append(_Covered(strokes, member, filled=False, size=len(strokes)))
     if not patches and outside:
         raise BayesBrushError(f"Every outline in {path.name} lies outside the image, or holds no pixel's centre.")
     if not patches:
@@ -149,7 +149,7 @@ def _strokes(outline: Outline, bounds: Box) -> Array:
     return merged(pieces)
 
 
-def _painted(patches: list[_Patch]) -> tuple[Array, Array, Array, int]:
+def _painted(patches: list[_Covered]) -> tuple[Array, Array, Array, int]:
     """Each patch over those before it: indices, members, which are filled, and on how many pixels classes overlap."""
     lengths = [len(patch.indices) for patch in patches]
     indices = np.concatenate([patch.indices for patch in patches])

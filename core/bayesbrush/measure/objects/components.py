@@ -22,7 +22,7 @@ _CACHED_BYTES = 96 * 2**20
 _BEFORE, _AFTER = 0, 1
 
 
-class _Survey(NamedTuple):
+class _TileSummary(NamedTuple):
     """The pieces of one tile that may be part of a large enough component."""
 
     pieces: Array  # (d, h, w) the tile as `_label` numbers it
@@ -150,7 +150,7 @@ class Components:
 
         return self._cache.get(tile, compute)
 
-    def _survey(self, tile: Cuboid) -> _Survey:
+    def _summary(self, tile: Cuboid) -> _TileSummary:
         values = self._read(tile)
         pieces = self._label(tile, values)
         runs = Runs.of(pieces)
@@ -162,24 +162,24 @@ class Components:
         kept[0] = False
         firsts = runs.starts[:, np.unique(runs.labels, return_index=True)[1]][:, kept[1:]]
         flat = np.ravel_multi_index(tuple(firsts + np.array(tile.start)[:, None]), self.bounds.shape)
-        return _Survey(pieces, kept, values[*firsts], pixels[kept], np.asarray(flat))
+        return _TileSummary(pieces, kept, values[*firsts], pixels[kept], np.asarray(flat))
 
     def _collect(self) -> tuple[Array, Array, Array, Array]:
         """The value, pixels and first pixel of every tile's pieces, and the (2, n) pairs of them that touch."""
         seams, total = _Seams(self.bounds, self._diagonal), 0
         values, pixels, firsts = [np.zeros(1, np.uint8)], [np.zeros(1, np.int32)], [np.full(1, -1)]
-        surveys = with_progress(parallel_map(self._survey, self.tiles), len(self.tiles))
-        for survey, tile in zip(surveys, self.tiles, strict=True):
-            self._numbers[tile] = np.where(survey.kept, total + np.cumsum(survey.kept), 0).astype(np.int32)
-            total += len(survey.values)
+        summaries = with_progress(parallel_map(self._summary, self.tiles), len(self.tiles))
+        for summary, tile in zip(summaries, self.tiles, strict=True):
+            self._numbers[tile] = np.where(summary.kept, total + np.cumsum(summary.kept), 0).astype(np.int32)
+            total += len(summary.values)
             if total > MOST_COMPONENTS:
                 raise BayesBrushError(
                     f"The map has more than {MOST_COMPONENTS:,} separate pieces, which is the limit; smooth it more."
                 )
-            seams.add(tile, survey.pieces, self._numbers[tile])
-            values.append(survey.values)
-            pixels.append(survey.pixels)
-            firsts.append(survey.firsts)
+            seams.add(tile, summary.pieces, self._numbers[tile])
+            values.append(summary.values)
+            pixels.append(summary.pixels)
+            firsts.append(summary.firsts)
         return np.concatenate(values), np.concatenate(pixels), np.concatenate(firsts), np.concatenate(seams.pairs, 1)
 
     def _join(self, values: Array, pixels: Array, firsts: Array, pairs: Array) -> None:
