@@ -6,9 +6,13 @@ from typing import TypeVar
 from bayesbrush._util.boxes import Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.channels import Channels
+from bayesbrush.data.derived import DerivedImage
 from bayesbrush.data.image import Block, Image, Metadata, for_each_plane
 
 Fact = TypeVar("Fact")
+_SCALED = (
+    "Its declared scale is applied. If the classifier learnt from stored numbers, read it as stored (--as-stored)."
+)
 
 
 def conformed(image: Image, channels: Channels, subject: str = "The image", judge_range: bool = True) -> Image:
@@ -28,9 +32,10 @@ def conformed(image: Image, channels: Channels, subject: str = "The image", judg
         channels.require_match(image.channels, subject, judge_range)
     except BayesBrushError as error:
         # A guess at the file's axes is then the likely cause.
-        guesses = [note for note in image.metadata.notes if " axes" in note]
-        if guesses and counts[0] != counts[1]:
-            raise BayesBrushError(f"{error} {guesses[0]}") from None
+        if image.metadata.axes_note and counts[0] != counts[1]:
+            raise BayesBrushError(f"{error} {image.metadata.axes_note}") from None
+        if image.metadata.scales and channels.depth != image.channels.depth and counts[0] == counts[1]:
+            raise BayesBrushError(f"{error} {_SCALED}") from None
         # The model may have the range of this very plane, and not that of its stack.
         channels.require_match(replace(image.channels, peak=image.peak or image.channels.peak), subject, judge_range)
     return image
@@ -50,6 +55,7 @@ def metadata_of_channels(metadata: Metadata, places: tuple[int, ...]) -> Metadat
         channel_names=picked(metadata.channel_names),
         channel_colours=picked(metadata.channel_colours),
         wavelengths=picked(metadata.wavelengths),
+        scales=picked(metadata.scales),
     )
 
 
@@ -58,19 +64,12 @@ def _is_grey(image: Image) -> bool:
     return bool((values == values[0]).all())
 
 
-class _Rearranged(Image):
+class _Rearranged(DerivedImage):
     def __init__(self, source: Image, places: tuple[int, ...]) -> None:
-        super().__init__((*source.shape[:2], len(places)), source.dtype, metadata_of_channels(source.metadata, places))
-        self._source, self._places = source, places
-        self.in_memory, self.has_pyramid = source.in_memory, source.has_pyramid
+        super().__init__(source, len(places), source.dtype, metadata_of_channels(source.metadata, places))
+        self._places = places
 
-    def read(self, box: Box, step: int = 1) -> Block:
-        return self._picked(self._source.read(box, step))
-
-    def read_for_display(self, box: Box, step: int) -> Block:
-        return self._picked(self._source.read_for_display(box, step))
-
-    def _picked(self, block: Block) -> Block:
+    def derive(self, block: Block) -> Block:
         return Block(block.pixels.take(self._places, axis=2), block.valid)
 
 
@@ -82,8 +81,8 @@ class _GreyOfRGB(_Rearranged):
         self._subject = subject
 
     def read(self, box: Box, step: int = 1) -> Block:
-        block = self._source.read(box, step)
+        block = self.source.read(box, step)
         values = block.columns()
         if (values != values[0]).any():
             raise BayesBrushError(f"{self._subject} has colour in places, but the classifier is for grey images.")
-        return self._picked(block)
+        return self.derive(block)

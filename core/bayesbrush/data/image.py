@@ -18,6 +18,7 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.channels import Channels, depth_of, filled_names
 from bayesbrush.data.georeference import Georeference, GroundAreas
+from bayesbrush.data.scale import Scale
 
 MOST_CHANNELS = 2048
 LARGEST_VALUE = 1e30
@@ -55,9 +56,11 @@ class Metadata:
     notes: tuple[str, ...] = ()  # what the user should know about how the file was read
     channel_colours: tuple[str, ...] = ()  # like the names, such as "#00ff00"
     wavelengths: tuple[float, ...] = ()  # in nm, one for each channel, 0 where it has none; or none at all
+    scales: tuple[Scale, ...] = ()  # likewise. Once a file is open, they are those that were applied
     series_names: tuple[str, ...] = ("",)  # one for each separate image in the file or its data set
     series: int = 1  # which of them this is, counted from 1
     axes: str = ""  # how the stored array was understood, such as "ZCYX"
+    axes_note: str = ""  # what was assumed about them, if the file does not name them
     stored_shape: tuple[int, ...] = ()  # its length along those axes
     interleaved: bool = False  # whether the channels are the samples of one picture, as in RGB, and not pages
     has_alpha: bool = False  # whether the file marks a band as alpha, however it was read
@@ -67,7 +70,7 @@ class Metadata:
 
 
 class Image:
-    """`np.asarray(image)` is (H, W, C), in the file's own dtype, without alpha."""
+    """`np.asarray(image)` is (H, W, C), without alpha, in the file's own dtype unless a scale is applied."""
 
     in_memory = False
     has_pyramid = False

@@ -9,6 +9,7 @@ from pathlib import Path
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.mask import Mask
+from bayesbrush.data.scale import Packing
 
 ALPHA_CHOICES = ("mask", "channel")
 
@@ -24,8 +25,13 @@ class Reading:
     no_data: float | None = None
     bands: tuple[str, ...] = ()  # one file a band, as patterns such as "*_B1.TIF"
     mask: Mask | None = None
-    as_stored: bool = False  # whether to pass over a product's offset and fill, and an instrument's data bar
+    as_stored: bool = (
+        False  # whether to pass over declared scales, offsets and bad bands, a product's fill and a data bar
+    )
     palette: bool = True  # whether an ImageJ picture in indexed colour gives its colours, and not its stored numbers
+    # For a project that learnt from stored numbers: their factor and offset by channel, into which other files' values
+    # are converted. Empty where those are not known, and every file's numbers are then taken as they are stored.
+    packing: Packing | None = None
 
     def __post_init__(self) -> None:
         if self.series is not None and not (isinstance(self.series, Integral) and self.series >= 1):
@@ -36,6 +42,8 @@ class Reading:
             raise BayesBrushError(f"The no-data value must be a number, not {self.no_data!r}.")
         if self.pixel_size is not None:
             _require_sound(self.pixel_size)
+        if not all(factor and math.isfinite(factor + offset) for factor, offset in self.packing or ()):
+            raise BayesBrushError("A scale must be a finite number other than 0.")
         if self.series is not None:
             object.__setattr__(self, "series", int(self.series))
         if self.axes is not None:
@@ -43,6 +51,11 @@ class Reading:
         if self.no_data is not None:
             # NaN and infinity are no data in any case, and JSON cannot hold them.
             object.__setattr__(self, "no_data", float(self.no_data) if math.isfinite(self.no_data) else None)
+
+    @property
+    def as_meant(self) -> bool:
+        """Whether the channels are the values that a file declares, and not its stored numbers."""
+        return not self.as_stored and self.packing is None
 
     @property
     def shared_mask(self) -> Path | None:

@@ -102,7 +102,7 @@ def test_a_scale_and_band_names_are_not_passed_over(tmp_path, driver, name):
 
     found = opened(write(tmp_path / name, driver=driver, then=describe)).metadata
     assert found.channel_names == ("red", "nir", "swir")
-    assert "scale of 2.75e-05 and an offset of -0.2" in found.notes[0]
+    assert "× 2.75e-05 − 0.2" in found.notes[0]
 
 
 def test_a_mask_file_is_found_by_the_images_name_and_resampled(tmp_path):

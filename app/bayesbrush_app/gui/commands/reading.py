@@ -57,7 +57,7 @@ class ReadingForm:
             self.fields.append(("Alpha is", self.alpha))
         self.fields += [("No-data value", self.no_data), ("Band files", _side_by_side(self.bands, self.choose_bands))]
         self._add_mask_fields(reading.mask)
-        self.as_stored = QCheckBox("No product's offset or fill, and no data bar")
+        self.as_stored = QCheckBox("Apply no scale or offset, and hide no fill or data bar")
         self.as_stored.setChecked(reading.as_stored)
         self.fields.append(("As stored", self.as_stored))
 

@@ -10,6 +10,7 @@ from bayesbrush._util.boxes import Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.words import listed
 from bayesbrush.data.image import Block, Image, Metadata
+from bayesbrush.data.scale import Scale, declared
 from bayesbrush.io.geo.patterns import band_name
 from bayesbrush.io.geo.resampling import on_grid_of
 
@@ -29,12 +30,14 @@ def stacked(images: Sequence[Image], paths: Sequence[Path], patterns: Sequence[s
     ]:
         notes[f"Resampled to the grid of {band_name(patterns[finest])}, by nearest neighbour: {listed(moved)}."] = None
     wavelengths = [length for image in images for length in image.metadata.wavelengths or (0.0,) * image.shape[2]]
+    scales = (scale for image in images for scale in image.metadata.scales or (Scale(),) * image.shape[2])
     depths = {image.metadata.bits for image in images}
     metadata = replace(
         grid.metadata,
         channel_names=_channel_names(images, patterns),
         channel_colours=(),
         wavelengths=tuple(wavelengths) if any(wavelengths) else (),
+        scales=declared(scales),
         bits=depths.pop() if len(depths) == 1 else None,
         files=(*paths, *(file for image in images for file in image.metadata.files)),
         notes=tuple(notes),

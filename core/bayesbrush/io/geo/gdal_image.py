@@ -12,15 +12,16 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import checkpoint
+from bayesbrush._util.words import counted, listed
 from bayesbrush.data.calibration import METRES, length_unit
 from bayesbrush.data.image import MOST_CHANNELS, ArrayImage, Block, Image, Metadata, finite_block
 from bayesbrush.data.reading import Reading
+from bayesbrush.data.scale import Scale, declared
 from bayesbrush.io import files
 from bayesbrush.io.geo.formats import data_file, envi_header
 from bayesbrush.io.geo.gdal import gdal, open_dataset
 from bayesbrush.io.geo.locating import located
 from bayesbrush.io.geo.masks import missing_by_band
-from bayesbrush.io.geo.sidecars import scaling_notes
 from bayesbrush.io.geo.vrt import require_plain_sidecars, vrt_sources
 from bayesbrush.io.images.pixels import MOST_WHOLE_PIXELS, require_decodable, require_within_limits
 from bayesbrush.io.images.series import series_index
@@ -75,7 +76,8 @@ class GdalImage(Image):
         roles = {band: role.name for band, role in zip(dataset.indexes, dataset.colorinterp, strict=True)}
         alphas = [band for band, role in roles.items() if role == "alpha" and dataset.count > 1]
         self._alpha = alphas[0] if alphas and reading.alpha != "channel" else None
-        self._bands = [band for band in roles if band != self._alpha]
+        bad = _bad_bands(dataset) if reading.as_meant and not as_labels else []
+        self._bands = [band for band in roles if band != self._alpha and band not in bad]
         self._stored = np.result_type(*{dataset.dtypes[band - 1] for band in self._bands})
         self._no_data = {
             index: value
@@ -92,6 +94,9 @@ class GdalImage(Image):
         metadata = replace(_described(dataset, self._bands), has_alpha=bool(alphas))
         if self._alpha:
             note = f"The file marks band {self._alpha} as alpha, so it is a mask and not a channel."
+            metadata = replace(metadata, notes=(*metadata.notes, note))
+        if bad:
+            note = f"The header marks {counted(len(bad), 'band')} as bad, and so left out: {listed([*map(str, bad)])}."
             metadata = replace(metadata, notes=(*metadata.notes, note))
         if self._palette is None:
             super().__init__((dataset.height, dataset.width, len(self._bands)), self._stored, metadata)
@@ -145,14 +150,29 @@ def _palette(dataset: Any) -> Array:
     return np.array([colour for _, colour in sorted(dataset.colormap(1).items())], np.uint8)
 
 
+def _envi_list(dataset: Any, key: str) -> list[float]:
+    """A number for each band from an ENVI header, or none."""
+    numbers = [float(part) for part in dataset.tags(ns="ENVI").get(key, "").strip("{} ").split(",") if part.strip()]
+    return numbers if len(numbers) == dataset.count else []
+
+
+def _bad_bands(dataset: Any) -> list[int]:
+    """Those that an ENVI header marks, as where water vapour leaves no signal. They hold noise or the no-data value."""
+    good = _envi_list(dataset, "bbl")
+    return [band for band, flag in enumerate(good, 1) if not flag] if any(good) else []
+
+
+def _scales(dataset: Any) -> list[Scale]:
+    """For every band. GDAL gives ENVI's gains and offsets, but neither of its ways to reflectance."""
+    if gains := _envi_list(dataset, "data_reflectance_gain_values"):
+        offsets = _envi_list(dataset, "data_reflectance_offset_values") or [0] * len(gains)
+        return [Scale(gain, offset) for gain, offset in zip(gains, offsets, strict=True)]
+    white = float(dataset.tags(ns="ENVI").get("reflectance_scale_factor", 1)) or 1
+    return [Scale(gain / white, offset / white) for gain, offset in zip(dataset.scales, dataset.offsets, strict=True)]
+
+
 def _described(dataset: Any, bands: list[int]) -> Metadata:
-    header, descriptions = dataset.tags(ns="ENVI"), dataset.descriptions
-    scales, offsets = dataset.scales, dataset.offsets
-    notes = scaling_notes([scales[band - 1] for band in bands], [offsets[band - 1] for band in bands])
-    if float(header.get("reflectance_scale_factor", 1)) != 1:
-        notes += scaling_notes([1 / float(header["reflectance_scale_factor"])], [0])
-    if bad := [flag for flag in header.get("bbl", "").strip("{} ").split(",") if flag.strip() and not float(flag)]:
-        notes += (f"The header marks {len(bad):,} of the bands as bad. They are read, so leave them out of the model.",)
+    descriptions, scales = dataset.descriptions, _scales(dataset)
     names = tuple(descriptions[band - 1] or "" for band in bands)
     wavelengths = tuple(_nanometres(dataset.tags(band)) for band in bands)
     bits = int(dataset.tags(bands[0], ns="IMAGE_STRUCTURE").get("NBITS", 16))
@@ -161,7 +181,7 @@ def _described(dataset: Any, bands: list[int]) -> Metadata:
         wavelengths=wavelengths if any(wavelengths) else (),
         # Sentinel-2 declares 15 bits, and the same values in a GeoTIFF have 16.
         bits=bits if bits < 15 else None,
-        notes=notes,
+        scales=declared(scales[band - 1] for band in bands),
     )
 
 

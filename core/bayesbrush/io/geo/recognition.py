@@ -10,6 +10,7 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import Image
 from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
+from bayesbrush.data.scale import Scale
 from bayesbrush.io.geo.patterns import band_name, mask_pattern, patterns_of
 from bayesbrush.io.images.opening import open_image
 
@@ -64,7 +65,9 @@ def likely_mask(image: Image) -> Mask | None:
     """The last band of a satellite scene, if it holds nothing but Fmask's codes while the others hold measurements."""
     if not (image.metadata.georeference and image.shape[2] >= _FEWEST_BANDS and image.probe.size):
         return None
-    are_codes = [bool(np.isin(band, _FMASK_CODES).all()) for band in image.probe]
+    scales = image.metadata.scales or (Scale(),) * image.shape[2]
+    stored = ((band - scale.offset) / scale.factor for band, scale in zip(image.probe, scales, strict=True))
+    are_codes = [bool(np.isin(band.round(2), _FMASK_CODES).all()) for band in stored]
     return Mask(_FMASK_HIDDEN, band=image.shape[2]) if are_codes[-1] and sum(are_codes) == 1 else None
 
 

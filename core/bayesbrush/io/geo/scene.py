@@ -9,14 +9,16 @@ import numpy as np
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import ArrayImage, Image, Metadata, for_each_plane
 from bayesbrush.data.reading import Reading
+from bayesbrush.data.scale import Scale, declared
+from bayesbrush.data.scaling import RepackedImage, ScaledImage
 from bayesbrush.io.geo.bands import stacked
 from bayesbrush.io.geo.formats import data_file, envi_header, is_picture
 from bayesbrush.io.geo.locating import located
 from bayesbrush.io.geo.masks import Masked, Rule, missing_by_band, under_mask_file, under_own_band
 from bayesbrush.io.geo.patterns import file_of, require_file, scene_of
-from bayesbrush.io.geo.products import ProductBand, product_of
+from bayesbrush.io.geo.products import as_product_band
 from bayesbrush.io.geo.resampling import on_grid_of
-from bayesbrush.io.geo.sidecars import BandFacts, band_facts, beside, jpeg_mask, scaling_notes
+from bayesbrush.io.geo.sidecars import BandFacts, band_facts, beside, jpeg_mask
 from bayesbrush.io.images.formats import format_of
 from bayesbrush.io.images.pixels import upright
 
@@ -31,9 +33,9 @@ def open_scene(path: Path, reading: Reading, as_labels: bool, open_file: OpenFil
     scene = scene_of(path, reading.bands)
     if scene:
         paths = [require_file(scene, pattern, f"A band of {path.name}'s scene") for pattern in reading.bands]
-        image = stacked([_with_sidecars(band, reading, as_labels, open_file) for band in paths], paths, reading.bands)
+        image = stacked([_one_file(band, reading, as_labels, open_file) for band in paths], paths, reading.bands)
     else:
-        image = _with_sidecars(path, reading, as_labels, open_file)
+        image = _one_file(path, reading, as_labels, open_file)
     files = image.metadata.files
     if (mask := reading.mask) and mask.file:
         file = require_file(scene or (path.parent, (data_file(path).stem,)), mask.file, f"The mask of {path.name}")
@@ -52,7 +54,14 @@ def open_scene(path: Path, reading: Reading, as_labels: bool, open_file: OpenFil
     metadata = replace(
         image.metadata, files=tuple(file for file in dict.fromkeys(files) if file.absolute() != path.absolute())
     )
-    return _described(image, metadata)
+    # Masks and no-data values are of the stored numbers, so the scales come last.
+    packing = reading.packing
+    if metadata.scales and not (as_labels or reading.as_stored):
+        if packing is None:
+            return for_each_plane(_described(image, metadata), ScaledImage)
+        if len(packing) in (1, image.shape[2]):
+            return for_each_plane(_described(image, metadata), lambda plane: RepackedImage(plane, packing))
+    return _described(image, replace(metadata, scales=()))
 
 
 def scene_files(path: Path, reading: Reading) -> tuple[Path, ...]:
@@ -65,10 +74,13 @@ def scene_files(path: Path, reading: Reading) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(file for file in found if file))
 
 
+def _one_file(path: Path, reading: Reading, as_labels: bool, open_file: OpenFile) -> Image:
+    image = _with_sidecars(path, reading, as_labels, open_file)
+    return image if reading.as_stored or as_labels else as_product_band(image, path, reading)
+
+
 def _with_sidecars(path: Path, reading: Reading, as_labels: bool, open_file: OpenFile) -> Image:
     kind = format_of(path)
-    if not (reading.as_stored or as_labels) and (product := product_of(path)):
-        return ProductBand(open_file(path, reading, as_labels), product)
     if kind in (None, "Zarr"):  # GDAL reads the sidecars of its own formats
         return open_file(path, reading, as_labels)
     facts, by_band = band_facts(path, kind == "TIFF"), False
@@ -101,8 +113,9 @@ def _with_facts(metadata: Metadata, facts: BandFacts, channels: int) -> Metadata
     bands, names = range(channels), metadata.channel_names
     if facts.names:
         names = tuple(facts.names.get(band, names[band] if names else "") for band in bands)
-    notes = scaling_notes([facts.scales.get(band, 1) for band in bands], [facts.offsets.get(band, 0) for band in bands])
-    return replace(metadata, channel_names=names, notes=(*metadata.notes, *notes))
+    scales = declared(Scale(facts.scales.get(band, 1), facts.offsets.get(band, 0)) for band in bands)
+    is_palette = channels > 1 and "C" not in metadata.axes
+    return replace(metadata, channel_names=names, scales=() if is_palette else scales or metadata.scales)
 
 
 def _gdal_mask(file: Path, image: Image, open_file: OpenFile) -> Image:

@@ -1,6 +1,5 @@
 """The small files that GIS programs keep beside an image, and what they say of its bands."""
 
-import math
 import os
 import zlib
 from dataclasses import dataclass, field
@@ -114,14 +113,3 @@ def jpeg_mask(path: Path, shape: tuple[int, int]) -> Array | None:
         count = shape[0] * shape[1]
         packed = zlib.decompressobj().decompress(b"\x78" + file.read(end - length - 1), -(-count // 8))
     return np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little")[:count].reshape(shape)
-
-
-def scaling_notes(scales: list[float], offsets: list[float]) -> tuple[str, ...]:
-    """Each band's scale and offset, in a note if any changes a value."""
-    pairs = {(scale, offset) for scale, offset in zip(scales, offsets, strict=True) if math.isfinite(scale + offset)}
-    if not pairs - {(1, 0)}:
-        return ()
-    declared = "a scale and an offset for each band"
-    if len(pairs) == 1:
-        declared = f"a scale of {scales[0]:g} and an offset of {offsets[0]:g}"
-    return (f"The file declares {declared}. They are not applied: values are used as they are stored.",)

@@ -47,6 +47,7 @@ def checked_facts(metadata: Metadata, count: int, alphas: tuple[int, ...], readi
         channel_names=per_channel(unique),
         channel_colours=per_channel(metadata.channel_colours),
         wavelengths=per_channel(metadata.wavelengths),
+        scales=metadata.scales * count if len(metadata.scales) == 1 else per_channel(metadata.scales),
         pixel_size=_overruled(size, reading.pixel_size),
         time_step=metadata.time_step if "T" in metadata.plane_axes else None,
         notes=notes,

@@ -5,9 +5,9 @@ from pathlib import Path
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".svs")
 _SLIDE_SUFFIXES = (".tf2", ".tf8", ".ndpi", ".qptiff", ".scn", ".bif", ".lsm", ".stk")
-_PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".heic", ".heif", ".pgm", ".ppm", ".pbm", ".pnm")
+PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".heic", ".heif", ".pgm", ".ppm", ".pbm", ".pnm")
 _MICROSCOPY_SUFFIXES = (".czi", ".nd2", ".lif", ".h5", ".hdf5")
-OWN_SUFFIXES = (*_PHOTO_SUFFIXES, ".npy", *TIFF_SUFFIXES, *_SLIDE_SUFFIXES, *_MICROSCOPY_SUFFIXES)
+OWN_SUFFIXES = (*PHOTO_SUFFIXES, ".npy", *TIFF_SUFFIXES, *_SLIDE_SUFFIXES, *_MICROSCOPY_SUFFIXES)
 ZARR_MARKERS = ("zarr.json", ".zarray", ".zgroup", ".zattrs")
 _START_BYTES = 512
 

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from bayesbrush.io.images.axes import axes_of_array, could_be_image
 from bayesbrush.io.images.chunks import LARGEST_CACHED_CHUNK, ChunkedArray, Where
 from bayesbrush.io.images.extras import import_extra
 from bayesbrush.io.images.facts import stated_size
+from bayesbrush.io.images.packing import fill_value, packed_scales
 from bayesbrush.io.images.series import Series, series_index
 from bayesbrush.io.images.stamps import FileStamp
 
@@ -37,15 +39,17 @@ def read_hdf5(path: Path, number: int | None) -> Series:
         metadata = Metadata(
             channel_names=tuple(map(_text, np.atleast_1d(dataset.attrs.get("channel_names", [])))),
             pixel_size=_pixel_size(dataset, tags),
+            scales=packed_scales(dataset.attrs),
             series_names=names,
             series=index + 1,
             files=_sources(path, dataset),
         )
         array, chunk = _Dataset(stamp, dataset), dataset.chunks
+        series = Series(array, axes, metadata, no_data=fill_value(dataset.attrs), axes_note=note)
     if chunk is None:
-        return Series(array, axes, metadata, axes_note=note)
+        return series
     cached = ChunkedArray(path, array.shape, array.dtype, chunk, array.__getitem__)
-    return Series(cached, axes, metadata, by_window=cached.chunk_bytes <= LARGEST_CACHED_CHUNK, axes_note=note)
+    return replace(series, array=cached, by_window=cached.chunk_bytes <= LARGEST_CACHED_CHUNK)
 
 
 def _sources(path: Path, dataset: Any) -> tuple[Path, ...]:

@@ -9,11 +9,13 @@ from bayesbrush._util.arrays import Array
 from bayesbrush.data.calibration import PixelSize, length_unit
 from bayesbrush.data.channels import is_slice_label
 from bayesbrush.data.image import Metadata
-from bayesbrush.io.images.facts import in_seconds, stated_size
+from bayesbrush.data.scale import Scale, declared
+from bayesbrush.io.images.facts import in_seconds, number_or_zero, stated_size
 from bayesbrush.io.images.instruments import is_usual_dpi
 from bayesbrush.io.images.series import colour_text
 
 _CENTIMETRE = 3
+_STRAIGHT_LINE = 0  # among the functions of Analyze > Calibrate
 _TIFFFILE_VERSION = "1.11a"
 _SMOOTHEST_PALETTE = 20  # ImageJ's own limit on the spread of the steps between a lookup table's entries
 _SMALLEST_IN_MICRONS = 0.001
@@ -32,15 +34,24 @@ def describe_imagej(tiff: Any, key: Any) -> Metadata:
         # ImageJ keeps the resolution of any file that it opens, as if it were a scale.
         size = None
         notes.append(f"The file's {dpi:.0f} dpi may be only a size to show it at, so it gives no area.")
-    if "cf" in info:
-        notes.append("ImageJ's calibration of the values is not applied, so they are the stored numbers.")
+    if info.get("cf", _STRAIGHT_LINE) != _STRAIGHT_LINE:
+        notes.append("ImageJ calibrates the values by a curve. They are read as the stored numbers.")
     return Metadata(
         channel_names=_channel_names(info),
         channel_colours=() if info.get("mode") == "grayscale" else tuple(colour_text(*lut[:, -1]) for lut in tables),
+        scales=_scales(info, key),
         pixel_size=size,
         time_step=in_seconds(info.get("finterval"), _unescaped(info.get("tunit", "sec"))),
         notes=tuple(notes),
     )
+
+
+def _scales(info: dict[str, Any], key: Any) -> tuple[Scale, ...]:
+    """ImageJ calibrates only 8-bit and 16-bit grey. It holds signed values 32,768 higher, and calibrates those."""
+    if info.get("cf") != _STRAIGHT_LINE or key.samplesperpixel > 1 or key.dtype.kind == "f" or key.dtype.itemsize > 2:
+        return ()
+    factor, offset = number_or_zero(info.get("c1")), number_or_zero(info.get("c0"))
+    return declared([Scale(factor, offset + factor * 2**15 * (key.dtype == np.int16), "its ImageJ calibration")])
 
 
 def _channel_names(info: dict[str, Any]) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from bayesbrush.io.images.chunks import LARGEST_CACHED_CHUNK, ChunkedArray, Wher
 from bayesbrush.io.images.extras import import_extra
 from bayesbrush.io.images.facts import Length, in_seconds, stated_size
 from bayesbrush.io.images.formats import ZARR_MARKERS, image_path
+from bayesbrush.io.images.packing import fill_value, packed_scales
 from bayesbrush.io.images.series import Series, is_level, is_preview, series_index
 from bayesbrush.io.images.stamps import FileStamp
 
@@ -26,9 +27,14 @@ def read_zarr(path: Path, number: int | None) -> Series:
     root = _opened(path)
     index = series_index(path, names := tuple(_places(root)), number)
     node, metadata = root[names[index]] if names[index] else root, Metadata()
+    no_data = None
     if hasattr(node, "shape"):
         stored = [node]
         axis_names = node.attrs.get("_ARRAY_DIMENSIONS") or getattr(node.metadata, "dimension_names", None) or ()
+        metadata, no_data = Metadata(scales=packed_scales(node.attrs)), fill_value(node.attrs)
+        # In Zarr 2, xarray keeps it as the array's own fill. Other writers leave that at 0, and mean nothing by it.
+        if no_data is None and "_ARRAY_DIMENSIONS" in node.attrs and node.fill_value:
+            no_data = float(node.fill_value)
     else:
         pyramid = _ome(node)["multiscales"][0]
         stored = [node[level["path"]] for level in pyramid["datasets"]]
@@ -46,6 +52,7 @@ def read_zarr(path: Path, number: int | None) -> Series:
         replace(metadata, series_names=names, series=index + 1),
         [level for level in levels if is_level(level.shape, array.shape, axes)],
         by_window=array.chunk_bytes <= LARGEST_CACHED_CHUNK,
+        no_data=no_data,
         axes_note=note,
     )
 

@@ -95,6 +95,7 @@ class _PlaneReader:
             plane_axes=plane_axes,
             notes=tuple(notes),
             axes="".join(self._axes[place] for place in telling).replace("S", "C"),
+            axes_note="" if reading.axes else series.axes_note,
             stored_shape=tuple(shape[place] for place in telling),
             interleaved=only_samples,
             has_alpha=bool(marked),

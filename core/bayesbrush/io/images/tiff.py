@@ -108,7 +108,7 @@ def _series(path: Path, tiff: Any, series: Any, ome_image: Any, reading: Reading
     return Series(
         array,
         axes,
-        replace(metadata, bits=None, channel_colours=()) if has_palette else metadata,
+        replace(metadata, bits=None, channel_colours=(), scales=()) if has_palette else metadata,
         levels=[level for level in levels if is_level(level.shape, array.shape, axes)],
         # A compressed strip too large to cache would be decoded again for every window.
         by_window=axes.index("Y") >= len(axes) - len(key.shape)

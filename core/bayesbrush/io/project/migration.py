@@ -1,5 +1,6 @@
 """How a project of an earlier format becomes one of today's. Only this and `old_fits.py` know of those formats."""
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,11 @@ import numpy as np
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.axes import POSITION
 from bayesbrush.data.reading import Reading
-from bayesbrush.io.images.formats import TIFF_SUFFIXES
+from bayesbrush.data.scale import Packing
+from bayesbrush.io.geo.sentinel import scale_by_name
+from bayesbrush.io.geo.sidecars import aux_path
+from bayesbrush.io.images.formats import PHOTO_SUFFIXES, TIFF_SUFFIXES
+from bayesbrush.io.images.opening import open_image
 from bayesbrush.io.project import old_fits
 from bayesbrush.io.project.archive import ArchiveReader
 from bayesbrush.io.project.project_images import holds_image, open_for
@@ -35,7 +40,8 @@ def migrated(text: bytes, archive: ArchiveReader) -> tuple[bytes, list[int]]:
 
 
 def completed(project: Project, model: Model | None, earliest: list[int]) -> tuple[Project, Model | None]:
-    """With what release 1.0 did not record: how it read its files, and what its model's images were like."""
+    """With what was not recorded: how the files were read, and what the images of release 1.0's model were like."""
+    project = _in_stored_numbers(project)
     images = (_read_as_painted(project, entry) if entry.id in earliest else entry for entry in project.images)
     project = replace(project, images=tuple(images))
     if any(not entry.reading.palette for entry in project.images):
@@ -70,9 +76,6 @@ def _from_format_2(document: Json, archive: ArchiveReader) -> None:
     for place in (*document["images"], *(document.get("study_check") or {}).get("places", [])):
         if place["path"].lower().endswith(".lsm"):  # its positions were taken for pages
             place["plane"] = {axis.replace("P", POSITION): index for axis, index in place["plane"].items()}
-    if any(image["path"].endswith(".jp2") and "IMG_DATA" in image["path"] for image in document["images"]):
-        for holder in (document, *document["images"]):  # the strokes hold a Sentinel-2 product's stored numbers
-            holder["reading"] = holder.get("reading", {}) | {"as_stored": True}
     if document["settings"].get("model", "auto") == "auto":  # its map is now another, so a check is of an earlier one
         for check in (document.get("study_check"), *(image["check"] for image in document["images"])):
             if check:
@@ -98,6 +101,34 @@ def _renamed_axes(plane: dict[str, int]) -> dict[str, int]:
         letter = name.rstrip("′")
         renamed[letter + "′" * sum(other.startswith(letter) for other in renamed)] = index
     return renamed
+
+
+def _in_stored_numbers(project: Project) -> Project:
+    """No scale or offset was applied, so the strokes and the model are in the numbers that their files store."""
+    entries = {entry.source: entry for entry in (*project.painted, *project.images)}
+    packings = {source: _packing_of(entry) for source, entry in entries.items()}
+    usual = next(iter(packings.values()), () if project.channels else None)
+    images = (replace(one, reading=replace(one.reading, packing=packings[one.source])) for one in project.images)
+    if check := project.study_check:
+        places = (replace(place, reading=replace(place.reading, packing=usual)) for place in check.places)
+        check = replace(check, places=tuple(places))
+    return replace(project, images=tuple(images), reading=replace(project.reading, packing=usual), study_check=check)
+
+
+def _packing_of(entry: ProjectImage) -> Packing | None:
+    """The scales that its file declares. None if applying them changes nothing, and empty if they are not known."""
+    if entry.embedded is not None:
+        return ()
+    if entry.path.suffix.lower() in PHOTO_SUFFIXES and not os.path.exists(aux_path(entry.path)):  # noqa: PTH110
+        return None
+    if holds_image(entry.path, replace(entry, reading=replace(entry.reading, packing=()))):
+        with suppress(BayesBrushError):
+            image = open_image(entry.path, reading=entry.reading)
+            if image.metadata.scales:
+                return tuple((scale.factor, scale.offset) for scale in image.metadata.scales)
+            return () if image.shape[2] < entry.labels.values.shape[1] else None  # its bad bands were read too
+    scale = scale_by_name(entry.path)
+    return ((scale.factor, scale.offset),) if scale else ()
 
 
 def _read_as_painted(project: Project, entry: ProjectImage) -> ProjectImage:
