@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.installation import needs_extra
 
 
 def import_extra(module: str, extra: str, subject: str) -> Any:
@@ -11,6 +12,4 @@ def import_extra(module: str, extra: str, subject: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        raise BayesBrushError(
-            f'{subject}, which needs the {extra} extra: run pip install ".[{extra}]" in the BayesBrush folder.'
-        ) from error
+        raise BayesBrushError(f"{subject}, which {needs_extra(extra)}") from error
