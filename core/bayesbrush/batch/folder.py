@@ -1,30 +1,37 @@
 """The folder of results. Files are written out of sight, and only this module puts them in place or takes them away."""
 
+import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import filelock
 from msgspec import structs
 
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush.batch.journal import OUTDATED, PRIVATE, Files, Journal, Key, Record
-from bayesbrush.io.files import file_digest, is_read_only, move_aside, replace_file
+from bayesbrush.batch.journal import NAME, OUTDATED, PRIVATE, Files, Journal, Key, Record
+from bayesbrush.io.files import file_digest, hide, is_read_only, move_aside, replace_file
 from bayesbrush.io.geo.sidecars import sidecars_of
 from bayesbrush.project.document import RunChoices
 
 _PATIENCE = 2  # seconds
+_LONGEST_REPEATED = 40  # letters of a stem. Its files repeat it, and Windows ends a path at 260
 
 
 def staging_folder(folder: Path, stem: str) -> Path:
     """Where one file's results are written."""
-    return folder / PRIVATE / "unfinished" / f"_{stem}"
+    return folder / PRIVATE / "unfinished" / _short_name(stem)
 
 
 def private_folder(folder: Path, stem: str) -> Path:
     """Where one file's previews and parts of tables are kept."""
-    return folder / PRIVATE / f"_{stem}"
+    # Windows drops a space or a dot from the end of a folder's name.
+    will_do = len(stem) <= _LONGEST_REPEATED and not stem.endswith((" ", "."))
+    return folder / PRIVATE / (f"_{stem}" if will_do else _short_name(stem))
+
+
+def _short_name(stem: str) -> str:
+    return hashlib.sha256(stem.encode(errors="backslashreplace")).hexdigest()[:12]
 
 
 def emptied(folder: Path) -> Path:
@@ -147,8 +154,11 @@ class ResultsFolder:
 @contextmanager
 def locked(path: Path) -> Iterator[ResultsFolder]:
     """The folder, for one writer at a time. The system frees the lock of a process that dies."""
+    import filelock
+
     with _writing_in(path):
         (path / PRIVATE).mkdir(parents=True, exist_ok=True)
+        hide(path / PRIVATE)
         lock = filelock.FileLock(path / PRIVATE / "lock")
         try:
             lock.acquire(timeout=_PATIENCE)
@@ -157,6 +167,7 @@ def locked(path: Path) -> Iterator[ResultsFolder]:
     try:
         yield ResultsFolder(path)
     finally:
+        hide(path / NAME)
         lock.release()
 
 

@@ -1,5 +1,6 @@
 """Writing a file all at once or not at all, and turning a decoder's failure into a sentence."""
 
+import ctypes
 import glob
 import hashlib
 import itertools
@@ -8,13 +9,12 @@ import os
 import secrets
 import shutil
 import stat
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
-
-import charset_normalizer
 
 from bayesbrush._util.cache import ByteCache
 from bayesbrush._util.errors import BayesBrushError, Cancelled
@@ -75,6 +75,14 @@ def is_read_only(path: Path) -> bool:
     return False
 
 
+def hide(path: Path) -> None:
+    """Other systems hide a name that begins with a dot. Windows must be told."""
+    if sys.platform == "win32":
+        with suppress(OSError):
+            attributes = path.stat().st_file_attributes | stat.FILE_ATTRIBUTE_HIDDEN
+            ctypes.windll.kernel32.SetFileAttributesW(str(path), attributes)
+
+
 def unused_name(path: Path, remark: str = "") -> Path:
     """The first that is free of "NAME (remark).EXT", "NAME (remark 2).EXT"... With no remark, `path` is first."""
     for number in itertools.count(1):
@@ -114,6 +122,8 @@ def file_stamp(path: Path) -> tuple[int, int]:
 
 def decoded(path: Path) -> str | None:
     """A file's text, if it is text, in the first encoding that fits. Judging by looks garbles a name such as NF-κB."""
+    import charset_normalizer
+
     valid = charset_normalizer.from_path(path, threshold=math.inf, cp_isolation=_ENCODINGS)
     text = min(valid, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     return None if text is None or "\0" in str(text) else str(text)
