@@ -1,53 +1,31 @@
-"""The `bayesbrush` command."""
+"""The `bayesbrush` command. It loads either the window or the other commands, since each is slow to import."""
 
 import io
 import logging
+import os
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from bayesbrush import BayesBrushError, __version__
-from bayesbrush.io.files import with_wildcards_expanded
-from bayesbrush_app.cli.check import check
-from bayesbrush_app.cli.classify import classify
-from bayesbrush_app.cli.demo import demo
-from bayesbrush_app.cli.evaluate import evaluate
-from bayesbrush_app.cli.report import figure, report
-from bayesbrush_app.cli.train import train
-
-_COMMANDS = train, classify, evaluate, check, report, figure, demo
-
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _command in _COMMANDS:
-    app.command()(_command)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"BayesBrush {__version__}")
-        raise typer.Exit
-
-
-@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
-def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    """Bayesian pixel classification. `bayesbrush [IMAGE | PROJECT]` opens the window."""
+from bayesbrush import BayesBrushError
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Its warnings about odd tags would bury our one sentence.
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    # Our own threads share out the cores. Without this, BLAS's idle ones spin for a while as each library loads.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows would write to a pipe or a file in a code page that lacks most scripts.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         if not arguments or _names_a_file(arguments[0]):
             from bayesbrush_app.gui.shell.launch import launch
 
-            sys.exit(launch(with_wildcards_expanded([Path(argument) for argument in arguments])))
+            sys.exit(launch([Path(argument) for argument in arguments]))
+        from bayesbrush_app.cli.commands import app
+
         app(arguments, prog_name="bayesbrush")
     except BayesBrushError as error:
         print(error, file=sys.stderr)
@@ -55,6 +33,10 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _names_a_file(argument: str) -> bool:
-    if argument.startswith("-") or argument in (command.__name__ for command in _COMMANDS):
+    if argument.startswith("-"):
         return False
+    if argument.isalpha():
+        from bayesbrush_app.cli.commands import COMMANDS
+
+        return Path(argument).exists() and argument not in (command.__name__ for command in COMMANDS)
     return Path(argument).exists() or "*" in argument or bool(Path(argument).suffix)

@@ -1,25 +1,19 @@
 """Never losing work: autosave, recovery after a kill, and one dialog for an unexpected exception."""
 
-import traceback
 import uuid
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
-from PySide6.QtCore import QLockFile, QObject, QStandardPaths, QTimer
+from PySide6.QtCore import QLockFile, QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
-from bayesbrush import __version__
 from bayesbrush.io.files import write_text
 from bayesbrush.io.project.project_file import SUFFIX
+from bayesbrush_app.error_log import data_folder, log_error
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
 
 _AUTOSAVE_MILLISECONDS = 3000
-
-
-def data_folder() -> Path:
-    return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation))
 
 
 class Autosave:
@@ -85,11 +79,7 @@ class Safety(QObject):
         self._lane.submit(write if workspace.modified else copy.discard, failed=workspace.said.emit)
 
     def report(self, error: BaseException) -> None:
-        details, log = "".join(traceback.format_exception(error)), data_folder() / "errors.log"
-        with suppress(OSError):
-            log.parent.mkdir(parents=True, exist_ok=True)
-            with log.open("a", encoding="utf-8") as file:
-                file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S} BayesBrush {__version__}\n{details}\n")
+        details, log = log_error(error, data_folder())
         if not self._reporting:
             self._reporting = True
             self.save_now()

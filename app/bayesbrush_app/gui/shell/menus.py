@@ -6,14 +6,14 @@ from functools import partial
 from PySide6.QtGui import QAction, QKeySequence, QShortcut
 from PySide6.QtWidgets import QMenu
 
-from bayesbrush import __version__
 from bayesbrush_app.examples import TITLES
 from bayesbrush_app.gui.commands.files import recent_files
 from bayesbrush_app.gui.plots.paper import export_figure
+from bayesbrush_app.gui.shell.about import About
 from bayesbrush_app.gui.shell.workbench import Workbench
 from bayesbrush_app.gui.widgets import dialogs
 from bayesbrush_app.gui.widgets.basic import Listing, icon, without_mnemonics
-from bayesbrush_assets import FOLDER
+from bayesbrush_app.gui.widgets.keys import key_name
 
 _OTHER_KEYS = (
     ("Choose a class, or answer a check point", "1 to 9"),
@@ -21,7 +21,7 @@ _OTHER_KEYS = (
     ("Pan", "Space and drag, right drag, arrows"),
     ("Zoom at the pointer", "Wheel"),
     ("Close a polygon", "Enter"),
-    ("Take back a polygon's corner, or delete a region", "Del"),
+    ("Take back a polygon's corner, or delete a region", "Delete"),
     ("Drop a stroke, clear marks, pause a check", "Esc"),
 )
 _ZOOM_STEP = 1.5
@@ -56,7 +56,7 @@ class Menus:
         action = self.actions[text] = menu.addAction(text)
         action.triggered.connect(lambda: run())
         action.setShortcuts([QKeySequence(key) for key in keys.split()])
-        action.setToolTip(text.rstrip("…") + (f" ({keys.split()[0]})" if keys else ""))
+        action.setToolTip(text.rstrip("…") + (f" ({key_name(keys.split()[0])})" if keys else ""))
         if symbol:
             action.setIcon(icon(symbol))
         self._needs.append((action, needs))
@@ -178,13 +178,11 @@ class Menus:
         self._toggle(menu, "XZ and YZ sections", stage.sections.set_wanted, "X", "depth").setChecked(True)
 
     def _help(self, menu: QMenu) -> None:
-        about = f"BayesBrush {__version__}\nInteractive Bayesian pixel classification, under the MIT licence."
-        credits = (FOLDER / "CREDITS.md").read_text("utf-8")
         self._add(menu, "Keyboard shortcuts", self._show_keys, "F1")
-        self._add(menu, "About", lambda: dialogs.tell(self._window, about, credits, warning=False))
+        self._add(menu, "About", lambda: dialogs.show(self._window, "About BayesBrush", About()))
 
     def _show_keys(self) -> None:
-        keyed = [(text.rstrip("…"), action.shortcut().toString()) for text, action in self.actions.items()]
+        keyed = [(text.rstrip("…"), key_name(action.shortcut().toString())) for text, action in self.actions.items()]
         sheet = Listing("Keyboard shortcuts")
         sheet.fill(("To", "Press"), [*_OTHER_KEYS, *(pair for pair in keyed if pair[1])])
         sheet.setMinimumSize(560, 480)

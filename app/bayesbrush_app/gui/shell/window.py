@@ -1,10 +1,11 @@
 """The main window: the workbench with its menus, and what the desktop asks of it."""
 
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QLineEdit
 
 from bayesbrush.io.labels.reading import LABEL_SUFFIXES, OUTLINE_SUFFIXES
@@ -13,7 +14,6 @@ from bayesbrush_app.gui.shell.menus import Menus
 from bayesbrush_app.gui.shell.workbench import Workbench
 from bayesbrush_app.gui.widgets import dialogs
 from bayesbrush_app.gui.widgets.basic import recolour_icons
-from bayesbrush_assets import FOLDER
 
 _USUAL_SIZE = QSize(1500, 920)
 _SIDECARS = (".dbf", ".shx", ".prj", ".cpg")
@@ -33,7 +33,7 @@ class MainWindow(Workbench):
         super().__init__()
         self.menus = Menus(self)
         self._may_close = False
-        self.setWindowIcon(QIcon(str(FOLDER / "icon.svg")))
+        self._warming_up = self.workspace.workers.lane()
         self.setAcceptDrops(True)
         room = self.screen().availableSize()
         self.resize((room * 0.9).boundedTo(_USUAL_SIZE))
@@ -46,6 +46,11 @@ class MainWindow(Workbench):
 
     def start(self, paths: list[Path]) -> None:
         self.files.offer_recovery(lambda: self.files.open(paths) if paths else None)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        # Telling strokes apart needs this, and it takes longer to import than a first answer should.
+        self._warming_up.submit(partial(import_module, "scipy.sparse.csgraph"))
+        super().showEvent(event)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
