@@ -20,6 +20,7 @@ from bayesbrush.data.scale import Scale, declared
 from bayesbrush.io import files
 from bayesbrush.io.geo.formats import data_file, envi_header
 from bayesbrush.io.geo.gdal import gdal, open_dataset
+from bayesbrush.io.geo.gdal_facts import facts_of
 from bayesbrush.io.geo.locating import located
 from bayesbrush.io.geo.masks import missing_by_band
 from bayesbrush.io.geo.vrt import require_plain_sidecars, vrt_sources
@@ -40,10 +41,11 @@ def open_gdal(path: Path, driver: str, reading: Reading, as_labels: bool = False
         dataset = open_dataset(data, [driver])
         _require_plausible(dataset, data)
         image: Image = GdalImage(dataset, data, reading, as_labels)
+        facts = facts_of(dataset)
     metadata = replace(
         image.metadata, pixel_size=reading.pixel_size, files=tuple(part for part in parts if part != path)
     )
-    image.metadata = located(metadata, data, image.shape[:2], reading.pixel_size, driver)
+    image.metadata = located(metadata, data, image.shape[:2], reading.pixel_size, facts)
     if image.bounds.area * image.shape[2] * image.dtype.itemsize <= _LOAD_WHOLE_UP_TO // max(1, len(reading.bands)):
         image = ArrayImage(*image.read(image.bounds), image.metadata)
     return image

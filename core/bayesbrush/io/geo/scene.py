@@ -9,16 +9,18 @@ import numpy as np
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import ArrayImage, Image, Metadata, for_each_plane
 from bayesbrush.data.reading import Reading
-from bayesbrush.data.scale import Scale, declared
+from bayesbrush.data.scale import declared
 from bayesbrush.data.scaling import RepackedImage, ScaledImage
 from bayesbrush.io.geo.bands import stacked
 from bayesbrush.io.geo.formats import data_file, envi_header, is_picture
+from bayesbrush.io.geo.gdal_facts import GdalFacts, gdal_facts
 from bayesbrush.io.geo.locating import located
 from bayesbrush.io.geo.masks import Masked, Rule, missing_by_band, under_mask_file, under_own_band
 from bayesbrush.io.geo.patterns import file_of, require_file, scene_of
 from bayesbrush.io.geo.products import as_product_band
 from bayesbrush.io.geo.resampling import on_grid_of
-from bayesbrush.io.geo.sidecars import BandFacts, band_facts, beside, jpeg_mask
+from bayesbrush.io.geo.sidecars import beside, jpeg_mask
+from bayesbrush.io.images.facts import distinct_names
 from bayesbrush.io.images.formats import format_of
 from bayesbrush.io.images.pixels import upright
 
@@ -83,13 +85,18 @@ def _with_sidecars(path: Path, reading: Reading, as_labels: bool, open_file: Ope
     kind = format_of(path)
     if kind in (None, "Zarr"):  # GDAL reads the sidecars of its own formats
         return open_file(path, reading, as_labels)
-    facts, by_band = band_facts(path, kind == "TIFF"), False
+    found = gdal_facts(path, kind == "TIFF")
+    facts, by_band = found or GdalFacts(), False
     if facts.no_data and reading.no_data is None:
         values = set(facts.no_data.values())
         by_band = len(values) > 1 or not np.isfinite(list(values)).all()
         reading = replace(reading, no_data=_NO_VALUE if by_band else values.pop())
     image = open_file(path, reading, as_labels)
-    metadata = located(_with_facts(image.metadata, facts, image.shape[2]), path, image.shape[:2], reading.pixel_size)
+    metadata = image.metadata
+    if found:
+        metadata = located(
+            _with_bands(metadata, found, image.shape[2]), path, image.shape[:2], reading.pixel_size, found
+        )
 
     rules: list[Rule] = []
     if by_band:
@@ -109,13 +116,13 @@ def _with_sidecars(path: Path, reading: Reading, as_labels: bool, open_file: Ope
     return _described(image, metadata)
 
 
-def _with_facts(metadata: Metadata, facts: BandFacts, channels: int) -> Metadata:
-    bands, names = range(channels), metadata.channel_names
-    if facts.names:
-        names = tuple(facts.names.get(band, names[band] if names else "") for band in bands)
-    scales = declared(Scale(facts.scales.get(band, 1), facts.offsets.get(band, 0)) for band in bands)
-    is_palette = channels > 1 and "C" not in metadata.axes
-    return replace(metadata, channel_names=names, scales=() if is_palette else scales or metadata.scales)
+def _with_bands(metadata: Metadata, facts: GdalFacts, channels: int) -> Metadata:
+    """GDAL's names and scales overrule any others, where its bands are the channels, or those and a last of alpha."""
+    if len(facts.names) not in (channels, channels + metadata.has_alpha):
+        return metadata
+    own = metadata.channel_names or ("",) * channels
+    names = distinct_names([name or own[band] for band, name in enumerate(facts.names[:channels])])
+    return replace(metadata, channel_names=names, scales=declared(facts.scales[:channels]) or metadata.scales)
 
 
 def _gdal_mask(file: Path, image: Image, open_file: OpenFile) -> Image:

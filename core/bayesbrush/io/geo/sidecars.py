@@ -1,15 +1,13 @@
-"""The small files that GIS programs keep beside an image, and what they say of its bands."""
+"""The small files that GIS programs keep beside an image."""
 
 import os
 import zlib
-from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush._util.errors import BayesBrushError
 
 GDAL_METADATA_TAG = 42112
 
@@ -32,6 +30,16 @@ def aux_path(path: Path) -> Path:
     return path.with_name(f"{path.name}.aux.xml")
 
 
+def world_file(path: Path) -> Path | None:
+    return beside(path, world_suffix(path), "*w", ".wld") if path.suffix else None
+
+
+def placing_files(path: Path) -> list[Path]:
+    """The files that are there now, from which GDAL may take the image's place."""
+    near = world_file(path), beside(path, ".tab"), beside(path, ".rpb", "_rpc.txt"), aux_path(path)
+    return [file for file in near if file and file.is_file()]
+
+
 def sidecars_of(path: Path) -> list[Path]:
     """The files that are there now, and that a GIS would read with the image at `path` and with no other."""
     endings = ["*.aux.xml", "*.ovr", "*.msk", "*w"]
@@ -49,55 +57,6 @@ def read_aux(path: Path) -> ElementTree.Element | None:
         return ElementTree.parse(aux_path(path)).getroot()
     except ElementTree.ParseError:
         return None
-
-
-@dataclass
-class BandFacts:
-    """By band, counted from 0."""
-
-    no_data: dict[int, float] = field(default_factory=dict)
-    names: dict[int, str] = field(default_factory=dict)
-    scales: dict[int, float] = field(default_factory=dict)
-    offsets: dict[int, float] = field(default_factory=dict)
-    no_data_colour: tuple[float, ...] = ()  # a value for each band, all of which must match
-
-
-def band_facts(path: Path, is_tiff: bool) -> BandFacts:
-    """What GDAL's tag in a TIFF says, and then the `.aux.xml`, which overrules it."""
-    facts, aux = BandFacts(), read_aux(path)
-    numbers = {"nodatavalue": facts.no_data, "scale": facts.scales, "offset": facts.offsets}
-    try:
-        for item in ElementTree.fromstring((_gdal_tag(path) if is_tiff else "") or "<GDALMetadata/>"):
-            if item.get("role") in numbers:
-                numbers[item.attrib["role"]][int(item.attrib["sample"])] = float(item.text or "")
-            elif item.get("name") == "NODATA_VALUES":
-                facts.no_data_colour = tuple(map(float, (item.text or "").split()))
-    except (ElementTree.ParseError, KeyError, ValueError):
-        pass  # some programs leave other text in this tag, which GDAL passes over too
-    if aux is None:
-        return facts
-    try:
-        for band in aux.findall("PAMRasterBand[@band]"):
-            index = int(band.attrib["band"]) - 1
-            for item in band:
-                if item.tag.lower() in numbers:
-                    numbers[item.tag.lower()][index] = float((item.text or "").replace(",", "."))
-            if name := band.findtext("Description"):
-                facts.names[index] = name
-        if colour := aux.findtext("Metadata/MDI[@key='NODATA_VALUES']"):
-            facts.no_data_colour = tuple(map(float, colour.split()))
-    except ValueError as error:
-        raise BayesBrushError(
-            f"{aux_path(path).name} has text where a number belongs, so mend or remove it."
-        ) from error
-    return facts
-
-
-def _gdal_tag(path: Path) -> str:
-    import tifffile
-
-    with tifffile.TiffFile(path, is_ome=False) as tiff:
-        return str(tiff.pages.first.tags.valueof(GDAL_METADATA_TAG, ""))
 
 
 def jpeg_mask(path: Path, shape: tuple[int, int]) -> Array | None:

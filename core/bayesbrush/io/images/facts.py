@@ -1,6 +1,7 @@
 """Keeping what a file says of its channels and its scale only where that makes sense."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -31,10 +32,6 @@ def checked_facts(metadata: Metadata, count: int, alphas: tuple[int, ...], readi
             facts = tuple(fact for place, fact in enumerate(facts) if place not in alphas)
         return facts if len(facts) == count and any(facts) else ()
 
-    names = [name.strip() for name in per_channel(metadata.channel_names)]
-    folded = [name.casefold() for name in names]
-    # A name that two channels share tells neither apart.
-    unique = tuple(name if folded.count(name.casefold()) == 1 else "" for name in names)
     size, notes = metadata.pixel_size, metadata.notes
     if size and metadata.orientation > 4:
         size = replace(size, width=size.height, height=size.width)
@@ -44,7 +41,7 @@ def checked_facts(metadata: Metadata, count: int, alphas: tuple[int, ...], readi
         notes += (f"This is series {metadata.series} of {total} separate images, and another can be chosen.",)
     return replace(
         metadata,
-        channel_names=per_channel(unique),
+        channel_names=distinct_names(per_channel(metadata.channel_names)),
         channel_colours=per_channel(metadata.channel_colours),
         wavelengths=per_channel(metadata.wavelengths),
         scales=metadata.scales * count if len(metadata.scales) == 1 else per_channel(metadata.scales),
@@ -52,6 +49,13 @@ def checked_facts(metadata: Metadata, count: int, alphas: tuple[int, ...], readi
         time_step=metadata.time_step if "T" in metadata.plane_axes else None,
         notes=notes,
     )
+
+
+def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
+    """A name that two channels share tells neither apart, so it is left empty. With none left, there are none."""
+    folded = [name.strip().casefold() for name in names]
+    unique = tuple(name.strip() if folded.count(key) == 1 else "" for name, key in zip(names, folded, strict=True))
+    return unique if any(unique) else ()
 
 
 def _overruled(stated: PixelSize | None, typed: PixelSize | None) -> PixelSize | None:

@@ -1,6 +1,5 @@
 """What a TIFF says about its pixels: channel names, pixel size, no-data and georeference."""
 
-import html
 import math
 from dataclasses import replace
 from typing import Any
@@ -9,13 +8,12 @@ from xml.etree import ElementTree
 import numpy as np
 
 from bayesbrush.data.image import Metadata
-from bayesbrush.io.geo.geotiff import GEO_TAGS
+from bayesbrush.io.geo.geotiff import GEO_TAGS, is_for_gdal
 from bayesbrush.io.images.imagej import describe_imagej
 from bayesbrush.io.images.instruments import describe_instrument
 from bayesbrush.io.images.ome import describe_ome
 
 NO_DATA_TAG = 42113
-_GDAL_METADATA_TAG = 42112
 _ORIENTATION_TAG = 274
 
 
@@ -26,8 +24,8 @@ def describe_tiff(tiff: Any, series: Any, ome_image: ElementTree.Element | None)
         metadata = describe_ome(ome_image)
     elif tiff.is_imagej:
         metadata = describe_imagej(tiff, key)
-    elif geo or _GDAL_METADATA_TAG in key.tags:
-        metadata = Metadata(channel_names=_band_names(key))
+    elif is_for_gdal(key):
+        metadata = Metadata()
     else:
         metadata = describe_instrument(tiff, series)
     bits, orientation = int(np.max(key.bitspersample)), key.tags.valueof(_ORIENTATION_TAG, 1)
@@ -37,16 +35,6 @@ def describe_tiff(tiff: Any, series: Any, ome_image: ElementTree.Element | None)
         orientation=int(orientation) if orientation in range(2, 9) else 1,
         geo_tags=tuple((tag.code, int(tag.dtype), tag.count, _stored_value(tiff, tag)) for tag in geo),
     )
-
-
-def _band_names(key: Any) -> tuple[str, ...]:
-    """GDAL's band descriptions, which it escapes twice."""
-    try:
-        items = ElementTree.fromstring(key.tags.valueof(_GDAL_METADATA_TAG, "")).findall("Item[@role='description']")
-    except ElementTree.ParseError:
-        return ()
-    names = {item.get("sample"): html.unescape(item.text or "") for item in items}
-    return tuple(names.get(str(band), "") for band in range(key.samplesperpixel))
 
 
 def _stored_value(tiff: Any, tag: Any) -> Any:
