@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Sequence
 
 _MOST_LISTED = 5
+# What a paste from a web page or a word processor brings along: soft hyphens, and marks of no width.
+_INVISIBLE = dict.fromkeys(map(ord, "\0\xad\u200b\u200e\u200f\u2060\ufeff"))
 
 
 def counted(count: int, thing: str) -> str:
@@ -17,5 +19,6 @@ def listed(names: Sequence[str]) -> str:
 
 
 def comparable(name: str) -> str:
-    """Names that differ only in letter case, spacing or the encoding of accents are one name."""
-    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+    """Names that differ only in letter case, spacing, a last full stop or the encoding of letters are one name."""
+    plain = " ".join(unicodedata.normalize("NFKC", name).translate(_INVISIBLE).split()).casefold()
+    return plain.rstrip(".。 ") or plain

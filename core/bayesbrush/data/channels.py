@@ -67,6 +67,10 @@ class Channels:
             return None
         if self.names == other.names:
             return tuple(range(len(self.names)))
+        # A table's headings need not name channels, but where they are the image's names they do.
+        headings, names = ([name.casefold() for name in each.names] for each in (self, other))
+        if self.depth == TABLE_DEPTH and other.named and sorted(headings) == sorted(set(names)):
+            return tuple(map(names.index, headings))
         mine, theirs = self._given_names(), other._given_names()
         return _places(mine, theirs) or _places(_telling(mine, theirs), _telling(theirs, mine))
 

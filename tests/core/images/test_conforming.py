@@ -7,7 +7,7 @@ import tifffile
 import bayesbrush as bb
 from bayesbrush._util.boxes import Box
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush.data.channels import Channels
+from bayesbrush.data.channels import Channels, table_channels
 from bayesbrush.data.conforming import conformed
 from bayesbrush.data.image import ArrayImage, Metadata, as_image
 from bayesbrush.data.stacks import array_stack, planes_of
@@ -115,3 +115,9 @@ def test_planes_that_were_taken_for_channels_are_refused_with_the_remedy(tmp_pat
     tifffile.imwrite(tmp_path / "stack.tif", np.ones((7, 20, 30), np.uint8))
     with pytest.raises(bb.BayesBrushError, match=r"channels differ.*give the axes ZYX"):
         bb.fit_samples([1, 2, 8, 9], [1, 1, 2, 2]).classify(bb.read_image(tmp_path / "stack.tif"))
+
+
+def test_a_tables_headings_put_an_images_named_channels_in_order():
+    image = ArrayImage(np.arange(8.0).reshape(2, 2, 2), metadata=Metadata(channel_names=("B1", "B2")))
+    fitted = conformed(image, table_channels(np.ones((1, 2)), ("b2", "b1")))
+    assert np.asarray(fitted)[0, 0].tolist() == [1, 0]

@@ -33,6 +33,10 @@ def load(tmp_path):
 
 SAME = {
     "clean": CLEAN,
+    "names last": "deep water,Gräser,\n2.5,0,Gräser\n0,10,deep water\n0.5,0.25,Reject\n",
+    "names between": "deep water,action,Gräser\n2.5,Gräser,0\n0,deep water,10\n0.5,Reject,0.25\n",
+    "row numbers first": ",action,Gräser,deep water\n0,Gräser,0,2.5\n1,deep water,10,0\n2,Reject,0.25,0.5\n",
+    "full stops": CLEAN.replace("Gräser,0", "Gräser.,0").replace("Reject", "Reject."),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", " ").replace("deep water", '"deep water"'),
@@ -80,7 +84,6 @@ def test_with_no_reject_row_rejecting_is_never_cheaper(load):
         (",Gräser\nGräser,0\ndeep water,1\n", "no column for the class “deep water”"),
         (CLEAN + "GRÄSER,1,1\n", "row 5, column 1: .*already has a row"),
         (",Gräser,deep water,Reject\nGräser,0,1,1\ndeep water,1,0,1\n", "row 1, column 4: Reject must be a row"),
-        ("Gräser,deep water,action\n0,1,Gräser\n1,0,deep water\n", "row 2, column 3: .*first column"),
         ("0,1\n1,0\n0.5,0.5\n", "loss.csv"),
     ],
 )

@@ -8,6 +8,7 @@ EXPECTED = {"leaf": [[1, 2, 3], [4, 5, 6], [7, 8, 9]], "leaf rust": [[200, 100, 
 SECTIONS = "#leaf\n1,2,3\n4,5,6\n7,8,9\n#leaf rust\n200,100,0\n"
 FORMS = {
     "ragged columns": "leaf\tleaf rust\n1,2,3\t\n4,5,6\t200,100,0\n7,8,9\t\n",
+    "remarks": "leaf\tleaf rust\tnote\n1,2,3\t200,100,0\tchecked\n4,5,6\n7,8,9\n",
     "trimmed lines": "leaf\tleaf rust\n1,2,3\t200,100,0\n4,5,6\n7,8,9\n",
     "title and spaces": "Trial 3\n\nleaf\tleaf rust\n1, 2, 3\t200, 100, 0\n4, 5, 6\n7, 8, 9\n",
     "saved as CSV": 'Trial 3\nleaf,leaf rust\n"1,2,3","200,100,0"\n"4,5,6",\n"7,8,9",\n',
@@ -36,6 +37,7 @@ def test_both_forms_give_the_same_samples(tmp_path, form):
         ("a\tb\n1,2,3\t1,288,3\n", "row 2, column 2: 288 is outside"),
         ("a\tb\n1,2,3\t1,2,3\t1,2,3\n", "row 2, column 3: this cell has no class name"),
         ("a\tb\n1,2,3\t1,2\n", "row 2, column 2: “1,2” is not three numbers"),
+        ("#a\n1,2,\n3,4,\n#b\n5,6,\n", "row 2, column 1: “1,2” is not three numbers"),
         ("1,2,3\t4,5,6\n", "row 1, column 1: .*class names"),
         (SECTIONS.replace("1,2,3", "1,2"), "row 2, column 1: “1,2” is not three numbers"),
         (SECTIONS.replace("4,5", "#DIV/0!,5"), "row 3, column 1: “#DIV/0!,5,6” is not three numbers"),

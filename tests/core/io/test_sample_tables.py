@@ -85,6 +85,12 @@ def test_excel_encodings_keep_accents(read, encoding):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("a,class,id\n1,leaf,7\n2,soil,8\n", [([1], "leaf"), ([2], "soil")]),
+        ("a,index,class\n1,0.5,leaf\n2,0.25,soil\n", [([1, 0.5], "leaf"), ([2, 0.25], "soil")]),
+        ("a,class\n1,leaf\n2,Leaf.\n3,ｌｅａｆ\n4,leaf\u200b\n", [([n], "leaf") for n in (1, 2, 3, 4)]),
+        ("a,class\n１．５,２\n3,2\n", [([1.5], 2), ([3], 2)]),
+        ('a,class\n"1,210.5",leaf\n1\xa0200,leaf\n', [([1210.5], "leaf"), ([1200], "leaf")]),
+        ("a;class\n1.210,5;leaf\n2,125;leaf\n", [([1210.5], "leaf"), ([2.125], "leaf")]),
         ("1 2 3\n4 5 7.0\n", [([1, 2], 3), ([4, 5], 7)]),
         ("x,y,class\n1,2,1\n# later\n3,4,2\n", [([1, 2], 1), ([3, 4], 2)]),
         ("1,2,target\n3,4,target\n5,6,sky\n", [([1, 2], "target"), ([3, 4], "target"), ([5, 6], "sky")]),
@@ -110,6 +116,8 @@ def test_look_alikes_are_told_apart(read, text, expected):
         ("R,G,B,class\n1,,3,a\n", "row 2, column 2: the cell is empty"),
         ("R,G,B,class\nNaN,NaN,NaN,a\n1,2,3,a\n", "row 2, column 1: “NaN” is not a number"),
         ("a,b,class\n12%,2,a\n13%,2,a\n", "row 2, column 1: “12%” is not a number"),
+        ("a,class\n1,leaf\n2,NA\n", "row 3, column 2: the class is missing"),
+        ("a,class\n1,leaf\n2,#N/A\n", "row 3, column 2: the class is missing"),
         ("1O,2,3,a\n1,2,3,a\n", "row 1, column 1: “1O” is not a number"),
         ("1,a\n1,2,3,a\n1,2,3,a\n", "row 1, column 2"),
         ("R,G,B\n1,2,3\n4,5,6\n", "row 1, column 3: “B” is a channel"),

@@ -58,6 +58,8 @@ def read_labelme(path: Path, content: Any, image: Image) -> OutlineFile:
 
 def _geometry(shape: _Shape, image: Image) -> Any:
     points = np.array(shape.points)
+    if not np.isfinite(points).all():
+        raise ValueError(f"a point of “{shape.label}” is not a finite number")
     match shape.shape_type:
         case "rectangle":
             return shapely.box(*points.min(axis=0), *points.max(axis=0))

@@ -20,8 +20,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[+\-−]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[+\-−]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _LARGEST_GROUPED = 65535
+# Thousands that cannot be decimals: before the other mark, or set apart by something that is never a decimal mark.
+_PLAINLY_GROUPED = re.compile(
+    r"[+\-−]?[1-9]\d{0,2}(?:(?:(,)\d{3})+\.\d+|(?:(\.)\d{3})+,\d+|(?:([\xa0\u202f'’])\d{3})+(?:[.,]\d+)?)", re.ASCII
+)
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．－", "0123456789.-")
 _SEPARATORS = "\t;, "
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/?[AV]|#{4,}")
+_NO_VALUE = ("", "NA", "<NA>", "N/A", "n/a", "NaN", "nan", "NULL")
 _TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "somme", "suma")
 TRIPLE = re.compile(r"(-?\d+) *, *(-?\d+) *, *(-?\d+)", re.ASCII)
 
@@ -90,6 +96,11 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def is_missing(cell: str) -> bool:
+    """Whether it is empty, or holds what R, pandas, a database or a spreadsheet writes in place of a value."""
+    return cell in _NO_VALUE or _SPREADSHEET_ERROR.fullmatch(cell) is not None
+
+
 def holds_only_text(rows: list[Row], column: int) -> bool:
     """Whether a column is of remarks or file names. One of mistyped numbers, such as 12%, is not."""
     return not any(re.match(r"\W*\d", row.cell(column)) for row in rows)
@@ -142,7 +153,7 @@ def _rows(lines: list[str], separator: str, source: str) -> list[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, number = [], 1
     for raw in reader:
-        cells = [cell.strip() for cell in raw]
+        cells = [_plain(cell.strip()) for cell in raw]
         if reader.line_num > number:
             for column, cell in enumerate(cells, 1):
                 # A stray quotation mark would swallow the rows after it.
@@ -154,6 +165,14 @@ def _rows(lines: list[str], separator: str, source: str) -> list[Row]:
             rows.append(Row(number, cells))
         number = reader.line_num + 1
     return rows
+
+
+def _plain(cell: str) -> str:
+    """A number in plain digits, with no separator between its thousands. Any other cell stays as it is."""
+    number = cell if cell.isascii() else cell.translate(_FULL_WIDTH)
+    if len(number) > 4 and (grouped := _PLAINLY_GROUPED.fullmatch(number)):
+        return number.replace(grouped[1] or grouped[2] or grouped[3], "")
+    return number if number is cell or is_number(number) else cell
 
 
 def _separator(lines: list[str]) -> str:

@@ -58,16 +58,16 @@ def write_loss(path: Path, project: Project) -> None:
 
 
 def _with_named_table(project: Project, grid: Grid) -> Project:
-    columns, rows = _columns_and_rows(project, grid)
+    names, columns, rows = _layout(project, grid)
     named: dict[int | str, Row] = {}
     for row in rows:
-        if not row.cells[0]:
-            raise grid.fault(row, 0, "the action has no name")
-        key = _id_of(project, row.cells[0]) or comparable(row.cells[0])
+        if not (name := row.cell(names)):
+            raise grid.fault(row, names, "the action has no name")
+        key = _id_of(project, name) or comparable(name)
         if key in named:
-            raise grid.fault(row, 0, f"“{row.cells[0]}” already has a row")
+            raise grid.fault(row, names, f"“{name}” already has a row")
         if key == SOMETHING_ELSE:
-            raise grid.fault(row, 0, "Something else is a column only; Reject is its action")
+            raise grid.fault(row, names, "Something else is a column only; Reject is its action")
         named[key] = row
     if absent := [class_id for class_id in _sampled(project) if class_id not in named]:
         raise BayesBrushError(f"{grid.source} has no row for the class “{project.categories[absent[0]].name}”.")
@@ -78,7 +78,7 @@ def _with_named_table(project: Project, grid: Grid) -> Project:
     for key, row in named.items():
         action_id = key if isinstance(key, int) else edits.free_id(project, ADDED_ACTION_IDS)
         if isinstance(key, str):
-            project = edits.add_action(project, as_written(row.cells[0]))
+            project = edits.add_action(project, as_written(row.cell(names)))
         changes |= {(action_id, class_id): _cost(grid, row, n) for class_id, n in columns.items()}
     if REJECT not in named:
         # With no Reject row the table never rejects, which the dearest of its own costs ensures.
@@ -87,8 +87,8 @@ def _with_named_table(project: Project, grid: Grid) -> Project:
     return replace(project, loss=with_costs(project.loss, changes))
 
 
-def _columns_and_rows(project: Project, grid: Grid) -> tuple[dict[int, int], list[Row]]:
-    """The column of each class id, and the rows under the header."""
+def _layout(project: Project, grid: Grid) -> tuple[int, dict[int, int], list[Row]]:
+    """The column of the actions' names, that of each class id, and the rows under the header."""
 
     def classes_named(row: Row) -> int:
         return len({_id_of(project, cell) for cell in row.cells} & set(project.loss.class_ids))
@@ -106,33 +106,43 @@ def _columns_and_rows(project: Project, grid: Grid) -> tuple[dict[int, int], lis
     rows = [
         row for row in grid.rows if row.number > header.number and not (len(row.cells) == 1 and row.cells[0][0] == "#")
     ]
+    names = _column_of_names(project, rows)
     # A table split by spaces has no way to show an empty corner.
-    corner = 0 if rows and len(header.cells) == len(rows[0].cells) - 1 and _id_of(project, header.cells[0]) else 1
-    rows = rows if rows and _id_of(project, rows[-1].cells[0]) else without_totals(rows)
-    if rows and is_number(rows[0].cells[0]) and project.find(rows[0].cells[-1]) and not is_number(rows[0].cells[-1]):
-        raise grid.fault(rows[0], len(rows[0].cells) - 1, "the actions' names belong in the first column")
+    is_short = bool(rows) and not names and len(header.cells) == len(rows[0].cells) - 1
+    shift = 1 if is_short and _id_of(project, header.cells[0]) else 0
+    rows = rows if rows and _id_of(project, rows[-1].cell(names)) else without_totals(rows)
     columns: dict[int, int] = {}
-    for column, cell in enumerate(header.cells[corner:], corner):
+    for column, cell in enumerate(header.cells):
+        if column + shift == names:
+            continue
         class_id = _id_of(project, cell)
         if class_id == REJECT:
             raise grid.fault(header, column, "Reject must be a row: rows are actions, and columns are true classes")
-        if class_id is None and columns and rows and holds_only_text(rows, column + 1 - corner):
+        if class_id is None and (column < names or (columns and rows and holds_only_text(rows, column + shift))):
             continue
         if class_id is None or class_id not in project.loss.class_ids:
             known = ", ".join(project.names(project.loss.class_ids))
             raise grid.fault(header, column, f"“{cell[:40]}” is not one of the classes ({known})")
         if class_id in columns:
             raise grid.fault(header, column, f"“{cell}” already has a column")
-        columns[class_id] = column + 1 - corner
+        columns[class_id] = column + shift
     if absent := [class_id for class_id in _sampled(project) if class_id not in columns]:
         raise BayesBrushError(f"{grid.source} has no column for the class “{project.categories[absent[0]].name}”.")
     if not rows or not columns:
         raise BayesBrushError(f"{grid.source} needs a header of class names, then a row for each action.")
-    width = len(header.cells) + 1 - corner
+    width = max(len(header.cells) + shift, names + 1)
     for row in rows:
         if len(row.cells) > width:
             raise grid.fault(row, width, "this cell has no class name above it")
-    return columns, rows
+    return names, columns, rows
+
+
+def _column_of_names(project: Project, rows: list[Row]) -> int:
+    """The one that names the most classes. Where they are called by their ids, it is the first."""
+    naming = [n for row in rows for n, cell in enumerate(row.cells) if not is_number(cell) and _id_of(project, cell)]
+    if len(naming) < 2:
+        return 0
+    return max(sorted(set(naming)), key=naming.count)
 
 
 def _sampled(project: Project) -> list[int]:

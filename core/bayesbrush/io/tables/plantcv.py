@@ -8,10 +8,11 @@ import numpy as np
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.typed_values import parse_number
 from bayesbrush._util.words import comparable
-from bayesbrush.io.tables.grid import TRIPLE, Grid, as_written, is_number
+from bayesbrush.io.tables.grid import TRIPLE, Grid, as_written, holds_only_text, is_number
 from bayesbrush.project.imports import ForeignClass, SampleTable, require_within
 
 _COMMENT = re.compile(r"#\s.*: .*")
+_PAIR = re.compile(r"\d+[,;\t ]+\d+")
 _NUMBERS_AFTER_TEXT = re.compile(r"[,;\t] *\d+ *[,;\t] *\d")
 
 
@@ -20,8 +21,11 @@ def plantcv_columns(grid: Grid) -> SampleTable:
     if first == 0:
         raise grid.fault(grid.rows[0], 0, "a table of R,G,B cells needs the class names above them")
     names, found = grid.rows[first - 1].cells, []
+    remarks = [column for column in range(len(names)) if holds_only_text(grid.rows[first:], column)]
     for row in grid.rows[first:]:
         for column, cell in enumerate(row.cells):
+            if column in remarks:
+                continue
             if cell and (column >= len(names) or not names[column]):
                 raise grid.fault(row, column, "this cell has no class name above it")
             if cell:
@@ -52,7 +56,9 @@ def _first_name(lines: list[str]) -> int | None:
     """Where the sections begin. A table of two features and a class id has three numbers a row too."""
     triples = [all(map(TRIPLE.fullmatch, _cells(line))) for line in lines[:400]]
     if not any(triples):
-        return None
+        # Sections that have lost a colour must be refused, and not read as one feature and a class id.
+        starts = [at for at, (line, below) in enumerate(pairwise(lines)) if _is_name(line) and _PAIR.fullmatch(below)]
+        return starts[0] if len(starts) > 1 else None
     first = triples.index(True)
     values = [is_triple for is_triple, line in zip(triples[first:], lines[first:], strict=False) if not _is_name(line)]
     has_header = any(len(re.split("[\t,;]", line)) > 1 and not re.search(r"\d", line) for line in lines[:first][-1:])

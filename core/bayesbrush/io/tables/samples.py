@@ -18,6 +18,7 @@ from bayesbrush.io.tables.grid import (
     Row,
     as_written,
     holds_only_text,
+    is_missing,
     is_number,
     parse_grid,
     read_text,
@@ -32,7 +33,7 @@ _ID_HEADER = "class id"
 _CLASS_HEADERS = ("class", "label", "class name", "classname", "category", "klasse", "classe", "clase", _ID_HEADER)
 # These may also name a class itself, or another column.
 _LIKELY_CLASS_HEADERS = ("target", "species", "type", "group", "material", "cover", "land cover", "name")
-_NUMBERING_HEADERS = ("", "#", "id", "fid", "index", "no", "no.", "nr", "row", "sample", "unnamed: 0")
+_NUMBERING_HEADERS = ("", "#", "id", "fid", "objectid", "index", "no", "nr", "row", "sample", "unnamed: 0")
 _PLACE_HEADERS = ("image", "x", "y")
 _RGB_HEADERS = ({"r", "g", "b"}, {"red", "green", "blue"})
 _CHANNEL_HEADER = re.compile(r"[rgb]|red|green|blue|gr[ae]y|nir|(b|band|ch|channel) ?\d+")
@@ -105,13 +106,22 @@ def _class_column(grid: Grid, header: Row | None, rows: list[Row], width: int) -
 
 def _feature_columns(names: list[str], rows: list[Row], columns: list[int], class_is_named: bool) -> list[int]:
     """Without row numbers, remarks and positions."""
-    columns = [n for n in columns if n or names[0] not in _NUMBERING_HEADERS]
+    columns = [n for n in columns if not _numbers_the_rows(names[n], rows, n)]
     if class_is_named:
         columns = [n for n in columns if _CHANNEL_HEADER.fullmatch(names[n]) or not holds_only_text(rows, n)]
     # Beside fewer than three channels, or beside z, x and y may be the features.
     channels = [n for n in columns if names[n] not in ("x", "y")]
     is_position = "image" not in names and "z" not in names and len(channels) == len(columns) - 2 >= 3
     return channels if is_position else columns
+
+
+def _numbers_the_rows(name: str, rows: list[Row], column: int) -> bool:
+    """Past the first column, “index” or “NO” may be a measurement, so its cells must be whole and all differ too."""
+    if name not in _NUMBERING_HEADERS:
+        return False
+    if column == 0 or name.endswith("id"):
+        return True
+    return bool(name) and len({row.cell(column) for row in rows if row.cell(column).isdecimal()}) == len(rows)
 
 
 def _header_and_rows(grid: Grid) -> tuple[Row | None, list[Row]]:
@@ -199,8 +209,8 @@ class _Classes:
 
     def place_of(self, row: Row, column: int, id_column: int) -> int:
         cell = as_written(row.cell(column))
-        if not cell:
-            raise self._grid.fault(row, column, "the class is missing")
+        if not cell or (is_missing(cell) and id_column == column):
+            raise self._grid.fault(row, column, "the class is missing" + (f", as “{cell}” shows" if cell else ""))
         if is_number(cell) and id_column == column:
             if not (number := parse_number(cell)).is_integer():
                 raise self._grid.fault(row, column, f"the class must be a name or a whole number, not {cell}")
