@@ -12,6 +12,7 @@ from typing import Any
 
 from bayesbrush._util.boxes import CELL
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush._util.installation import needs_extra
 from bayesbrush._util.threads import WORKERS, checkpoint, on_this_thread, part_of_progress
 from bayesbrush.batch.job import Job
 from bayesbrush.batch.local import Results, by_size
@@ -121,9 +122,7 @@ def _connect(address: str, stack: ExitStack) -> Any:
     try:
         from distributed import Client, LocalCluster
     except ImportError as error:
-        raise BayesBrushError(
-            '--scheduler needs the cluster extra: run pip install ".[cluster]" in the BayesBrush folder.'
-        ) from error
+        raise BayesBrushError(f"--scheduler {needs_extra('cluster')}") from error
     # Its own account of a lost scheduler would bury our one sentence.
     logger = logging.getLogger("distributed")
     stack.callback(logger.setLevel, logger.level)

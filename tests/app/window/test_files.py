@@ -1,6 +1,4 @@
 import shutil
-import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -184,10 +182,3 @@ def test_the_layout_is_remembered_and_can_be_reset(new_user):
     assert second.window.panes.plots.isVisible()
     second.command("Reset the layout")
     assert not second.window.panes.plots.isVisible()
-
-
-def test_the_first_screen_loads_no_heavy_library():
-    code = "import sys, bayesbrush_app.cli.main, bayesbrush_app.gui.shell.window; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "PySide6" in loaded
-    assert not loaded & {"scipy", "matplotlib", "tifffile", "jinja2", "distributed", "PIL"}

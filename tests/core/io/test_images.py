@@ -144,7 +144,7 @@ def test_an_animation_gives_its_first_frame_and_says_so(tmp_path):
 def test_heic_opens_with_the_extra_and_names_it_without(tmp_path, monkeypatch):
     pillow_heif.from_pillow(PIL.Image.fromarray(SMOOTH)).save(path := tmp_path / "a.heic", quality=-1, chroma=444)
     np.testing.assert_allclose(read(path).pixels, SMOOTH, atol=4)
-    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    monkeypatch.setitem(sys.modules, "pi_heif", None)
     with pytest.raises(BayesBrushError, match=r"\[heic\]"):
         open_image(path)
 

@@ -15,6 +15,7 @@ from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.results import MOST_PIXELS_COUNTED, Results
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Listing, Note, button, column, fit_height, row
+from bayesbrush_app.gui.widgets.keys import key_name
 from bayesbrush_app.wording import UNKNOWN, area_unit, number, percent, with_interval
 
 Columns = dict[str, list[str]]  # by heading, a cell for each action
@@ -39,7 +40,9 @@ class AreasPanel(QWidget):
         self.regions = button("Regions", "Measure inside outlines (R)", self.regions_wanted.emit)
         self.objects = button("Count objects", "Count and measure the separate things (O)", self.objects_wanted.emit)
         self.count = button("Count all", "Classify every pixel, to count exactly", self._count)
-        self.check = button("Check the map", "Get unbiased areas from random points (Ctrl+K)", self.check_wanted.emit)
+        self.check = button(
+            "Check the map", f"Get unbiased areas from random points ({key_name('Ctrl+K')})", self.check_wanted.emit
+        )
         self.whole_stack = QCheckBox("Whole stack")
         self.whole_stack.setToolTip("Give volumes, and check and export every plane")
         self.whole_stack.clicked.connect(measurements.want_whole_stack)

@@ -10,9 +10,10 @@ from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.state.checking import Checking
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Note, button, column, row, swatch
+from bayesbrush_app.gui.widgets.keys import key_name
 
 _ZOOM = 6.0
-_QUESTION = "what is the ringed pixel really? Press its number. Ctrl+Z goes back."
+_QUESTION = "what is the ringed pixel really? Press its number."
 
 
 class Questions(QWidget):
@@ -76,7 +77,7 @@ class Questions(QWidget):
             return
         place, x, y = check.point(number, places)
         name = f", in {place.path.name}" if self._checking.scope == "study" else ""
-        self.note.say(f"Point {number + 1} of {len(check.answers)}{name}: {_QUESTION}")
+        self.note.say(f"Point {number + 1} of {len(check.answers)}{name}: {_QUESTION} {key_name('Ctrl+Z')} goes back.")
         self.answers.clear()
         for key, category in enumerate(self._workspace.project.classes, 1):
             self.answers.addItem(QListWidgetItem(swatch(category.colour), f"{key}   {category.name}"))

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QColorDialog, QTable
 from bayesbrush.project import edits
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Listing, Note, button, column, fit_height, row
+from bayesbrush_app.gui.widgets.keys import key_name
 
 _KEYED = 9
 
@@ -20,7 +21,7 @@ class ClassesPanel(QWidget):
         self.table.setEditTriggers(triggers.DoubleClicked | triggers.EditKeyPressed)
         self.table.itemSelectionChanged.connect(self._selected)
         self.table.itemChanged.connect(self._item_changed)
-        self.add = button("Add", "Add a class (Ctrl+N)", self._add, "plus")
+        self.add = button("Add", f"Add a class ({key_name('Ctrl+N')})", self._add, "plus")
         self.rename = button("", "Rename this class (F2)", self._rename, "pencil-outline")
         self.recolour = button("", "Change this class's colour", self._recolour, "palette-outline")
         self.delete = button("", "Delete this class and its samples", self._delete, "trash-can-outline")

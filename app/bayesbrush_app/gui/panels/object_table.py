@@ -11,7 +11,6 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     Qt,
 )
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QAbstractItemView, QTableView
 
 from bayesbrush._util.arrays import Array
@@ -19,6 +18,7 @@ from bayesbrush.measure.objects.table import Objects
 from bayesbrush_app.gui.state.objects import ObjectEditor
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import RIGHT, compact
+from bayesbrush_app.gui.widgets.keys import on_delete
 from bayesbrush_app.wording import number
 
 Index = QModelIndex | QPersistentModelIndex
@@ -111,7 +111,7 @@ class ObjectTable(QTableView):
         header.sectionEntered.disconnect()
         header.sectionClicked.connect(self._sort_by)
         self.selectionModel().selectionChanged.connect(self._rows_chosen)
-        QShortcut(QKeySequence("Del"), self, editor.delete).setContext(Qt.ShortcutContext.WidgetShortcut)
+        on_delete(self, editor.delete)
         editor.changed.connect(self._refresh)
         editor.selected.connect(self._show_selection)
 

@@ -25,6 +25,7 @@ from bayesbrush_app.gui.state.objects import ObjectEditor
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Note, button, column, menu_button, row
+from bayesbrush_app.gui.widgets.keys import control_key_name
 
 _SMALLEST_SEEN = 4  # screen pixels; the view zooms in on a chosen object that is smaller
 _COMFORTABLE = 30
@@ -46,10 +47,12 @@ class ObjectsPanel(QWidget):
         self.histogram, self.note, self.summary = SizeHistogram(workspace, editor), Note(), Note()
         self.summary.setWordWrap(False)
         self._tools: dict[QToolButton, Tool] = {}
-        self.select = self._tool(SelectTool(editor), "cursor-default-outline", "Select objects. Hold Ctrl for several")
+        self.select = self._tool(
+            SelectTool(editor), "cursor-default-outline", f"Select objects. Hold {control_key_name()} for several"
+        )
         self.cut = self._tool(CutTool(editor), "content-cut", "Cut: drag a line right across an object")
         self.merge = button("", "Merge the selected objects", editor.merge, "call-merge")
-        self.delete = button("", "Delete the selected objects (Del)", editor.delete, "trash-can-outline")
+        self.delete = button("", "Delete the selected objects (Delete)", editor.delete, "trash-can-outline")
         self.outlines, self.deep = QCheckBox("Outlines"), QCheckBox("3D")
         self.outlines.setToolTip("Show the objects on the image, unless it is zoomed far out")
         self.outlines.setChecked(True)

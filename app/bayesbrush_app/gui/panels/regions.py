@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QItemSelection, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut, QShowEvent
+from PySide6.QtCore import QItemSelection, QSignalBlocker, Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QHeaderView, QSpinBox, QTableView, QToolButton, QWidget
 
 from bayesbrush.project.regions import MapRegions
@@ -20,6 +20,7 @@ from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, compact, menu_button, row
+from bayesbrush_app.gui.widgets.keys import on_delete
 
 _TOOLS = {
     "rectangle": ("vector-rectangle", "Drag out a rectangular region"),
@@ -60,7 +61,7 @@ class RegionsPanel(QWidget):
         for name, (symbol, hint) in _TOOLS.items():
             self.tools[name] = button("", hint, partial(self._toggle_tool, name), symbol)
             self.tools[name].setCheckable(True)
-        self.delete = button("", "Delete this region (Del)", regions.delete_selected, "trash-can-outline")
+        self.delete = button("", "Delete this region (Delete)", regions.delete_selected, "trash-can-outline")
         self.excluded = QCheckBox("Excluded")
         self.excluded.setToolTip("Leave this region, such as a fold, out of every count")
         self.excluded.clicked.connect(self._exclude)
@@ -115,8 +116,7 @@ class RegionsPanel(QWidget):
         triggers = QAbstractItemView.EditTrigger
         table.setEditTriggers(triggers.DoubleClicked | triggers.EditKeyPressed)
         table.selectionModel().selectionChanged.connect(self._row_chosen)
-        deleting = QShortcut(QKeySequence("Del"), table, self._regions.delete_selected)
-        deleting.setContext(Qt.ShortcutContext.WidgetShortcut)
+        on_delete(table, self._regions.delete_selected)
         return table
 
     def _refresh(self) -> None:

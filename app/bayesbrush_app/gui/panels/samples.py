@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QTableView, QWidget
 
 from bayesbrush._util import typed_values
@@ -17,6 +17,7 @@ from bayesbrush.project.document import Category, Project
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import RIGHT, Listing, Note, button, column, compact, row, swatch
+from bayesbrush_app.gui.widgets.keys import on_delete
 from bayesbrush_app.wording import means_and_spreads
 
 Index = QModelIndex | QPersistentModelIndex
@@ -79,7 +80,7 @@ class SamplesPanel(QWidget):
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.table.selectionModel().currentRowChanged.connect(lambda index: self._find(index.row(), None))
         self.table.activated.connect(lambda index: self._find(index.row(), _CLOSE_UP))
-        QShortcut(QKeySequence.StandardKey.Delete, self.table, self._delete, context=Qt.ShortcutContext.WidgetShortcut)
+        on_delete(self.table, self._delete)
         self.find_row = button(
             "",
             "Find this sample on the image (Enter)",

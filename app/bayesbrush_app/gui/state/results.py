@@ -6,8 +6,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
-from importlib import import_module
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -93,8 +91,6 @@ class Results(QObject):
         self._mapped_key: object = None
         self._preview_due = QTimer(self, singleShot=True, interval=_PREVIEW_INTERVAL)
         self._preview_due.timeout.connect(self.counted)
-        # Telling strokes apart needs this, and it takes longer to import than a first answer should.
-        lane().submit(partial(import_module, "scipy.sparse.csgraph"))
         workspace.replaced.connect(self._forget)
         workspace.changed.connect(self._refresh)
 

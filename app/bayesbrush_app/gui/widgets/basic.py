@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
-import qtawesome
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPen, QPixmap, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
@@ -31,6 +30,7 @@ from bayesbrush._util import typed_values
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.project.document import REJECT_CATEGORY, Category
 from bayesbrush_app.gui.widgets.copying import offer_copying
+from bayesbrush_app.gui.widgets.glyphs import Glyph
 from bayesbrush_app.wording import explained
 
 Part = QWidget | QLayout | None  # None is stretchable space
@@ -41,8 +41,7 @@ _INK, _FAINT_INK = QColor(), QColor()
 
 
 def icon(name: str) -> QIcon:
-    found: QIcon = qtawesome.icon(f"mdi6.{name}", color=_INK, color_disabled=_FAINT_INK)
-    return found
+    return QIcon(Glyph(name, _INK, _FAINT_INK))
 
 
 def recolour_icons(palette: QPalette) -> None:

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from html import escape
 from typing import Any
 from xml.etree import ElementTree
-from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -33,9 +33,11 @@ def gdal_names_tag(band_names: Sequence[str], class_names: Mapping[int, str]) ->
     # GDAL escapes each text once more than XML needs.
     for band, name in enumerate(band_names):
         item = ElementTree.SubElement(root, "Item", name="DESCRIPTION", sample=str(band), role="description")
-        item.text = escape(xml_safe(name))
+        item.text = escape(xml_safe(name), quote=False)
     for value, name in class_names.items():
-        ElementTree.SubElement(root, "Item", name=f"CLASS_{value}", sample="0").text = escape(xml_safe(name))
+        ElementTree.SubElement(root, "Item", name=f"CLASS_{value}", sample="0").text = escape(
+            xml_safe(name), quote=False
+        )
     return GDAL_METADATA_TAG, "s", 0, ElementTree.tostring(root, "unicode").encode(), True
 
 

@@ -60,8 +60,8 @@ def read_photo(path: Path, kind: str, as_labels: bool) -> Series:
 
 
 def read_heif(path: Path) -> Series:
-    pillow_heif = import_extra("pillow_heif", "heic", f"{path.name} is a HEIC photo")
-    photo = pillow_heif.open_heif(path, convert_hdr_to_8bit=False)
+    pi_heif = import_extra("pi_heif", "heic", f"{path.name} is a HEIC photo")
+    photo = pi_heif.open_heif(path, convert_hdr_to_8bit=False)
     require_decodable(path, photo.size[1], photo.size[0], 6)
     return _with_any_alpha(np.array(photo)[:, : photo.size[0]], Metadata())
 
