@@ -69,10 +69,10 @@ class Reading:
 
 def _checked_axes(typed: str) -> str:
     axes = re.sub(r"[\s,]", "", str(typed)).upper()
-    if not re.fullmatch("[TZPCSYX]+", axes) or any(axes.count(axis) > 1 for axis in "TZYX") or not {*"YX"} <= {*axes}:
+    if not re.fullmatch("[TZMPCSYX]+", axes) or any(axes.count(axis) > 1 for axis in "TZYX") or not {*"YX"} <= {*axes}:
         raise BayesBrushError(
-            f'"{typed}" does not name axes: give Y and X, with any of C (channels), Z, T (time) and P (other planes), '
-            "in the order in which they are stored, such as CYX or TZYX."
+            f'"{typed}" does not name axes: give Y and X, with any of C (channels), Z, T (time), M (positions) and '
+            "P (other planes), in the order in which they are stored, such as CYX or TZYX."
         )
     return axes
 

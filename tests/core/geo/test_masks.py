@@ -70,6 +70,14 @@ def test_tiles_that_were_never_written_are_no_data(tmp_path, no_data):
     require_as_gdal(write(tmp_path / "a.tif", pixels, **options))
 
 
+@pytest.mark.parametrize(("dtype", "no_data"), [("u1", 255), ("u2", 65535), ("i2", -32768), ("u4", 2**32 - 1)])
+@pytest.mark.parametrize("layout", [{"blockysize": 16}, {"tiled": True, "blockxsize": 16, "blockysize": 16}])
+@pytest.mark.parametrize("rows", [slice(0, 16), slice(32, 40)])
+def test_whole_numbers_that_were_never_written_are_no_data(tmp_path, dtype, no_data, layout, rows):
+    (pixels := RGB.astype(dtype))[rows] = no_data
+    require_as_gdal(write(tmp_path / "a.tif", pixels, sparse_ok=True, nodata=no_data, **layout))
+
+
 @pytest.mark.parametrize(("driver", "name"), [("PNG", "a.png"), ("JPEG", "a.jpg"), ("ENVI", "a.img"), ("HFA", "b.img")])
 def test_a_mask_that_gdal_copies_to_another_format_is_used(tmp_path, driver, name):
     write(tmp_path / "a.tif", RGB[..., 0], then=lambda file: file.write_mask(SHOWN))

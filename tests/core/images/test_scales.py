@@ -145,3 +145,14 @@ def test_a_size_to_print_at_gives_no_area(tmp_path, count, unit, noted):
     found = open_image(tmp_path / "a.tif").metadata
     assert found.pixel_size is None
     assert ["84.667 µm" in note for note in found.notes] == ([True] if noted else [])
+
+
+@pytest.mark.parametrize(("side", "size"), [(352.7778, "None"), (264.583, "None"), (100, "100 µm"), (254, "254 µm")])
+def test_a_screens_resolution_is_no_size_after_conversion_to_ome(tmp_path, side, size):
+    tifffile.imwrite(tmp_path / "a.tif", GREY, ome=True, metadata={"PhysicalSizeX": side, "PhysicalSizeY": side})
+    assert str(open_image(tmp_path / "a.tif").metadata.pixel_size) == size
+
+
+def test_a_screens_resolution_is_no_size_in_imagejs_centimetres(tmp_path):
+    write_stated(tmp_path / "a.tif", "unit=cm", (28.35, 28.35), "CENTIMETER")
+    assert open_image(tmp_path / "a.tif").metadata.pixel_size is None

@@ -38,7 +38,7 @@ class ReadingForm:
         self.series.select(str(reading.series or ""))
         self.axes = _box(reading.axes or "", found.axes if found else "Such as CYX or TZYX", "Axes")
         self.axes.setToolTip(
-            "A letter for each stored axis, in order: Y, X, C (channels), Z, T (time), P (other planes)"
+            "A letter for each stored axis, in order: Y, X, C (channels), Z, T (time), M (positions), P (other planes)"
         )
         self.alpha = Choice("What the last band of two or four is", str, _ALPHA)
         self.alpha.select(reading.alpha or "")

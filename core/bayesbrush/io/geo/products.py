@@ -1,5 +1,6 @@
 """A band of a Landsat or Sentinel-2 product, with what the product says of it."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,14 @@ from bayesbrush.io.geo.masks import Masked
 from bayesbrush.io.geo.sentinel import describe_sentinel_band
 
 _FILL = 0
+_LANDSAT_ID = re.compile(r"L[COTEM]0\d_L\w{3}_\d{6}_\d{8}_\d{8}_\d\d_\w\w")
+
+
+def product_of(path: Path) -> Path | None:
+    """Equal for all the files of one product as it was downloaded. None for a file of no product."""
+    if landsat := _LANDSAT_ID.match(path.name):
+        return path.with_name(landsat[0])
+    return next((folder for folder in path.parents if folder.suffix == ".SAFE"), None)
 
 
 def as_product_band(image: Image, path: Path, reading: Reading) -> Image:

@@ -1,7 +1,8 @@
 """What the axes of a stored array mean.
 
 Y and X span a plane. C holds channels, and so does S, the samples of a pixel such as R, G and B. Every other axis
-runs across the planes of a stack: Z, T for time, and P for anything else.
+runs across the planes of a stack: Z, T for time, M for positions and whatever else is known not to be depth, and P
+for pages of no known kind.
 """
 
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.axes import POSITION
 from bayesbrush.data.image import MOST_CHANNELS
 
 CHANNEL_AXES = "CS"
@@ -19,13 +21,17 @@ _SHORTEST_SIDE = 5
 _NAMED_AXES = {
     **{axis.lower(): axis for axis in "TZCYX"},
     **dict.fromkeys(("channel", "channels", "band", "bands", "wavelength"), "C"),
-    "time": "T",
+    **dict.fromkeys(("time", "date"), "T"),
+    **dict.fromkeys(("lat", "latitude", "northing"), "Y"),
+    **dict.fromkeys(("lon", "longitude", "easting"), "X"),
+    **dict.fromkeys(("position", "well", "field", "fov", "scene", "tile"), POSITION),
 }
 
 
 def known_axes(letters: str) -> str:
-    """From the letters of tifffile and its kin, in which E is wavelength."""
-    return "".join(axis if axis in "TZCSYX" else "C" if axis == "E" else "P" for axis in letters.upper())
+    """From the letters of tifffile and its kin, in which E is wavelength, and I, Q and U are of no known kind."""
+    ours = {**{axis: axis for axis in "TZCSYX"}, "E": "C", **dict.fromkeys("IQU", "P")}
+    return "".join(ours.get(axis, POSITION) for axis in letters.upper())
 
 
 def guessed_axes(shape: tuple[int, ...]) -> str:

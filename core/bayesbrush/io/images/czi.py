@@ -80,7 +80,11 @@ def _xml(czi: Any) -> Element:
 
 
 def _names(root: Element, scenes: list[int]) -> tuple[str, ...]:
-    named = {scene.get("Index"): scene.get("Name", "") for scene in root.iterfind(f"{_DIMENSIONS}/S/Scenes/Scene")}
+    """On a plate, ZEN calls the first position of every well P1, and keeps the well's name apart."""
+    named = {
+        scene.get("Index"): " ".join(dict.fromkeys(filter(None, [scene.findtext("ArrayName"), scene.get("Name")])))
+        for scene in root.iterfind(f"{_DIMENSIONS}/S/Scenes/Scene")
+    }
     return tuple(named.get(str(scene), "") for scene in scenes)
 
 

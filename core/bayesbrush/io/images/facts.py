@@ -12,6 +12,7 @@ from bayesbrush.data.reading import Reading
 Fact = TypeVar("Fact")
 Length = tuple[float | str | None, str | None]  # a number and its unit, as a file gives them
 
+NOT_UNDERSTOOD = "The instrument's record of the pixel size is missing or not understood, so it gives no area."
 _TIME_UNITS = {
     1e-9: "ns nanosecond",
     1e-6: "µs us usec microsecond",

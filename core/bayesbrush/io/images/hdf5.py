@@ -21,6 +21,8 @@ from bayesbrush.io.images.packing import fill_value, packed_scales
 from bayesbrush.io.images.series import Series, series_index
 from bayesbrush.io.images.stamps import FileStamp
 
+_DEEPEST_NESTING = 8
+
 
 def dataset_names(path: Path) -> tuple[str, ...]:
     with _opened(path) as file:
@@ -52,14 +54,25 @@ def read_hdf5(path: Path, number: int | None) -> Series:
     return replace(series, array=cached, by_window=cached.chunk_bytes <= LARGEST_CACHED_CHUNK)
 
 
-def _sources(path: Path, dataset: Any) -> tuple[Path, ...]:
-    """The other files that hold its pixels. HDF5 would read zeros in place of one that is missing."""
-    virtual = [source.file_name for source in dataset.virtual_sources()] if dataset.is_virtual else []
-    names = [*virtual, *(name for name, _, _ in dataset.external or ())]
-    files = tuple(dict.fromkeys(path.parent / name for name in names if name != "." and "%b" not in name))
-    if missing := [file.name for file in files if not file.is_file()]:
+def _sources(path: Path, dataset: Any, depth: int = 0) -> tuple[Path, ...]:
+    """The other files that hold its pixels. HDF5 would read zeros in place of a file or an array that is missing."""
+    virtual = [one for one in dataset.virtual_sources() if "%b" not in one.file_name] if dataset.is_virtual else []
+    parts = dict.fromkeys(
+        (path if one.file_name == "." else path.parent / one.file_name, one.dset_name) for one in virtual
+    )
+    files = [*(file for file, _ in parts), *(path.parent / name for name, _, _ in dataset.external or ())]
+    if missing := [file.name for file in dict.fromkeys(files) if not file.is_file()]:
         raise BayesBrushError(f"{path.name} keeps its pixels in other files, and these are missing: {listed(missing)}.")
-    return files
+    if depth > _DEEPEST_NESTING:
+        raise ValueError("its arrays refer to each other in a circle")
+    for file, name in parts:
+        with _opened(file) as source:
+            if name not in source:
+                raise BayesBrushError(
+                    f"{path.name} takes pixels from “{name}” in {file.name}, which has no such array."
+                )
+            files += _sources(file, source[name], depth + 1)
+    return tuple(file for file in dict.fromkeys(files) if file != path)
 
 
 def _opened(path: Path) -> Any:
@@ -100,7 +113,9 @@ def _axis_tags(dataset: Any) -> list[dict[str, Any]]:
 
 
 def _labels(dataset: Any) -> list[str]:
-    return [_text(label) for label in dataset.attrs.get("DIMENSION_LABELS", _text(dataset.attrs.get("axes", "")))]
+    """NetCDF names an axis by the array of coordinates that is attached to it."""
+    labels = [_text(label) for label in dataset.attrs.get("DIMENSION_LABELS", _text(dataset.attrs.get("axes", "")))]
+    return labels or [along[0].name.rpartition("/")[2] if len(along) else "" for along in dataset.dims]
 
 
 def _pixel_size(dataset: Any, tags: list[dict[str, Any]]) -> PixelSize | None:

@@ -11,7 +11,6 @@ from bayesbrush.data.channels import is_slice_label
 from bayesbrush.data.image import Metadata
 from bayesbrush.data.scale import Scale, declared
 from bayesbrush.io.images.facts import in_seconds, number_or_zero, stated_size
-from bayesbrush.io.images.instruments import is_usual_dpi
 from bayesbrush.io.images.series import colour_text
 
 _CENTIMETRE = 3
@@ -30,10 +29,6 @@ def describe_imagej(tiff: Any, key: Any) -> Metadata:
     size, unit, notes = _pixel_size(info, key), _unescaped(info.get("unit", "")), []
     if size is None and unit not in ("", "pixel", "pixels", "null"):
         notes.append(f'The file\'s scale is in "{unit}", which gives no area, so type the pixel size.')
-    if size and length_unit(unit) == length_unit("inch") and is_usual_dpi(dpi := 1 / size.width):
-        # ImageJ keeps the resolution of any file that it opens, as if it were a scale.
-        size = None
-        notes.append(f"The file's {dpi:.0f} dpi may be only a size to show it at, so it gives no area.")
     if info.get("cf", _STRAIGHT_LINE) != _STRAIGHT_LINE:
         notes.append("ImageJ calibrates the values by a curve. They are read as the stored numbers.")
     return Metadata(

@@ -3,31 +3,40 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bayesbrush.data.image import Metadata
-from bayesbrush.io.images.facts import size_in_microns, stated_size
+from bayesbrush.io.images.facts import NOT_UNDERSTOOD, size_in_microns, stated_size
 from bayesbrush.io.images.plate_index import describe_plate_image
 from bayesbrush.io.images.series import colour_text
 
 _MICRONS_PER = {2: 25400, 3: 10000}  # by the TIFF's resolution unit: inch, centimetre
-_XMP_TAG = 700
+_XMP_TAG, _SIS_TAG = 700, 33560
+_DM_UNIT_TAG, _DM_STEP_TAG = 65003, 65009  # for X, and the next two of each for Y and Z
 _FINEST_PRINT_DPI = 4800
 _SCREEN_DPI = (1, 2.54, 25.4, 72, 96)
 _PRINT_DPI = (75, 100, 120, 144, 150, 180, 200, 220, 240, 254, 300, 350, 360, 400, 500, 600, 720, 800, 1200, 2400, 4800)
+_ODD_IN_METRIC_DPI = (72, 96, 120, 144, 150, 180, 240, 300, 600)  # no one would choose these as a size in µm or cm
 
 
 def describe_instrument(tiff: Any, series: Any) -> Metadata:
     if plate := describe_plate_image(Path(tiff.filehandle.path)):
         return plate
-    for flag, describe in _INSTRUMENTS.items():
-        if getattr(tiff, f"is_{flag}"):
-            # Each maker's records vary with its software, and the pixels are good without them.
-            with suppress(LookupError, TypeError, ValueError, ZeroDivisionError):
-                return describe(tiff, series)
-            return Metadata(notes=("The instrument's record of the pixel size is missing or not understood.",))
-    return _from_resolution(series.keyframe)
+    key = series.keyframe
+    describe = next((describe for flag, describe in _INSTRUMENTS.items() if getattr(tiff, f"is_{flag}")), None)
+    if describe is None and any(_SIS_TAG in other.keyframe.tags for other in tiff.series):
+        describe = _olympus_sis
+    if describe is None and isinstance(key.tags.valueof(_DM_UNIT_TAG), str) and _DM_STEP_TAG in key.tags:
+        describe = _digital_micrograph
+    if describe is None and key.tags.valueof("Make") != "JEOL Ltd.":  # whose resolution is the camera's own
+        return _from_resolution(key)
+    # Each maker's records vary with its software, and the pixels are good without them.
+    with suppress(LookupError, TypeError, ValueError, ZeroDivisionError):
+        if describe:
+            return describe(tiff, series)
+    return Metadata(notes=(NOT_UNDERSTOOD,))
 
 
 def _from_resolution(key: Any) -> Metadata:
@@ -40,22 +49,25 @@ def _from_resolution(key: Any) -> Metadata:
     if size is None or _is_near(dpi, _SCREEN_DPI):
         return Metadata()
     if _is_near(dpi, _PRINT_DPI) or (microns == 25400 and dpi <= _FINEST_PRINT_DPI):
-        doubt = f"The file's {dpi:.0f} dpi may be only a size to print at, so it gives no area."
-        return Metadata(notes=(f"{doubt} If it was scanned at that, type the pixel size {size.width:.5g} µm.",))
+        return Metadata(notes=(_doubt(dpi),))
     return Metadata(pixel_size=size)
 
 
-def is_usual_dpi(dpi: float) -> bool:
-    return _is_near(dpi, (*_SCREEN_DPI, *_PRINT_DPI))
+def without_print_size(metadata: Metadata) -> Metadata:
+    """ImageJ and Bio-Formats keep the resolution of any file that they open, as if it were a scale."""
+    if (size := metadata.pixel_size) is None:
+        return metadata
+    dpi = 1 / size.to("in").width
+    if not _is_near(dpi, (*_SCREEN_DPI, *_PRINT_DPI) if size.unit == "in" else _ODD_IN_METRIC_DPI):
+        return metadata
+    return replace(metadata, pixel_size=None, notes=(*metadata.notes, _doubt(dpi)))
 
 
-def data_bar_rows(tiff: Any, key: Any) -> int:
-    """How many of the last rows are an FEI or Thermo Fisher microscope's caption, which lies below what was scanned."""
-    with suppress(LookupError, TypeError, ValueError):
-        scanned = tiff.fei_metadata["Image"]
-        if int(scanned["ResolutionX"]) == key.imagewidth and 0 < int(scanned["ResolutionY"]) < key.imagelength:
-            return int(key.imagelength - int(scanned["ResolutionY"]))
-    return 0
+def _doubt(dpi: float) -> str:
+    return (
+        f"The file's {dpi:.0f} dpi may be only a size to show or print it at, so it gives no area. "
+        f"If it was scanned at that, type the pixel size {25400 / dpi:.5g} µm."
+    )
 
 
 def _is_near(dpi: float, usual: tuple[float, ...]) -> bool:
@@ -108,22 +120,22 @@ def _zeiss_lsm(tiff: Any, series: Any) -> Metadata:
     )
 
 
-def _zeiss_sem(tiff: Any, series: Any) -> Metadata:
-    info = tiff.sem_metadata
-    _, side, unit = info.get("ap_image_pixel_size") or info["ap_pixel_size"]
-    if "ap_image_pixel_size" not in info:
-        side *= 1024 / series.keyframe.imagewidth  # The other is that of a picture 1,024 pixels wide.
-    return Metadata(pixel_size=stated_size((side, unit), (side, unit)))
-
-
-def _fei(tiff: Any, series: Any) -> Metadata:
-    scan = tiff.fei_metadata["Scan"]
-    return Metadata(pixel_size=size_in_microns(scan["PixelWidth"], scan["PixelHeight"], None, "m"))
-
-
 def _olympus_sis(tiff: Any, series: Any) -> Metadata:
-    info = tiff.sis_metadata
+    """The record may be on another page of the same size: the measurements, after a picture of them for viewers."""
+    key = series.keyframe
+    pages = (key, *(other.keyframe for other in tiff.series))
+    alike = (page for page in pages if (page.imagelength, page.imagewidth) == (key.imagelength, key.imagewidth))
+    info: Any = next((page.tags[_SIS_TAG].value for page in alike if _SIS_TAG in page.tags), {})
+    if info["pixelsizex"] == 1:
+        raise ValueError("a metre stands for no calibration")
     return Metadata(pixel_size=size_in_microns(info["pixelsizex"], info["pixelsizey"], None, "m"))
+
+
+def _digital_micrograph(tiff: Any, series: Any) -> Metadata:
+    """A diffraction pattern's unit, such as 1/nm, is no length, and so gives no size."""
+    tags = series.keyframe.tags
+    width, height, depth = ((tags.valueof(_DM_STEP_TAG + n), tags.valueof(_DM_UNIT_TAG + n)) for n in range(3))
+    return Metadata(pixel_size=stated_size(width, height, depth))
 
 
 def _fluoview(tiff: Any, series: Any) -> Metadata:
@@ -162,9 +174,6 @@ _INSTRUMENTS: dict[str, Callable[[Any, Any], Metadata]] = {
     "bif": _ventana,
     "philips": _philips,
     "lsm": _zeiss_lsm,
-    "sem": _zeiss_sem,
-    "fei": _fei,
-    "sis": _olympus_sis,
     "fluoview": _fluoview,
     "stk": _metamorph_stack,
     "metaseries": _metaseries,

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush.data.axes import POSITION
 from bayesbrush.data.image import Metadata
 from bayesbrush.io.images.chunks import Where
 from bayesbrush.io.images.extras import import_extra
@@ -67,7 +68,7 @@ def read_lif(path: Path, number: int | None) -> Series:
         series_names=names,
         series=index + 1,
     )
-    axes = "C" + "".join(_AXES.get(axis, "P") for axis in dimensions)
+    axes = "C" + "".join(_AXES.get(axis, POSITION) for axis in dimensions)
     return Series(array, axes if "Y" in axes else axes.replace("Z", "Y"), metadata)
 
 

@@ -12,6 +12,9 @@ from bayesbrush._util.threads import checkpoint
 from bayesbrush.data.reading import Reading
 from bayesbrush.io import files
 from bayesbrush.io.geo.formats import GDAL_SUFFIXES, gdal_driver
+from bayesbrush.io.geo.patterns import scene_of
+from bayesbrush.io.geo.products import product_of
+from bayesbrush.io.geo.quality import quality_rule
 from bayesbrush.io.geo.scene import scene_files
 from bayesbrush.io.geo.vrt import vrt_sources
 from bayesbrush.io.images.formats import OWN_SUFFIXES, foreign_image, format_of, is_zarr
@@ -75,7 +78,7 @@ def list_images(paths: Iterable[Path], reading: Reading, named: Collection[Path]
     return lister.listing
 
 
-def _wholes(paths: Iterable[Path], reading: Reading, named: set[Path]) -> dict[Path, Path]:
+def _wholes(paths: Collection[Path], reading: Reading, named: set[Path]) -> dict[Path, Path]:
     """For each band file, header, mask or source of a VRT, the file that opens the image that it is part of."""
     wholes: dict[Path, Path] = {}
     for path in paths:
@@ -90,6 +93,13 @@ def _wholes(paths: Iterable[Path], reading: Reading, named: set[Path]) -> dict[P
                 sources = {source.resolve() for source in vrt_sources(path)}
                 beside = (path.parent / os.path.relpath(source, path.parent.resolve()) for source in sources)
                 wholes |= {source: path for source in beside if source not in named}
+    # A product also holds previews, other resolutions and quality bands, which are no scenes of their own.
+    firsts = set(wholes.values()) if reading.bands else set()
+    products = {product_of(first): first for first in firsts if scene_of(first, reading.bands)}
+    for path in paths:
+        is_spare = path not in wholes and path not in firsts and (path not in named or quality_rule(path))
+        if is_spare and (product := product_of(path)) and product in products:
+            wholes[path] = products[product]
     return wholes
 
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -24,7 +25,9 @@ class OmeSet:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(image.get("Name", "") for image in self.images)
+        """A plate's images go by their wells, since their own names are often only numbers."""
+        wells = _well_names(self.root)
+        return tuple(wells.get(image.get("ID", "")) or image.get("Name", "") for image in self.images)
 
     def held_in(self, path: Path) -> list[int]:
         """The indices of the images that have pixels in this file."""
@@ -55,6 +58,20 @@ def ome_set(tiff: Any, path: Path) -> OmeSet | None:
     _require_few_pages(root)
     _refer_by_name(root, path.name, own_id)
     return OmeSet(root, images, [_files_of(image, path) for image in images], xml_file)
+
+
+def _well_names(root: Element) -> dict[str, str]:
+    """By image id, such as "C3", or "C3 field 2" where the well has several."""
+    names, plates = {}, root.findall("{*}Plate")
+    for number, plate in enumerate(plates, 1):
+        start = f"{plate.get('Name') or f'Plate {number}'} " if len(plates) > 1 else ""
+        for well in plate.iterfind("{*}Well[@Row][@Column]"):
+            first, last = divmod(int(well.attrib["Row"]), len(ascii_uppercase))
+            name = f"{start}{ascii_uppercase[first - 1 : first]}{ascii_uppercase[last]}{int(well.attrib['Column']) + 1}"
+            fields = well.findall("{*}WellSample/{*}ImageRef")
+            for field, reference in enumerate(fields, 1):
+                names[reference.get("ID", "")] = f"{name} field {field}" if len(fields) > 1 else name
+    return names
 
 
 def _require_few_pages(root: Element) -> None:

@@ -20,14 +20,14 @@ from bayesbrush.io.images.stamps import FileStamp
 
 
 def image_names(path: Path) -> tuple[str, ...]:
-    return tuple(_places(_opened(path)))
+    root = _opened(path)
+    return _names(root, _places(root))
 
 
 def read_zarr(path: Path, number: int | None) -> Series:
     root = _opened(path)
-    index = series_index(path, names := tuple(_places(root)), number)
-    node, metadata = root[names[index]] if names[index] else root, Metadata()
-    no_data = None
+    index = series_index(path, places := _places(root), number)
+    node, names, no_data = root[places[index]] if places[index] else root, _names(root, places), None
     if hasattr(node, "shape"):
         stored = [node]
         axis_names = node.attrs.get("_ARRAY_DIMENSIONS") or getattr(node.metadata, "dimension_names", None) or ()
@@ -82,6 +82,13 @@ def _places(node: Any) -> list[str]:
     # Shorter names first, so that 2 comes before 10.
     members = sorted(node.members(), key=lambda member: (len(member[0]), member[0]))
     return [place for name, member in members if name != "labels" for place in _places(member)]
+
+
+def _names(root: Any, places: list[str]) -> tuple[str, ...]:
+    """Their paths, except in a collection that only numbers them, where each image has its own name."""
+    if len(places) < 2 or not all(place.isdecimal() for place in places):
+        return tuple(places)
+    return tuple(str(_ome(root[place]).get("multiscales", [{}])[0].get("name") or place) for place in places)
 
 
 def _cached(path: Path, array: Any) -> ChunkedArray:

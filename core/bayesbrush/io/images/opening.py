@@ -17,6 +17,8 @@ from bayesbrush.io.images import czi, hdf5, lif, nd2, ome_zarr, photos
 from bayesbrush.io.images.formats import OWN_SUFFIXES, TIFF_SUFFIXES, foreign_image, format_of, other_document
 from bayesbrush.io.images.npy import read_npy
 from bayesbrush.io.images.planes import open_plane
+from bayesbrush.io.images.sem import as_scanned
+from bayesbrush.io.images.sem_records import record_beside
 from bayesbrush.io.images.series import Series, series_index
 
 __all__ = ["IMAGE_SUFFIXES", "TIFF_SUFFIXES", "open_image"]
@@ -81,7 +83,9 @@ def _read_series(path: Path, kind: str, reading: Reading, as_labels: bool) -> Se
             return photos.read_heif(path)
     if kind in _CONTAINERS:
         return _CONTAINERS[kind].read(path, reading.series)
-    return photos.read_photo(path, kind, as_labels)
+    photo = photos.read_photo(path, kind, as_labels)
+    record = record_beside(path, photo.array.shape[0])
+    return as_scanned(photo, record, not (reading.as_stored or as_labels)) if record else photo
 
 
 def _refusal(path: Path) -> BayesBrushError:

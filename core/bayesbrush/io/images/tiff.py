@@ -18,10 +18,11 @@ from bayesbrush.data.reading import Reading
 from bayesbrush.io.images import imagej
 from bayesbrush.io.images.axes import guessed_axes, known_axes
 from bayesbrush.io.images.chunks import LARGEST_CACHED_CHUNK
-from bayesbrush.io.images.instruments import data_bar_rows
 from bayesbrush.io.images.ome import OmeSet, ome_set
 from bayesbrush.io.images.pixels import cmyk_to_rgb, require_within_limits
-from bayesbrush.io.images.series import Series, StoredArray, is_level, is_preview, series_index
+from bayesbrush.io.images.sem import as_scanned
+from bayesbrush.io.images.sem_records import record_beside, record_in_tiff
+from bayesbrush.io.images.series import Series, is_level, is_preview, series_index
 from bayesbrush.io.images.tiff_metadata import describe_tiff, no_data_value
 from bayesbrush.io.images.tiff_pages import PagedArray
 
@@ -29,6 +30,7 @@ _WHITE_IS_ZERO, _PALETTE, _MASK, _CMYK, _YCBCR = 0, 3, 4, 5, 6
 _CAMERA_RAW = (32803, 34892)
 _ALPHA_KINDS = (1, 2)
 _JPEG = (6, 7)
+_SIS_AXES_TAG = 33471
 
 
 def read_tiff(path: Path, reading: Reading, as_labels: bool) -> Series:
@@ -69,6 +71,8 @@ def _ome_series(path: Path, found: OmeSet, reading: Reading, as_labels: bool) ->
 
 def _images_of(tiff: Any) -> list[Any]:
     """The series that are images in their own right: not masks, nor a slide's thumbnail, label or overview."""
+    if _SIS_AXES_TAG not in tiff.pages.first.tags:
+        tiff.is_sis = False  # or tifffile would take an Olympus file's thumbnail for a second plane
     series = [one for one in tiff.series if one.keyframe.photometric != _MASK]
     if len(series) > 1 and series[0].kind == "scn":
         return series[1:]  # Leica's first is the whole glass slide.
@@ -97,15 +101,8 @@ def _series(path: Path, tiff: Any, series: Any, ome_image: Any, reading: Reading
     extras = key.extrasamples if "S" in axes else ()
     first_extra = key.samplesperpixel - len(extras)
     metadata = describe_tiff(tiff, series, ome_image)
-    mask: StoredArray | None = next((one for one in masks if one.shape == (key.imagelength, key.imagewidth)), None)
-    if not (reading.as_stored or as_labels) and (bar := data_bar_rows(tiff, key)):
-        scanned = np.arange(key.imagelength)[:, None] < key.imagelength - bar
-        mask, note = (
-            np.broadcast_to(scanned, (key.imagelength, key.imagewidth)),
-            f"The last {bar} rows are the microscope's data bar, so they are no data.",
-        )
-        metadata = replace(metadata, notes=(*metadata.notes, note))
-    return Series(
+    mask = next((one for one in masks if one.shape == (key.imagelength, key.imagewidth)), None)
+    found = Series(
         array,
         axes,
         replace(metadata, bits=None, channel_colours=(), scales=()) if has_palette else metadata,
@@ -119,6 +116,10 @@ def _series(path: Path, tiff: Any, series: Any, ome_image: Any, reading: Reading
         to_colours=partial(_looked_up, _palette(key.colormap)) if has_palette else _conversion(key, as_labels),
         axes_note=axes_note,
     )
+    # A picture that was saved again may have been cropped or scaled, and has a scale of its own.
+    saved_again = tiff.is_imagej or ome_image is not None
+    record = None if saved_again else record_in_tiff(tiff, key) or record_beside(path, key.imagelength)
+    return as_scanned(found, record, not (reading.as_stored or as_labels)) if record else found
 
 
 def _require_supported(path: Path, key: Any) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from bayesbrush.data.image import Metadata
 from bayesbrush.io.geo.geotiff import GEO_TAGS, is_for_gdal
 from bayesbrush.io.images.imagej import describe_imagej
-from bayesbrush.io.images.instruments import describe_instrument
+from bayesbrush.io.images.instruments import describe_instrument, without_print_size
 from bayesbrush.io.images.ome import describe_ome
 
 NO_DATA_TAG = 42113
@@ -21,9 +21,9 @@ def describe_tiff(tiff: Any, series: Any, ome_image: ElementTree.Element | None)
     key = series.keyframe
     geo = [key.tags[code] for code in GEO_TAGS if code in key.tags] if key.parent is tiff else []
     if ome_image is not None:
-        metadata = describe_ome(ome_image)
+        metadata = without_print_size(describe_ome(ome_image))
     elif tiff.is_imagej:
-        metadata = describe_imagej(tiff, key)
+        metadata = without_print_size(describe_imagej(tiff, key))
     elif is_for_gdal(key):
         metadata = Metadata()
     else:

@@ -3,6 +3,8 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -21,7 +23,7 @@ from bayesbrush.io.project.archive import ArchiveReader
 from bayesbrush.io.project.project_images import holds_image, open_for
 from bayesbrush.model.model import Model
 from bayesbrush.project.display import Display
-from bayesbrush.project.document import Project, ProjectImage
+from bayesbrush.project.document import Place, Project, ProjectImage
 
 Json = dict[str, Any]
 
@@ -41,7 +43,7 @@ def migrated(text: bytes, archive: ArchiveReader) -> tuple[bytes, list[int]]:
 
 def completed(project: Project, model: Model | None, earliest: list[int]) -> tuple[Project, Model | None]:
     """With what was not recorded: how the files were read, and what the images of release 1.0's model were like."""
-    project = _in_stored_numbers(project)
+    project = _in_stored_numbers(_with_todays_axes(project))
     images = (_read_as_painted(project, entry) if entry.id in earliest else entry for entry in project.images)
     project = replace(project, images=tuple(images))
     if any(not entry.reading.palette for entry in project.images):
@@ -74,7 +76,8 @@ def _from_format_2(document: Json, archive: ArchiveReader) -> None:
             if image["path"].lower().endswith((".ome.tif", ".ome.tiff")):  # it opened the first image of a set
                 image["reading"]["series"] = image["reading"].get("series") or 1
     for place in (*document["images"], *(document.get("study_check") or {}).get("places", [])):
-        if place["path"].lower().endswith(".lsm"):  # its positions were taken for pages
+        if place["path"].lower().endswith((".lsm", ".czi", ".lif")) and not place.get("reading", {}).get("axes"):
+            # These have no pages of an unknown kind, so their axes can be renamed even if the files are missing.
             place["plane"] = {axis.replace("P", POSITION): index for axis, index in place["plane"].items()}
     if document["settings"].get("model", "auto") == "auto":  # its map is now another, so a check is of an earlier one
         for check in (document.get("study_check"), *(image["check"] for image in document["images"])):
@@ -101,6 +104,27 @@ def _renamed_axes(plane: dict[str, int]) -> dict[str, int]:
         letter = name.rstrip("′")
         renamed[letter + "′" * sum(other.startswith(letter) for other in renamed)] = index
     return renamed
+
+
+def _with_todays_axes(project: Project) -> Project:
+    """Positions, and times that only the names of the other axes gave away, were taken for pages or for depth."""
+
+    @cache
+    def axes_of(path: Path, reading: Reading) -> dict[str, int]:
+        with suppress(BayesBrushError):
+            return open_image(path, reading=reading).metadata.plane_axes if os.path.exists(path) else {}  # noqa: PTH110
+        return {}
+
+    def plane_of(place: ProjectImage | Place) -> dict[str, int]:
+        axes = axes_of(place.path, place.reading) if place.plane else {}
+        if len(axes) != len(place.plane) or axes.keys() == place.plane.keys():
+            return place.plane
+        return dict(zip(axes, place.plane.values(), strict=True))
+
+    if check := project.study_check:
+        check = replace(check, places=tuple(replace(place, plane=plane_of(place)) for place in check.places))
+    images = tuple(entry if entry.embedded else replace(entry, plane=plane_of(entry)) for entry in project.images)
+    return replace(project, images=images, study_check=check)
 
 
 def _in_stored_numbers(project: Project) -> Project:
