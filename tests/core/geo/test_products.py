@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from bayesbrush import BayesBrushError
 from bayesbrush.analysis import Analysis
 from bayesbrush.io.geo.recognition import product_files, recognise_bands
 from bayesbrush.io.images.listing import list_images
-from geodata import RGB, valid, write
+from geodata import RGB, opened, valid, write
 
 LANDSAT = "LC08_L2SP_022049_20200101_20200823_02_T1"
 
@@ -55,3 +56,10 @@ def test_the_rest_of_a_product_is_not_classified(tmp_path):
     other = write(tmp_path / "stacked.tif")
     first, reading = recognise_bands(product_files(tmp_path))
     assert [source.path for source in list_images(sorted(tmp_path.iterdir()), reading).sources] == [first, other]
+
+
+def test_a_folder_opens_by_the_projects_patterns_if_it_holds_one_scene(tmp_path):
+    bands = "*_B2.TIF", "*_B3.TIF", "*_B4.TIF"
+    np.testing.assert_array_equal(opened(scene(tmp_path, "june_", {}), bands=bands), RGB)
+    with pytest.raises(BayesBrushError, match="is a folder of 2 scenes"):
+        opened(scene(tmp_path, "july_", {}), bands=bands)

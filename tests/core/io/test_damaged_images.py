@@ -94,7 +94,7 @@ def test_damage_gives_an_image_or_our_own_error(tmp_path, monkeypatch, kind):
     assert refused
 
 
-@pytest.mark.parametrize(("name", "cause"), [("gone.png", "does not exist"), ("", "directory"), ("text.png", "PNG")])
+@pytest.mark.parametrize(("name", "cause"), [("gone.png", "does not exist"), ("", "is a folder"), ("text.png", "PNG")])
 def test_what_is_no_image_is_named_with_the_cause(tmp_path, name, cause):
     (tmp_path / "text.png").write_text("hello")
     with pytest.raises(BayesBrushError, match=f"{name}.*{cause}"):

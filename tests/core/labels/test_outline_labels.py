@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush.data.image import ArrayImage
+from bayesbrush.data.image import ArrayImage, Metadata
 from bayesbrush.io.images.opening import open_image
 from bayesbrush.io.labels.fields import ClassFieldNeeded
 from bayesbrush.io.labels.reading import class_fields, read_labels
@@ -231,3 +231,19 @@ def test_damaged_outlines_give_only_our_own_errors(tmp_path_factory, text, place
         assert imported(path)[0].max() <= 2
     with contextlib.suppress(BayesBrushError):
         assert all(region.runs(PLAIN.bounds).pixels for region in read_regions(path, PLAIN).regions)
+
+
+@pytest.mark.parametrize(
+    ("drawn", "expected", "said"),
+    [
+        ((2, 45, 12, 55), (5, 2, 15, 12), "turned"),
+        ((45, 2, 55, 12), (45, 2, 55, 12), ""),
+        ((2, 2, 9, 9),) * 2 + ("check",),
+    ],
+    ids=["fits as stored", "fits upright", "fits both"],
+)
+def test_outlines_on_a_turned_photo_lie_the_way_that_they_fit(tmp_path, drawn, expected, said):
+    photo = ArrayImage(np.zeros((40, 60), np.uint8), None, Metadata(orientation=6))
+    path = geojson(tmp_path, qupath("leaf", ring(*drawn)))
+    np.testing.assert_array_equal(imported(path, photo)[0], painted((1, *expected)))
+    assert [said in note for note in read_labels(path, photo).notes] == [True] * bool(said)

@@ -7,11 +7,12 @@ from PySide6.QtWidgets import QWidget
 
 from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
+from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.tables.losses import load_loss
 from bayesbrush.project.imports import LabelOptions, without_placeholders
 from bayesbrush_app.gui.commands.label_files import ask_label_file
-from bayesbrush_app.gui.commands.reading import ReadingForm
+from bayesbrush_app.gui.commands.reading import ReadingForm, offer_mask
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
@@ -48,11 +49,17 @@ class Importing:
             self._tasks.edit(title, "change of reading", lambda analysis: analysis.with_reading(entry, reading))
 
     def add_images(self, paths: list[Path], reading: Reading | None = None) -> None:
+        offers: list[Mask | None] = []
+
         def add(analysis: Analysis) -> Analysis:
-            return analysis.with_images(paths, reading)
+            added = analysis.with_images(paths, reading)
+            offers[:] = [] if analysis.project.images else [added.mask_offer()]
+            return added
 
         def show_last() -> None:
             self._workspace.show_image(self._workspace.project.images[-1].id)
+            for mask in filter(None, offers):
+                offer_mask(self._window, self._workspace, self._tasks, mask)
 
         self._tasks.edit(f"Opening {paths[0].name}", "new image", add, show_last)
 

@@ -13,6 +13,8 @@ from bayesbrush.data.image import MOST_CHANNELS, Metadata
 from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.geo.patterns import mask_pattern, patterns_of
+from bayesbrush_app.gui.state.tasks import Tasks
+from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
 from bayesbrush_app.gui.widgets.basic import Choice, button, row
 
@@ -116,6 +118,16 @@ class ReadingForm:
         except BayesBrushError as error:
             return str(error)
         return ""
+
+
+def offer_mask(window: QWidget, workspace: Workspace, tasks: Tasks, mask: Mask) -> None:
+    """For a band of the current image that seems to mark its clouds."""
+    question = f"Band {mask.band} looks like a cloud mask (Fmask), and not a measurement."
+    if (entry := workspace.entry) and dialogs.choose(
+        window, question, "Hide its clouds, shadows and snow", cancel="Keep it as a channel"
+    ):
+        reading = replace(entry.reading, mask=mask)
+        tasks.edit(f"Reading {entry.name}", "choice of a mask", lambda now: now.with_reading(entry, reading))
 
 
 def _by_number(path: Path) -> list[str]:

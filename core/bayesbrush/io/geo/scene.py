@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from bayesbrush.io.geo.products import as_product_band
 from bayesbrush.io.geo.resampling import on_grid_of
 from bayesbrush.io.geo.sidecars import beside, jpeg_mask
 from bayesbrush.io.images.facts import distinct_names
-from bayesbrush.io.images.formats import format_of
+from bayesbrush.io.images.formats import format_of, is_zarr
 from bayesbrush.io.images.pixels import upright
 
 OpenFile = Callable[[Path, Reading, bool], Image]  # one file as it is; the flag is `as_labels`
@@ -32,6 +32,8 @@ _AS_STORED = Reading(alpha="channel", no_data=_NO_VALUE)
 
 def open_scene(path: Path, reading: Reading, as_labels: bool, open_file: OpenFile) -> Image:
     """A file that fits none of the band patterns is read alone, since it may hold all the bands itself."""
+    if path.is_dir() and not is_zarr(path):
+        path = _first_band_in(path, reading.bands)
     scene = scene_of(path, reading.bands)
     if scene:
         paths = [require_file(scene, pattern, f"A band of {path.name}'s scene") for pattern in reading.bands]
@@ -74,6 +76,15 @@ def scene_files(path: Path, reading: Reading) -> tuple[Path, ...]:
     if reading.mask and reading.mask.file and found[0]:
         found.append(file_of(scene or (path.parent, (found[0].stem,)), reading.mask.file))
     return tuple(dict.fromkeys(file for file in found if file))
+
+
+def _first_band_in(folder: Path, bands: tuple[str, ...]) -> Path:
+    name = PurePosixPath(bands[0]).name if bands else ""
+    found = [file for file in sorted(folder.rglob(name)) if not file.name.startswith(".")] if name else []
+    if len(found) != 1:
+        holds = f"of {len(found):,} scenes" if found else "and not one scene's band files"
+        raise BayesBrushError(f"{folder.name} is a folder {holds}, so choose a file in it.")
+    return found[0]
 
 
 def _one_file(path: Path, reading: Reading, as_labels: bool, open_file: OpenFile) -> Image:

@@ -15,7 +15,7 @@ from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.image import Image
 from bayesbrush.io.files import atomic_write
 from bayesbrush.io.labels.outlines import LONGITUDE_LATITUDE, Outline, OutlineFile, in_pixels, moved
-from bayesbrush.io.labels.placing import named_plane, upright_note
+from bayesbrush.io.labels.placing import named_plane, stored_size, stored_to_upright, turned_note, upright_note
 
 _QUPATH_FIELDS = {"objectType", "object_type", "isLocked"}
 _OWN_CODE = r'(?:AUTHORITY|ID)\["(\w+)", ?"?(\d+)"?\]\]\s*$'  # the last item of WKT
@@ -39,9 +39,15 @@ def read_geojson(path: Path, content: Any, image: Image) -> OutlineFile:
         file = in_pixels(path, outlines, crs, image)
     if any(outline.fields.get("classification") for outline in outlines):
         file = replace(file, class_field="classification")
-    if image.metadata.orientation != 1 and image.metadata.georeference is None:
-        return replace(file, notes=(*file.notes, upright_note(path)))
-    return file
+    if image.metadata.orientation == 1 or image.metadata.georeference:
+        return file
+    # The format does not say whether a photo was drawn on upright, but the outlines may fit it only one way.
+    corner = shapely.get_coordinates([outline.geometry for outline in file.outlines]).max(axis=0, initial=0)[::-1]
+    fits_upright, fits_stored = ((corner <= np.add(size, 1)).all() for size in (image.shape[:2], stored_size(image)))
+    if fits_stored and not fits_upright:
+        turned = moved(file.outlines, lambda points: stored_to_upright(points, image))
+        return replace(file, outlines=turned, notes=(*file.notes, turned_note(path)))
+    return replace(file, notes=(*file.notes, upright_note(path))) if fits_upright == fits_stored else file
 
 
 def _features(content: Any) -> list[dict[str, Any]]:

@@ -4,10 +4,11 @@ import hashlib
 import itertools
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -130,6 +131,17 @@ def _relative_names(files: list[Path]) -> dict[Path, Path]:
 
 def _clashes(source: Path, target: Path) -> bool:
     return target.exists() and file_digest(source) != file_digest(target)
+
+
+def changed_readings(project: Project, entry: ProjectImage, reading: Reading) -> dict[Hashable, Reading]:
+    """By source, the entry's first. A choice that changes what the channels are must hold for every file."""
+    old, shared = entry.reading, dict[str, Any]()
+    if reading.as_stored != old.as_stored:
+        shared["as_stored"] = reading.as_stored
+    if reading.mask != old.mask and any(mask and not mask.file for mask in (reading.mask, old.mask)):
+        shared["mask"] = reading.mask
+    others = (other for other in project.images if shared and other.embedded is None and other.source != entry.source)
+    return {entry.source: reading} | {other.source: replace(other.reading, **shared) for other in others}
 
 
 def reread(entry: ProjectImage, image: Image, reading: Reading) -> ProjectImage:
