@@ -29,9 +29,7 @@ class Reading:
         False  # whether to pass over declared scales, offsets and bad bands, a product's fill and a data bar
     )
     palette: bool = True  # whether an ImageJ picture in indexed colour gives its colours, and not its stored numbers
-    # For a project that learnt from stored numbers: their factor and offset by channel, into which other files' values
-    # are converted. Empty where those are not known, and every file's numbers are then taken as they are stored.
-    packing: Packing | None = None
+    packing: Packing | None = None  # of a project that learnt from stored numbers, into which values are converted
 
     def __post_init__(self) -> None:
         if self.series is not None and not (isinstance(self.series, Integral) and self.series >= 1):
@@ -42,8 +40,6 @@ class Reading:
             raise BayesBrushError(f"The no-data value must be a number, not {self.no_data!r}.")
         if self.pixel_size is not None:
             _require_sound(self.pixel_size)
-        if not all(factor and math.isfinite(factor + offset) for factor, offset in self.packing or ()):
-            raise BayesBrushError("A scale must be a finite number other than 0.")
         if self.series is not None:
             object.__setattr__(self, "series", int(self.series))
         if self.axes is not None:

@@ -33,15 +33,15 @@ class RepackedImage(DerivedImage):
     def __init__(self, source: Image, packing: Packing) -> None:
         known = source.metadata
         factors, offsets = np.array([(one.factor, one.offset) for one in known.scales]).T
-        to_factors, to_offsets = np.array(packing).T
+        to_factors, to_offsets = np.array(packing.scales).T
         self._factors, self._offsets = factors / to_factors, (offsets - to_offsets) / to_factors
         self._is_same = bool((self._factors == 1).all() and not self._offsets.any())
         note = "Its scale and offset differ from those of the project's images, so its values are converted to theirs."
         metadata = replace(known, scales=(), notes=known.notes if self._is_same else (*known.notes, note))
-        super().__init__(source, source.shape[2], source.dtype, metadata)
+        super().__init__(source, source.shape[2], packing.dtype, metadata)
 
     def derive(self, block: Block) -> Block:
-        if self._is_same:
+        if self._is_same and block.pixels.dtype == self.dtype:
             return block
         with np.errstate(over="ignore", invalid="ignore"):
             values = block.pixels * self._factors + self._offsets

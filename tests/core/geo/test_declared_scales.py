@@ -36,9 +36,9 @@ def declaring(scales, offsets):
     return declare
 
 
-def packed(name, scale, offset, **options):
-    stored = np.rint((REFLECTANCE - offset) / scale).astype(np.uint16)
-    return write(Path(name), stored, then=declaring(scale, offset), **options)
+def packed(name, scale, offset, dtype=np.uint16):
+    stored = np.rint((REFLECTANCE - offset) / scale).astype(dtype)
+    return write(Path(name), stored, then=declaring(scale, offset))
 
 
 def trained(image, model="gaussian", **reading):
@@ -230,7 +230,7 @@ def as_release_2_saved_it(image):
 
 
 def test_an_old_project_keeps_its_strokes_and_reads_other_packings_in_its_own():
-    old = as_release_2_saved_it(packed("a.tif", 1e-4, 0))
+    old = as_release_2_saved_it(packed("a.tif", 1e-4, 0, np.int16))
     analysis = Analysis.open(old)
     [entry] = analysis.project.images
     assert len(entry.labels) == np.count_nonzero(strokes(TRUTH))

@@ -5,7 +5,8 @@ import pytest
 
 from bayesbrush import BayesBrushError
 from bayesbrush.analysis import Analysis
-from bayesbrush.io.geo.recognition import product_files, recognise_bands
+from bayesbrush.data.mask import Mask
+from bayesbrush.io.geo.recognition import named_mask, product_files, recognise_bands
 from bayesbrush.io.images.listing import list_images
 from geodata import RGB, opened, valid, write
 
@@ -35,7 +36,7 @@ def scene(folder, name, qualities, level=""):
 )
 def test_each_makers_codes_hide_fill_cloud_and_shadow(tmp_path, name, quality, hidden, clear):
     image = Analysis().with_images([scene(tmp_path, name, {quality: hidden + clear})]).images[1]
-    assert image.shape[2] == 3
+    assert (image.shape[2], f"{quality}.TIF is the mask" in image.metadata.notes[-1]) == (3, True)
     assert valid(image)[:, 0].tolist() == [False] * len(hidden) + [True] * (len(RGB) - len(hidden))
 
 
@@ -63,3 +64,10 @@ def test_a_folder_opens_by_the_projects_patterns_if_it_holds_one_scene(tmp_path)
     np.testing.assert_array_equal(opened(scene(tmp_path, "june_", {}), bands=bands), RGB)
     with pytest.raises(BayesBrushError, match="is a folder of 2 scenes"):
         opened(scene(tmp_path, "july_", {}), bands=bands)
+
+
+@pytest.mark.parametrize(
+    ("name", "mask"), [("QA_PIXEL", Mask("bits 0-4", band=2)), ("SCL", Mask("0,1,3,8-10", band=2)), ("green", None)]
+)
+def test_a_stacks_quality_band_is_known_by_its_name(tmp_path, name, mask):
+    assert named_mask(write(tmp_path / "a.tif", then=lambda file: file.set_band_description(2, name))) == mask

@@ -1,7 +1,6 @@
 """The quality bands whose codes their makers fix, known by the ends of their names."""
 
 import re
-from pathlib import Path
 
 FMASK_HIDDEN = "2-4,255"
 # The values that mean fill, cloud, cirrus or shadow. A scene that has several such bands uses the earliest here.
@@ -16,15 +15,15 @@ _RULES = {
 _ENDING = re.compile(rf"(?:^|[ ._-])(?:{'|'.join(f'({name})' for name in _RULES)})$")
 
 
-def quality_rule(path: Path) -> str | None:
-    """What to hide, if the file is such a band."""
-    rank = quality_rank(path)
+def quality_rule(name: str) -> str | None:
+    """What to hide, if this is the name of such a band, or the stem of its file."""
+    rank = quality_rank(name)
     return list(_RULES.values())[rank - 1] if rank else None
 
 
-def quality_rank(path: Path) -> int:
-    """From 1 for the best kind, and 0 for a file that is no such band."""
-    found = _ENDING.search(path.stem.lower())
+def quality_rank(name: str) -> int:
+    """From 1 for the best kind, and 0 for a name that is of no such band."""
+    found = _ENDING.search(name.lower())
     return (found and found.lastindex) or 0
 
 

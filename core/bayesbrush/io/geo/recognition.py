@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,11 @@ from bayesbrush.data.image import Image
 from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
 from bayesbrush.data.scale import Scale
+from bayesbrush.io.files import reading
+from bayesbrush.io.geo.gdal_facts import gdal_facts
 from bayesbrush.io.geo.patterns import band_name, mask_pattern, patterns_of
 from bayesbrush.io.geo.quality import FMASK_HIDDEN, quality_rank, quality_rule, without_quality
+from bayesbrush.io.images.formats import format_of
 from bayesbrush.io.images.opening import open_image
 
 _BY_WAVELENGTH = ("coastal", "blue", "green", "red", "rededge", "re", "nir", "swir", "pan", "thermal", "tir", "lwir")
@@ -42,12 +46,14 @@ def by_scene(paths: Sequence[Path]) -> list[list[Path]]:
     scenes: dict[str, list[Path]] = {}
     for path in paths:
         stem = path.stem.lower()
-        scenes.setdefault(without_quality(stem) if quality_rule(path) else _BAND_ENDING.sub("", stem), []).append(path)
+        scenes.setdefault(without_quality(stem) if quality_rule(path.stem) else _BAND_ENDING.sub("", stem), []).append(
+            path
+        )
     return list(scenes.values())
 
 
 def _one_scene(paths: Sequence[Path]) -> tuple[Path, Reading] | None:
-    qualities = sorted({path for path in paths if quality_rule(path)}, key=quality_rank)
+    qualities = sorted({path for path in paths if quality_rule(path.stem)}, key=lambda path: quality_rank(path.stem))
     files = [path for path in dict.fromkeys(paths) if path not in qualities]
     if len(files) < 2:
         return None
@@ -60,7 +66,7 @@ def _one_scene(paths: Sequence[Path]) -> tuple[Path, Reading] | None:
     # B1 and B2 are also wells of a plate, so such names count only on a map.
     if not _is_one_scene(files[0], bands, need_map=any(re.fullmatch(r"b\d+", name) for name in names.values())):
         return None
-    masks = (Mask(quality_rule(quality) or "", mask_pattern(quality, files[0], bands)) for quality in qualities)
+    masks = (Mask(quality_rule(quality.stem) or "", mask_pattern(quality, files[0], bands)) for quality in qualities)
     return files[0], Reading(bands=bands, mask=next(masks, None))
 
 
@@ -70,9 +76,22 @@ def product_files(folder: Path) -> list[Path]:
         return sorted(path for path in folder.glob("GRANULE/*/IMG_DATA/**/*.jp2") if _OF_SENTINEL.search(path.name))
     rasters = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in (".tif", ".tiff", ".jp2"))
     files = [path for path in rasters if _OF_LANDSAT.fullmatch(path.name)] or [
-        path for path in rasters if quality_rule(path) or _BAND_ENDING.search(path.stem.lower())
+        path for path in rasters if quality_rule(path.stem) or _BAND_ENDING.search(path.stem.lower())
     ]
     return files if len(files) > 2 and recognise_bands(files) else []
+
+
+def named_mask(path: Path) -> Mask | None:
+    """The quality band of a scene that is stacked in one GeoTIFF, if the file gives it its maker's name."""
+    with suppress(BayesBrushError), reading(path, "an image"):
+        facts = gdal_facts(path, True) if path.is_file() and format_of(path) == "TIFF" else None
+        names = facts.names if facts and len(facts.names) > 1 else ()
+        if ranked := [(quality_rank(name), band) for band, name in enumerate(names) if quality_rank(name)]:
+            band = min(ranked)[1]
+            # Two kinds of band are called Fmask, so that name alone does not give the codes.
+            if (rule := quality_rule(names[band])) and rule != FMASK_HIDDEN:
+                return Mask(rule, band=band + 1)
+    return None
 
 
 def likely_mask(image: Image) -> Mask | None:

@@ -55,15 +55,18 @@ def open_scene(path: Path, reading: Reading, as_labels: bool, open_file: OpenFil
         image = for_each_plane(image, masked)
     elif mask:
         image = for_each_plane(image, lambda plane: under_own_band(plane, mask, path.name))
-    metadata = replace(
-        image.metadata, files=tuple(file for file in dict.fromkeys(files) if file.absolute() != path.absolute())
-    )
+    notes = image.metadata.notes
+    if mask:
+        source = PurePosixPath(mask.file).name if mask.file else f"Band {mask.band}"
+        notes += (f"{source} is the mask, and hides its values “{mask.hide}”.",)
+    others = tuple(file for file in dict.fromkeys(files) if file.absolute() != path.absolute())
+    metadata = replace(image.metadata, files=others, notes=notes)
     # Masks and no-data values are of the stored numbers, so the scales come last.
     packing = reading.packing
     if metadata.scales and not (as_labels or reading.as_stored):
         if packing is None:
             return for_each_plane(_described(image, metadata), ScaledImage)
-        if len(packing) in (1, image.shape[2]):
+        if len(packing.scales) in (1, image.shape[2]):
             return for_each_plane(_described(image, metadata), lambda plane: RepackedImage(plane, packing))
     return _described(image, replace(metadata, scales=()))
 

@@ -97,7 +97,7 @@ def _wholes(paths: Collection[Path], reading: Reading, named: set[Path]) -> dict
     firsts = set(wholes.values()) if reading.bands else set()
     products = {product_of(first): first for first in firsts if scene_of(first, reading.bands)}
     for path in paths:
-        is_spare = path not in wholes and path not in firsts and (path not in named or quality_rule(path))
+        is_spare = path not in wholes and path not in firsts and (path not in named or quality_rule(path.stem))
         if is_spare and (product := product_of(path)) and product in products:
             wholes[path] = products[product]
     return wholes

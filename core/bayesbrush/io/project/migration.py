@@ -131,7 +131,7 @@ def _in_stored_numbers(project: Project) -> Project:
     """No scale or offset was applied, so the strokes and the model are in the numbers that their files store."""
     entries = {entry.source: entry for entry in (*project.painted, *project.images)}
     packings = {source: _packing_of(entry) for source, entry in entries.items()}
-    usual = next(iter(packings.values()), () if project.channels else None)
+    usual = next(iter(packings.values()), Packing() if project.channels else None)
     images = (replace(one, reading=replace(one.reading, packing=packings[one.source])) for one in project.images)
     if check := project.study_check:
         places = (replace(place, reading=replace(place.reading, packing=usual)) for place in check.places)
@@ -140,19 +140,20 @@ def _in_stored_numbers(project: Project) -> Project:
 
 
 def _packing_of(entry: ProjectImage) -> Packing | None:
-    """The scales that its file declares. None if applying them changes nothing, and empty if they are not known."""
+    """The scales that its file declares. None if applying them changes nothing."""
     if entry.embedded is not None:
-        return ()
+        return Packing()
     if entry.path.suffix.lower() in PHOTO_SUFFIXES and not os.path.exists(aux_path(entry.path)):  # noqa: PTH110
         return None
-    if holds_image(entry.path, replace(entry, reading=replace(entry.reading, packing=()))):
+    if holds_image(entry.path, replace(entry, reading=replace(entry.reading, packing=Packing()))):
         with suppress(BayesBrushError):
             image = open_image(entry.path, reading=entry.reading)
             if image.metadata.scales:
-                return tuple((scale.factor, scale.offset) for scale in image.metadata.scales)
-            return () if image.shape[2] < entry.labels.values.shape[1] else None  # its bad bands were read too
+                return Packing(tuple(scale[:2] for scale in image.metadata.scales), entry.labels.values.dtype.name)
+            had_bad_bands = image.shape[2] < entry.labels.values.shape[1]
+            return Packing() if had_bad_bands else None
     scale = scale_by_name(entry.path)
-    return ((scale.factor, scale.offset),) if scale else ()
+    return Packing((scale[:2],), "uint16") if scale else Packing()
 
 
 def _read_as_painted(project: Project, entry: ProjectImage) -> ProjectImage:
