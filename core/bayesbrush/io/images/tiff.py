@@ -30,7 +30,6 @@ _WHITE_IS_ZERO, _PALETTE, _MASK, _CMYK, _YCBCR = 0, 3, 4, 5, 6
 _CAMERA_RAW = (32803, 34892)
 _ALPHA_KINDS = (1, 2)
 _JPEG = (6, 7)
-_SIS_AXES_TAG = 33471
 
 
 def read_tiff(path: Path, reading: Reading, as_labels: bool) -> Series:
@@ -71,8 +70,9 @@ def _ome_series(path: Path, found: OmeSet, reading: Reading, as_labels: bool) ->
 
 def _images_of(tiff: Any) -> list[Any]:
     """The series that are images in their own right: not masks, nor a slide's thumbnail, label or overview."""
-    if _SIS_AXES_TAG not in tiff.pages.first.tags:
-        tiff.is_sis = False  # or tifffile would take an Olympus file's thumbnail for a second plane
+    if tiff.is_sis and len(tiff.pages) == 2 and tiff.pages[0].shape != tiff.pages[1].shape:
+        # tifffile takes all of an Olympus file's pages for planes, and so fails on a thumbnail.
+        tiff.series = [tifffile.TiffPageSeries([tiff.pages[0]])]
     series = [one for one in tiff.series if one.keyframe.photometric != _MASK]
     if len(series) > 1 and series[0].kind == "scn":
         return series[1:]  # Leica's first is the whole glass slide.
