@@ -1,15 +1,21 @@
 """Figures as the window, the report and the command line all write them."""
 
 import re
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush._util.words import counted
 from bayesbrush.data.calibration import PixelSize, length_unit, pixel_area
 from bayesbrush.data.ids import REJECT, SOMETHING_ELSE
+from bayesbrush.evaluation.change_check import ChangeEstimate
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.map_check import Interval, map_signature
+from bayesbrush.measure.objects.table import Objects
 from bayesbrush.project.document import Category, MapCheck, Project
+from bayesbrush.tables.change import Change, Transition
+from bayesbrush.tables.comparison import Comparison
 
 UNKNOWN = "–"
 _THOUSAND_TIMES = {"nm": "µm", "µm": "mm", "mm": "m", "m": "km"}
@@ -88,3 +94,85 @@ def crs_name(crs: str) -> str:
     if name is None:
         return crs or "not stated"
     return f"{name[1]} ({code[1]}:{code[2]})" if code else name[1]
+
+
+def p_value(p: float | None) -> str:
+    return "no p" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def in_percent(found: Comparison) -> bool:
+    return found.question.measure.split(" of ")[0].endswith(("share", "fraction"))
+
+
+def measure_title(found: Comparison) -> str:
+    unit = "%" if in_percent(found) else found.unit
+    return found.question.measure.replace("_", " ") + (f" ({unit})" if unit else "")
+
+
+def comparison_cells(found: Comparison) -> list[list[str]]:
+    """A header, and a row for each group."""
+    shown: Callable[[float | None], str] = percent if in_percent(found) else number
+    rows = [[found.question.by, "n", "Corrected mean" if found.is_checked else "Mean", "Difference (95%)", "p"]]
+    for group, contrast in zip(found.groups, [None, *found.contrasts], strict=True):
+        rows.append([group.name, str(len(group.values)), shown(group.mean), "reference", ""])
+        if contrast:
+            ends = "" if contrast.p is None else f" ({shown(contrast.low)} to {shown(contrast.high)})"
+            rows[-1][3:] = shown(contrast.difference) + ends, p_value(contrast.p).removeprefix("p ").removeprefix("= ")
+    return rows
+
+
+def _change_unit(change: Change) -> tuple[str, float]:
+    """Ground that is measured in metres is shown in hectares, unless the project has a unit."""
+    size, pixels = change.pixel_size, sum(one.pixels for one in change.transitions)
+    is_land = size and size.unit == "m" and size.area * pixels >= 1e5
+    unit, each = area_unit(size, pixels, change.legend.area_unit or ("ha" if is_land else None))
+    return unit if size else "pixels", each
+
+
+def change_cells(change: Change, found: ChangeEstimate | None = None) -> list[list[str]]:
+    """A header, and a row for each pair of actions: the largest changes first, and then what stayed as it was."""
+    project, (unit, each) = change.legend.project, _change_unit(change)
+    mapped, pairs = {one[:2]: one for one in change.transitions}, found.pairs if found else {}
+    unmapped = [Transition(*pair, 0, 0) for pair in pairs if pair not in mapped and set(pair) <= set(project.class_ids)]
+    rows = [["From", "To", f"Mapped ({unit})", *(["Corrected (95%)"] if found else [])]]
+    for one in sorted([*change.transitions, *unmapped], key=lambda one: (not one.is_change, -one.ground)):
+        corrected = with_interval(pairs[one[:2]], each) if one[:2] in pairs else UNKNOWN
+        rows.append([*project.names(one[:2]), number(one.ground * each), *([corrected] if found else [])])
+    return rows
+
+
+def change_sentence(change: Change, found: ChangeEstimate | None = None) -> str:
+    (unit, each), clear = _change_unit(change), sum(one.ground for one in change.transitions)
+    hidden = (
+        f" {counted(change.hidden, 'pixel')} of the earlier image are not, and are left out." if change.hidden else ""
+    )
+    checked = (
+        f"By {counted(found.points, 'random point')}, {with_interval(found.changed, each)} {unit} truly changed."
+        if found
+        else "That is unchecked: an error on either map looks like change, so check it before you quote it."
+    )
+    return (
+        f"{number(clear * each)} {unit} are clear on both dates.{hidden} The maps differ on "
+        f"{number(change.changed * each)} {unit}, which is {percent(change.changed / clear)}. {checked}"
+    )
+
+
+def as_columns(rows: Sequence[Sequence[str]]) -> str:
+    """A table for a terminal, with its first column to the left."""
+    widths = [max(len(row[column]) for row in rows if column < len(row)) for column in range(len(rows[0]))]
+    return "\n".join(
+        " ".join([row[0].ljust(widths[0]), *(c.rjust(w + 1) for c, w in zip(row[1:], widths[1:], strict=False))])
+        for row in rows
+    )
+
+
+def about_limits(project: Project, objects: Objects) -> str:
+    """What the smallest size left out of each class."""
+    unit, is_automatic = objects.stack.size_unit, objects.settings.min_size is None
+    parts = [
+        f"{counted(limit.dropped, 'speck' if is_automatic else 'object')} under {number(limit.smallest)} {unit}"
+        + (f" of {project.categories[class_id].name}" if len(objects.limits) > 1 else "")
+        for class_id, limit in objects.limits.items()
+        if limit.dropped and class_id in project.categories
+    ]
+    return f"Left out: {', '.join(parts)}." if parts else ""

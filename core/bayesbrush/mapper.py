@@ -1,6 +1,5 @@
 """A fitted model with its project's decisions: all that it takes to map and measure an image."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bayesbrush._util.arrays import Array
+from bayesbrush._util.digest import digest
 from bayesbrush._util.spool import Spool
 from bayesbrush._util.threads import part_of_progress
 from bayesbrush.data.conforming import conformed
@@ -30,7 +30,7 @@ from bayesbrush.predict.colour_table import ColourTable
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import Project, ProjectImage
 from bayesbrush.project.hand_work import PaintedImages
-from bayesbrush.project.marks import Marks
+from bayesbrush.project.marks import Marks, bare_labels
 from bayesbrush.project.training import FEATURE_BYTES
 
 _SHARE_FOR_OBJECTS = 0.3  # of the progress bar
@@ -46,16 +46,31 @@ class Mapper:
         self.equal_loss = LossMatrix.zero_one(model.outcome_ids)
         self._table: ColourTable | None = None  # lent from one image to the next
 
-    def __reduce__(self) -> tuple[type["Mapper"], tuple[Project, Model, PaintedImages]]:
-        images = tuple(replace(entry.unpainted, check=None) for entry in self.project.images if not entry.embedded)
-        bare = replace(self.project, images=images, loose=None, test=None, study_check=None)
-        return Mapper, (bare, self.model, self.painted)
+    def __reduce__(self) -> tuple[type["Mapper"], tuple[Project, Model, PaintedImages], dict[str, str]]:
+        images = tuple(replace(entry.unpainted, check=None, embedded=None) for entry in self.project.images)
+        bare = replace(self.project, images=images, loose=None, test=None, study_check=None, change_check=None)
+        return Mapper, (bare, self.model, self.painted), {"sorting_digest": self.sorting_digest}
 
     @cached_property
     def digest(self) -> str:
         """Of all that decides a map, but the image."""
-        deciding = model_digest(self.model), self.loss, float(self.project.objects.sieve)
-        return hashlib.sha256(repr(deciding).encode()).hexdigest()[:24]
+        return digest((model_digest(self.model), self.loss, str(self.project.sieve)))
+
+    def objects_digest(self, entry: ProjectImage) -> str:
+        """Of all that decides the objects of one of the project's images, and what is measured of them."""
+        project = self.project
+        picture = entry.pixel_digest or entry.digest, entry.reading, project.pixel_size_of(entry)
+        painted = self.painted.digest([labels.fingerprint for labels in (entry.labels, entry.touch_ups) if labels])
+        marks = replace(Marks.of(project, entry), kind_labels=()), painted
+        pieces = project.map_regions and (project.map_regions, [each.id for each in project.classes if each.background])
+        return digest((self.digest, picture, marks, project.objects_for(), pieces))
+
+    @cached_property
+    def sorting_digest(self) -> str:
+        """Of all that decides the kinds of a map's objects, but that map."""
+        project, kinds = self.project, [(kind.id, kind.name, kind.colour) for kind in self.project.kinds]
+        taught = [(self.objects_digest(e), e.plane, bare_labels(e)) for e in project.images if e.kind_labels]
+        return digest((kinds, project.kind_loss, project.thresholds, taught))
 
     def own_entry(self, path: Path, series: int | None = None) -> ProjectImage | None:
         """The project's entry for this file, or for the file of which it is a copy."""
@@ -68,13 +83,12 @@ class Mapper:
 
     def marks(self, path: Path, series: int | None = None) -> Marks:
         """They belong to a picture, so a new one that is saved under its name has none."""
-        entry = self.own_entry(path, series)
-        marks = Marks.of(self.project, entry) if entry else Marks()
+        marks, entry = self.marks_by_name(path, series), self.own_entry(path, series)
         return marks if entry and marks != Marks() and holds_image(path, entry) else Marks()
 
-    def has_lost_marks(self, path: Path, series: int | None = None) -> bool:
-        entry = self.own_entry(path, series)
-        return bool(entry and Marks.of(self.project, entry) != self.marks(path, series))
+    def marks_by_name(self, path: Path, series: int | None = None) -> Marks:
+        """Those that were made on the file of this name, whatever it now shows."""
+        return Marks.of(self.project, entry) if (entry := self.own_entry(path, series)) else Marks()
 
     def reading(self, path: Path, options: Mapping[str, Any], series: int | None = None) -> Reading:
         """As the project reads this file or its others, unless the reading `options` say otherwise."""

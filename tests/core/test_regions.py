@@ -85,7 +85,7 @@ def test_with_only_exclusions_the_rest_of_the_image_is_measured():
 def test_pixels_can_count_as_much_as_their_ground():
     ground = GroundAreas(PixelSize(1, 1, "m"), np.array([0, 599]), np.array([0, 1099]), np.array([[1, 1], [600, 600]]))
     placed = PlacedRegions.of([Region.between("a", "rectangle", (500, 0), (520, 4))], BOUNDS)
-    counts = count_regions(ClassMap.of(np.ones(BOUNDS.shape, np.uint8)), placed, ground)
+    counts = count_regions(ClassMap.of(np.ones(BOUNDS.shape, np.uint8)), placed, ground.within)
     assert counts.by_region[0, 1] == pytest.approx(20 * (1 + 2 + 3 + 4))
 
 
@@ -142,7 +142,7 @@ def test_an_excluded_label_joins_no_leaves():
     actions = two_leaves()
     actions[200:220, 200:480] = RUST
     label = replace(Region.between("tape", "rectangle", (200, 190), (480, 230)), excluded=True)
-    assert (pieces_of(actions)[0].found, pieces_of(actions, drawn=[label])[0].found) == (1, 2)
+    assert (len(pieces_of(actions)[1]), len(pieces_of(actions, drawn=[label])[1])) == (1, 2)
 
 
 def test_a_blank_map_has_no_region_and_nothing_inside():

@@ -9,6 +9,7 @@ from bayesbrush import options
 from bayesbrush.analysis import Analysis
 from bayesbrush.batch.options import Options
 from bayesbrush.batch.run import Summary, run_batch
+from bayesbrush.io.tables.design import design_from
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.flags import LOSS, MEASUREMENTS, READING, Group, given, with_flags
 
@@ -30,18 +31,25 @@ def classify(
     inputs: Annotated[list[Path], typer.Argument(metavar="IMAGE|FOLDER...", help="Folders are searched in depth.")],
     output: common.Folder,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address, or local.")] = None,
+    design: Annotated[
+        Path | None, typer.Option(help="A table of image and its conditions, which join every table.")
+    ] = None,
+    names: Annotated[
+        str | None, typer.Option(help='Conditions from file and folder names, as "{group}_{plant}_*".')
+    ] = None,
     **flags: Any,
 ) -> None:
     """Classify images. Run it again to resume: finished files are skipped."""
     with common.usage():
         chosen = Options(**given(flags, _OUTPUTS), reading=given(flags, READING))
-    analysis = Analysis.open(project)
+        design_from(None, names)
+    analysis, conditions = Analysis.open(project), design_from(design, names)
     with common.usage():
         edited = options.with_measurements(analysis.project, given(flags, MEASUREMENTS))
     analysis = analysis.of(common.with_loss(edited, flags))
     try:
         with common.progress_bar("Classifying"):
-            summary = run_batch(analysis, inputs, output, chosen, scheduler)
+            summary = run_batch(analysis, inputs, output, chosen, scheduler, design=conditions)
     except KeyboardInterrupt:
         common.warn("Stopped. Finished images are kept, so run the command again to resume.")
         raise typer.Exit(_INTERRUPTED) from None
@@ -51,6 +59,6 @@ def classify(
 def finish(summary: Summary) -> None:
     common.warn(*summary.brief_notes(), *summary.failures)
     print(summary.sentence())
-    common.warn(summary.advice())
+    common.warn(summary.about_specks(), summary.advice())
     if summary.failures:
         raise typer.Exit(1)

@@ -10,13 +10,14 @@ from typer import Option
 from bayesbrush import options
 from bayesbrush.analysis import Analysis
 from bayesbrush.evaluation.confusion import Confusion
-from bayesbrush.evaluation.validation import ESTIMATES, MAP
 from bayesbrush.io.export.results import confusion_figures
+from bayesbrush.measure.objects.kinds import Examples
 from bayesbrush.project.document import Project
 from bayesbrush.project.imports import LabelOptions
+from bayesbrush.project.kinds import as_classes
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.flags import LABELS, READING, given, with_flags
-from bayesbrush_app.wording import figures, percent
+from bayesbrush_app.wording import as_columns, figures, percent
 
 
 @with_flags(LABELS, READING)
@@ -25,7 +26,7 @@ def evaluate(
     image: Annotated[Path | None, typer.Argument(metavar="[IMAGE]", help="An image to score against --truth.")] = None,
     truth: Annotated[Path | None, Option(help="A label image of the true classes.")] = None,
     samples: Annotated[Path | None, Option(help="A table of test samples.")] = None,
-    estimate: Annotated[str | None, Option(help=f"With no truth given: {', '.join([*ESTIMATES, MAP])}.")] = None,
+    estimate: Annotated[str | None, Option(help=f"With no truth given: {', '.join(options.ALL_ESTIMATES)}.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     **flags: Any,
 ) -> None:
@@ -48,6 +49,9 @@ def evaluate(
         else:
             confusion = analysis.confusion(estimate or "cross-validation")
     common.warn(*analysis.warnings())
+    if estimate == options.KINDS:
+        common.warn(*Examples.of(analysis.with_known_examples.project).notes)
+        document = as_classes(document)
     print(json.dumps(confusion_figures(document, confusion)) if as_json else _as_text(document, confusion))
 
 
@@ -59,9 +63,6 @@ def _as_text(project: Project, confusion: Confusion) -> str:
         *([name, *(f"{count:.0f}" for count in counts), rate] for name, counts, rate in actions),
         ["Recall", *map(percent, confusion.recall)],
     ]
-    widths = [max(len(row[column]) for row in rows if column < len(row)) for column in range(len(rows[0]))]
-    table = [
-        " ".join([row[0].ljust(widths[0]), *(c.rjust(w + 1) for c, w in zip(row[1:], widths[1:], strict=False))])
-        for row in rows
-    ]
-    return "\n".join([f"{confusion.method}.", "", *table, "", *(f"{k}: {v}" for k, v in figures(confusion).items())])
+    return "\n".join(
+        [f"{confusion.method}.", "", as_columns(rows), "", *(f"{k}: {v}" for k, v in figures(confusion).items())]
+    )

@@ -27,7 +27,7 @@ READING: Group = {
     "bands": (str, 'One file a band, as patterns: "*_B1.TIF,*_B2.TIF".'),
     "mask": (str, "A mask file, or the number of a quality band. It needs --hide."),
     "hide": (str, 'The mask\'s values that mean no data: 0, 2-4,255, nonzero or "bits 3,4".'),
-    "as_stored": (bool, "Apply no product's offset or fill, and hide no instrument's data bar."),
+    "as_stored": (bool, "Apply no declared scale or offset, and hide no fill or data bar."),
 }
 LOSS: Group = {
     "loss": (Path, "A loss matrix as CSV."),
@@ -37,13 +37,21 @@ MEASUREMENTS: Group = {
     "objects": (str, "Count the objects of these classes, by name or id, as nucleus,2."),
     "no_split": (bool, "Leave touching objects joined."),
     "eagerness": (float, "From 0 to 1: how readily touching objects are split. Default: 0.5."),
-    "min_size": (float, "The smallest object, in the project's unit of area or else in pixels."),
-    "max_size": (float, "The largest object, likewise."),
+    "min_size": (str, 'The smallest object, such as "5 µm²" or "20 px". By default it is auto, which drops specks.'),
+    "max_size": (str, "The largest object. A bare number is in the project's unit, or else in pixels."),
     "drop_border": (bool, "Leave out objects that touch the image's border."),
     "fill_holes": (bool, "Fill the holes in objects."),
-    "sieve": (float, "The smallest patch that the exported map keeps, as an area."),
+    "sieve": (str, "The smallest patch that the exported map keeps, as an area."),
+    "ring": (str, 'Also measure a ring of this width around each object, such as "2 µm" or "5 px".'),
+    "stains": (bool, "Also measure the densities of haematoxylin, eosin and DAB."),
+    "difference": (list[str], 'Also measure a normalised difference of two bands, as "NDVI=4,3". May be repeated.'),
+    "threshold": (list[str], 'A kind of object by one measure, as "positive: mean_DAB > 0.2". May be repeated.'),
+    "kind_loss": (Path, "A loss matrix for the kinds of objects, as CSV."),
+    "kind_reject_cost": (float, "The cost of giving an object no kind, where a mistake costs 1."),
     "background": (str, "The classes that are left out of the shares of area."),
     "pieces": (bool, "Make each connected piece that is not background a region."),
+    "holding": (str, "The classes that a piece must hold."),
+    "ratio": (list[str], 'A ratio for each piece or region, as "nucleus/cytoplasm". May be repeated.'),
     "area_unit": (str, "Such as ha. By default the square of the pixel size's unit."),
 }
 

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from bayesbrush.analysis import Analysis
+from bayesbrush.batch.change import read_change
 from bayesbrush.batch.study import Study
 from bayesbrush.io.files import move_aside
 from bayesbrush_app.cli import common
@@ -17,20 +18,23 @@ from bayesbrush_app.plots.paper import CONTENTS, FigureOptions, paper_figure
 def report(
     project: common.ProjectFile,
     output: Annotated[Path, Option("-o", "--output", help="The HTML file to write.")],
-    results: Annotated[Path | None, Option(help="A folder that classify wrote, whose table is added.")] = None,
+    results: Annotated[
+        Path | None, Option(help="A folder that classify or change wrote, whose findings are added.")
+    ] = None,
 ) -> None:
     """Write one self-contained HTML file about a project."""
     from bayesbrush_app.report.build import is_our_report, write_report
 
     analysis = Analysis.open(project)
     common.require_not_an_input(output, project, *(entry.path for entry in analysis.project.images))
-    study = Study.read(results) if results else None
+    change = read_change(results) if results else None
+    study = Study.read(results) if results and not change else None
     common.require_usage(study is None or study.rows, f"{results} holds no current results of classify.")
     analysis.model()
     if output.exists() and not is_our_report(output):
         common.warn(move_aside(output))
     with common.progress_bar("Reporting"):
-        write_report(output, project.stem, analysis, study=study)
+        write_report(output, project.stem, analysis, study=study, change=change)
     common.warn(*analysis.warnings())
     print(f"Saved {output}.")
 

@@ -13,6 +13,7 @@ from bayesbrush.model.decision.risk import hopeless_actions
 from bayesbrush.model.model import Model
 from bayesbrush.model.textbook import em_fits
 from bayesbrush.project.document import Project
+from bayesbrush.project.quantities import amount_of
 from bayesbrush_app.report.sections import Checked, Section
 from bayesbrush_app.wording import percent, with_interval
 
@@ -118,7 +119,7 @@ def _costs(project: Project, loss: LossMatrix, can_reject: bool) -> str:
 
 
 def _measurements(project: Project, sections: list[Section]) -> Iterator[str]:
-    sizes, objects = {size for section in sections if (size := section.survey.pixel_size)}, project.objects
+    sizes, objects = {size for section in sections if (size := section.survey.pixel_size)}, project.objects_for()
     if len(sizes) == 1:
         size = sizes.pop()
         yield f"A pixel measured {size.width:g} × {size.height:g} {size.unit}."
@@ -128,19 +129,28 @@ def _measurements(project: Project, sections: list[Section]) -> Iterator[str]:
         yield f"Areas were counted {sections[0].survey.sieve_remark}."
     if project.map_regions:
         yield "Each connected piece of the map that was not background was measured as a region."
+        if holding := project.names(project.map_regions.holding):
+            yield f"Pieces without {' or '.join(holding)} were left out."
+    if any(index.bands is None for index in objects.indices):
+        yield "Stains were separated by colour deconvolution with fixed vectors (Ruifrok and Johnston 2001)."
     if objects.class_ids:
-        first = sections[0].survey.pixel_size if sections else None
-        unit = f"{first.unit}²" if first else "pixels"
         steps = ["holes were filled"] if objects.fill_holes else []
         steps += (
             [f"touching objects were split by a watershed of eagerness {objects.eagerness:g}"] if objects.split else []
         )
-        steps += [f"those under {objects.min_size:g} {unit} were dropped"] if objects.min_size else []
-        steps += [f"those over {objects.max_size:g} {unit} were dropped"] if objects.max_size is not None else []
+        if objects.min_size is None:
+            steps.append(
+                "specks were dropped, being under the square root of the typical object's pixels in each image"
+            )
+        elif amount_of(objects.min_size):
+            steps.append(f"those under {objects.min_size} were dropped")
+        steps += [f"those over {objects.max_size} were dropped"] if objects.max_size is not None else []
         steps += ["those on the border were dropped"] if objects.drop_border else []
         yield (
             "; ".join([f"Objects were connected pixels of {', '.join(project.names(objects.class_ids))}", *steps]) + "."
         )
+        if amount_of(objects.ring):
+            yield f"A ring {objects.ring} wide was measured around each."
         found = [section.survey.objects for section in sections if section.survey.objects is not None]
         if changed := sum(each.changes.changed for each in found):
             yield f"The analyst deleted, merged or cut {counted(changed, 'object')}."

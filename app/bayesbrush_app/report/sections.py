@@ -3,6 +3,8 @@
 import base64
 import io
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +12,12 @@ from bayesbrush.analysis import Analysis
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.evaluation.map_check import CheckEstimate, Truth, estimate, map_signature, regions_signature
 from bayesbrush.io.export.render import Stretch, palette
-from bayesbrush.measure.survey import Survey, with_objects
+from bayesbrush.measure.survey import Survey
 from bayesbrush.project.document import MapCheck, Project, ProjectImage
+from bayesbrush.tables.definitions import as_dicts, table
+from bayesbrush.tables.records import Measured
 from bayesbrush_app import wording
+from bayesbrush_app.plots import sizes
 from bayesbrush_app.plots.figure import encoded
 from bayesbrush_app.plots.paper import FigureOptions, paper_figure
 
@@ -53,21 +58,25 @@ class Section:
     def unit(self) -> tuple[str, float]:
         return wording.area_unit(self.survey.pixel_size, self.survey.image.bounds.area, self.survey.project.area_unit)
 
+    def table(self, name: str) -> list[dict[str, Any]]:
+        """The rows of one of the tables of measurements."""
+        return as_dicts(table(name, self.survey.project, [self.measured]))
+
+    @cached_property
+    def measured(self) -> Measured:
+        return Measured.of(self.entry.name, [self.survey])
+
     @property
-    def object_sizes(self) -> dict[int, tuple[int, list[float]]]:
-        """By class id: the count, and the quartiles of the sizes."""
-        objects = self.survey.objects
-        if objects is None:
-            return {}
-        ids, sizes = objects.column("id"), objects.column(objects.size_name)
-        return {
-            class_id: (count, np.percentile(sizes[ids == class_id], [25, 50, 75]).tolist() if count else [])
-            for class_id, count in objects.counts.items()
-        }
+    def histogram(self) -> str:
+        """Empty unless it has objects."""
+        if not self.survey.objects:
+            return ""
+        drawing = sizes.size_figure(self.survey.project, self.measured.counted.populations[0])
+        return data_address("png", encoded(drawing, "png", sizes.SIZE))
 
 
 def image_section(analysis: Analysis, entry: ProjectImage, truths: dict[int, Truth]) -> Section:
-    project, survey = analysis.project, with_objects(analysis.survey(entry))
+    project, survey = analysis.project, analysis.survey_objects(entry)
     image, truth = analysis.image(entry), truths.get(analysis.image(entry).token)
     page = paper_figure(project, image, survey.exported_map, survey.pixel_size, _FIGURE)
     review = None if len(entry.labels) else analysis.mapper().review(analysis.predictor(entry))

@@ -13,6 +13,7 @@ from bayesbrush.api.classifier import Classifier
 from bayesbrush.api.project import Project
 from bayesbrush.data.image import Image, as_image
 from bayesbrush.io.files import file_digest
+from bayesbrush.io.geo.recognition import product_files, recognise_bands
 from bayesbrush.io.images.opening import open_image
 from bayesbrush.options import reading_from
 from bayesbrush.project import document, edits
@@ -28,7 +29,7 @@ def read_image(path: str | os.PathLike[str], **reading: Any) -> Image:
     Parameters
     ----------
     path : path
-        A file in any format that BayesBrush reads. A stack gives its first plane.
+        A file in any format that BayesBrush reads, or the folder of a scene's bands. A stack gives its first plane.
     **reading
         How to read it, where the file is silent or wrong. Each is optional.
 
@@ -40,19 +41,22 @@ def read_image(path: str | os.PathLike[str], **reading: Any) -> Image:
         - bands : list of str. One file a band, as patterns such as "*_B1.TIF".
         - mask : path or int. A mask file, or the number of a quality band.
         - hide : str. The mask's values that mean no data: "0", "2-4,255", "nonzero" or "bits 3,4".
+        - as_stored : bool. Apply no declared scale or offset, and hide no fill or data bar.
 
     Returns
     -------
     image
-        It has a ``shape`` and a ``dtype``, and ``np.asarray(image)`` is (H, W, C) in the file's own dtype, upright and
-        without alpha. Pass the image itself on, to keep its mask and its place on the map, and to read it in pieces.
+        It has a ``shape`` and a ``dtype``, and ``np.asarray(image)`` is (H, W, C), upright and without alpha. The dtype
+        is the file's own, or a float if it declares a scale. Pass the image itself on, to keep its mask and its place
+        on the map, and to read it in pieces.
 
     Examples
     --------
     >>> read_image("cells.tif", axes="CYX", pixel_size="0.5 µm").shape
     (1024, 1024, 3)
     """
-    chosen = reading_from(reading)
+    scene = recognise_bands(product_files(Path(path))) if Path(path).is_dir() else None
+    chosen = reading_from(reading, scene[1] if scene else None)
     image = open_image(Path(path), reading=chosen)
     arguments.origins[image] = Path(path).absolute(), chosen
     return image

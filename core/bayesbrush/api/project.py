@@ -14,6 +14,7 @@ from bayesbrush import options
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
+from bayesbrush.analysis.points import with_kind_table, with_piece_table
 from bayesbrush.api import arguments
 from bayesbrush.api.arguments import PathLike
 from bayesbrush.api.classifier import Classifier
@@ -23,6 +24,7 @@ from bayesbrush.data.image import Image
 from bayesbrush.io.files import file_digest, move_aside
 from bayesbrush.io.project.project_file import make_room, saved_from
 from bayesbrush.io.tables.losses import load_loss
+from bayesbrush.measure.objects.kinds import Examples
 from bayesbrush.model.decision.loss import LossMatrix
 from bayesbrush.project import document, edits
 from bayesbrush.project.imports import LabelOptions
@@ -155,6 +157,30 @@ class Project(Measuring):
         else:
             self._analysis = self._analysis.of(arguments.with_samples(self._analysis.project, X, y, test))
 
+    def add_kinds(self, table: PathLike) -> None:
+        """Say what some objects are, so that `run` sorts the rest into those kinds. Some class must be counted.
+
+        Parameters
+        ----------
+        table : path
+            It has the columns ``image``, ``x``, ``y`` and ``kind``, and for a stack ``plane``. The object at each point
+            is of that kind. A file that is not yet in the project is added. A point on no object gives a warning.
+        """
+        analysis = with_kind_table(self._analysis, Path(table))
+        if analysis.project.sampled_ids:
+            arguments.warn(Examples.of(analysis.with_examples().project).notes)
+        self._analysis = analysis
+
+    def name_pieces(self, table: PathLike) -> None:
+        """Rename or delete pieces of the map.
+
+        Parameters
+        ----------
+        table : path
+            As for `add_kinds`, with ``name`` in place of ``kind``. The name "delete" deletes the piece.
+        """
+        self._analysis = with_piece_table(self._analysis, Path(table))
+
     def set_class(
         self, class_id: int, name: str | None = None, *, colour: str | None = None, background: bool | None = None
     ) -> None:
@@ -234,13 +260,28 @@ class Project(Measuring):
             Whether touching objects stay joined.
         eagerness : float, default 0.5
             From 0 to 1: how readily they are split.
-        min_size, max_size : float, optional
-            Limits on an object's area or volume, in the image's own unit, or in pixels if it has none.
+        min_size, max_size : float or str, optional
+            Limits on an object's area or volume, such as "5 µm²" or "20 px". A bare number is in the project's unit, or
+            in pixels if it has none. By default `min_size` is "auto", which leaves out specks.
         drop_border, fill_holes : bool, default False
-        sieve : float, default 0
+        sieve : float or str, default 0
             The smallest patch that an exported map keeps, as an area.
+        ring : float or str, default 0
+            The width of a ring around each object, which is measured too.
+        stains : bool, default False
+            Whether the optical densities of haematoxylin, eosin and DAB are measured like channels.
+        difference : str, or list of str
+            Normalised differences of two bands that are measured likewise, such as "NDVI=4,3".
+        threshold : str, or list of str
+            Kinds of objects that one measure defines, such as "positive: mean_DAB > 0.2".
+        kind_loss : path, optional
+            A loss table for the kinds. Or kind_reject_cost : float.
         pieces : bool, default False
             Whether each connected piece of the map that is not background is a region.
+        holding : list of names or ids
+            The classes that a piece must hold.
+        ratio : str, or list of str
+            For each piece or region, such as "nucleus/cytoplasm" or "GFP in nucleus/GFP in cytoplasm".
         background : list of names or ids
             The classes that are background.
         area_unit : str, optional
@@ -273,7 +314,7 @@ class Project(Measuring):
 
     def __getstate__(self) -> tuple[document.Project, SavedFit, dict[Path, str]]:
         """Without open files and caches, so that it can be copied, or sent to another process."""
-        return self._analysis.project, self._analysis.fit_so_far, self._files
+        return self._analysis.with_known_examples.project, self._analysis.fit_so_far, self._files
 
     def __setstate__(self, state: tuple[document.Project, SavedFit, dict[Path, str]]) -> None:
         project, fit, files = state

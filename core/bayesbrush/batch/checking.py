@@ -1,6 +1,5 @@
 """Checking the map of a whole study, at points drawn over all its images."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,20 +13,21 @@ from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
 from bayesbrush.batch.folder import ResultsFolder, locked
 from bayesbrush.batch.frames import read_frame
-from bayesbrush.batch.study import Row, Study
-from bayesbrush.batch.tables import CHECKED
-from bayesbrush.data.calibration import PixelSize, length_unit
+from bayesbrush.batch.journal import Record
+from bayesbrush.batch.study import Row, Study, common_size, group_key
+from bayesbrush.batch.tables import CHECKED, COMPARED
 from bayesbrush.data.stacks import planes_of
 from bayesbrush.evaluation.map_check import estimate, map_signature
-from bayesbrush.evaluation.sampling import Reader, SampledMap, draw_points
+from bayesbrush.evaluation.sampling import Reader, SampledMap, draw_points, draw_within_groups
 from bayesbrush.io.images.opening import open_image
 from bayesbrush.io.tables.grid import write_csv
 from bayesbrush.project.document import MapCheck, Project, RunChoices
 from bayesbrush.tables.checked import check_table
+from bayesbrush.tables.comparison import GroupChecks, GroupShares
 
 
-def draw_study_points(analysis: Analysis, study: Study, per_stratum: int) -> MapCheck:
-    """From the maps that the run wrote, so nothing is classified again."""
+def draw_study_points(analysis: Analysis, study: Study, per_stratum: int, by: str | None = None) -> MapCheck:
+    """From the maps that the run wrote, so nothing is classified again. With `by`, each group gets its own points."""
     project = analysis.project
     planes = [(row, number, plane) for row in study.rows for number, plane in enumerate(row.result.planes)]
     if not planes:
@@ -37,7 +37,7 @@ def draw_study_points(analysis: Analysis, study: Study, per_stratum: int) -> Map
     if any(row.outcome.dependencies is None for row in study.rows):
         raise BayesBrushError(f"The results in {study.folder} are of an earlier release, so classify them again.")
     folder = ResultsFolder(study.folder)
-    size, weights = _common_size([row.outcome.pixel_size for row, _, _ in planes])
+    size, weights = common_size([row for row, _, _ in planes])
     maps = [
         SampledMap(
             Box(0, 0, *row.outcome.size),
@@ -47,8 +47,14 @@ def draw_study_points(analysis: Analysis, study: Study, per_stratum: int) -> Map
         )
         for (row, number, plane), weight in zip(planes, weights, strict=True)
     ]
-    is_current = study.model == analysis.mapper().digest
-    check = draw_points(maps, per_stratum, project.settings.seed, map_signature(project) if is_current else "earlier")
+    signature = map_signature(project) if study.model == analysis.mapper().digest else "earlier"
+    if by:
+        groups = [set(rows) for rows in study.groups(study.condition(by)).values()]
+        places = [[place for place, (row, _, _) in enumerate(planes) if row in rows] for rows in groups]
+        check = draw_within_groups(places, maps, per_stratum, project.settings.seed, signature)
+        check = replace(check, group_keys=tuple(group_key(list(rows)) for rows in groups))
+    else:
+        check = draw_points(maps, per_stratum, project.settings.seed, signature)
     inside = ", inside their regions" if not all(row.result.frame_is_whole for row in study.rows) else ""
     check = replace(check, pixel_size=size, scope=f"{counted(len(study.rows), 'image')} of {study.root.name}{inside}")
     choices = None if study.choices == RunChoices.of(project) else study.choices
@@ -67,21 +73,27 @@ def checked_rows(project: Project, study: Study) -> list[list[Any]] | None:
 def write_checked_table(path: Path, project: Project) -> list[str]:
     """Put the project's check of the study beside its results, and return any notes."""
     with locked(path) as folder:
-        if (rows := checked_rows(project, Study.of(folder))) is None:
+        if (rows := checked_rows(project, study := Study.of(folder))) is None:
             raise BayesBrushError(
                 f"The points were drawn over other results than those now in {path}, so draw new ones."
             )
         with folder.writing("check") as staging:
             write_csv(staging / CHECKED, rows)
+        record_group_checks(folder, project, study)
     return folder.notes
 
 
-def _common_size(sizes: Sequence[PixelSize | None]) -> tuple[PixelSize | None, list[float]]:
-    """The first size, and each pixel's area in multiples of it. If any is unknown, all pixels count alike."""
-    known = [size for size in sizes if size and length_unit(size.unit)]
-    if len(known) < len(sizes):
-        return (sizes[0] if len(set(sizes)) == 1 else None), [1.0] * len(sizes)
-    return known[0], [size.to(known[0].unit).area / known[0].area for size in known]
+def record_group_checks(folder: ResultsFolder, project: Project, study: Study) -> None:
+    """Keep what the project's check of this study says of each group, for comparisons to use."""
+    check, groups = project.study_check, {}
+    assert check
+    for key, part in zip(check.group_keys, check.by_group(), strict=False):
+        if found := estimate(replace(part, run_choices=study.choices), project):
+            shares = {n: (share.value, found.share_variances[n]) for n, share in found.shares.items()}
+            groups[key] = GroupShares(shares, int(found.points.sum()))
+    if groups != study.group_shares:
+        folder.retire_files(COMPARED)
+        folder.journal.add(Record(group_checks=GroupChecks(study.shares_signature, groups)))
 
 
 def _reader(folder: ResultsFolder, row: Row, number: int) -> Reader:

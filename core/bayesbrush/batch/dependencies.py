@@ -1,6 +1,5 @@
 """What one file's results depend on. A run, the window and the report all compare this value, and nothing else."""
 
-import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import structs
 
+from bayesbrush._util.digest import digest
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.version import __version__
 from bayesbrush.batch.options import Options
@@ -31,7 +31,7 @@ class Dependencies(msgspec.Struct, frozen=True, kw_only=True):
     hand_work: str  # the strokes and touch-ups on those
     # What is measured on it, and how that is written
     marks: str  # the regions and the corrections to objects
-    measuring: str  # the project's choices of objects and pieces
+    measuring: str  # the project's choices of objects, kinds, pieces and ratios
     names: str  # the classes' names, colours and backgrounds, the unit of area, and the release
     # The run's own options
     reading_options: str
@@ -82,7 +82,9 @@ class Present:
         shown = [(each.id, each.name, each.colour, each.background) for each in project.categories.values()]
         return {
             "model": self._mapper.digest,
-            "measuring": digest((project.objects, project.unit_of_length, project.map_regions)),
+            "measuring": digest(
+                (project.objects_for(), project.map_regions, project.ratios, self._mapper.sorting_digest)
+            ),
             "names": digest((shown, project.area_unit, __version__)),
             "reading_options": digest((sorted(options.reading.items()), options.stack)),
             "shared_regions": digest(options.regions),
@@ -93,7 +95,3 @@ class Present:
 def contents(image: Path, files: Iterable[Path]) -> dict[str, str]:
     """The digest of each file, by its path from the image's folder."""
     return {relative_path(file.absolute(), image.parent): content_digest(file) for file in files}
-
-
-def digest(facts: object) -> str:
-    return hashlib.sha256(repr(facts).encode(errors="backslashreplace")).hexdigest()[:24]

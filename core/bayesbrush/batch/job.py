@@ -24,7 +24,7 @@ from bayesbrush.data.image import Image
 from bayesbrush.data.stacks import planes_of
 from bayesbrush.evaluation.review import Review
 from bayesbrush.io.export.maps import Export, Product, Renderer
-from bayesbrush.io.export.objects import write_numbered_map, write_object_table, write_outlines
+from bayesbrush.io.export.objects import write_kind_map, write_numbered_map, write_object_table, write_outlines
 from bayesbrush.io.images.formats import TIFF_SUFFIXES, format_of
 from bayesbrush.io.images.listing import Source
 from bayesbrush.mapper import Mapper
@@ -33,6 +33,7 @@ from bayesbrush.measure.survey import Survey, Volume, with_objects
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project.document import plane_label
+from bayesbrush.project.indices import value_names
 from bayesbrush.project.regions import with_unique_names
 from bayesbrush.project.training import FEATURE_BYTES
 from bayesbrush.tables.records import Counted
@@ -79,7 +80,7 @@ class _Work:
         self._marks = self._mapper.marks(source.path, source.series)
         self._notes = [*self._image.metadata.notes, *self._mapper.model.depth_notes(self._image)]
         self._fingerprints, others = set[str](), list(self._image.metadata.files)
-        if self._mapper.has_lost_marks(source.path, source.series):
+        if self._marks != self._mapper.marks_by_name(source.path, source.series):
             self._notes.append("It is not the picture that the project's regions and corrections were made on.")
         if job.options.regions is not None:
             found = regions_for(job.options.regions, source.path, self._image)
@@ -98,7 +99,9 @@ class _Work:
             size=image.shape[:2],
             pixel_size=image.metadata.pixel_size,
             georeference=image.metadata.georeference,
-            channel_names=image.channels.names if self._options.intensities else (),
+            channel_names=value_names(image.channels, self._mapper.project.objects.indices)
+            if self._options.intensities
+            else (),
             reading=self._mapper.reading(source.path, self._options.reading, source.series),
             series_name=source.series_name if image.metadata.series_names.count(source.series_name) == 1 else "",
             dependencies=structs.replace(dependencies, files=self._files),
@@ -186,6 +189,10 @@ class _Work:
             write_frames(private / result.frame_file, frames)
         if objects:
             write_numbered_map(self._staging / f"{stem}_objects.tif", [found for _, found in objects])
+            if self._mapper.project.kinds:
+                write_kind_map(
+                    self._staging / f"{stem}_kinds.tif", self._mapper.project, [found for _, found in objects]
+                )
             result.objects = {key: sum(found.counts[key] for _, found in objects) for key in objects[0][1].counts}
             result.object_files = [f"{stem}_{number}.csv" for number in range(len(objects))]
             for name, (part, found) in zip(result.object_files, objects, strict=True):

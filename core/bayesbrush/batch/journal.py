@@ -11,7 +11,11 @@ from bayesbrush.batch.dependencies import Dependencies
 from bayesbrush.batch.outcome import Outcome
 from bayesbrush.io.files import file_digest
 from bayesbrush.io.project.storing import relative_path
+from bayesbrush.io.tables.design import Design
 from bayesbrush.project.document import RunChoices
+from bayesbrush.tables.change import Change
+from bayesbrush.tables.comparison import GroupChecks, Question
+from bayesbrush.tables.legend import Legend
 
 NAME = ".bayesbrush-progress.jsonl"
 PRIVATE = ".bayesbrush"  # previews, parts of tables, and files that are still being written
@@ -32,6 +36,12 @@ class Record(msgspec.Struct, omit_defaults=True):
     result: Outcome | None = None  # None while its files are put in place, or once it waits to be redone
     choices: RunChoices | None = None  # with no source: those that the tables were written with
     partial: bool = False  # whether those tables were written in haste, and lack some
+    # With no source, each of these holds for the whole folder until another is recorded.
+    legend: Legend | None = None
+    design: Design | None = None
+    group_checks: GroupChecks | None = None
+    question: Question | None = None  # one more comparison that was made
+    change: Change | None = None
 
     @property
     def dependencies(self) -> Dependencies | None:
@@ -45,6 +55,10 @@ class Journal:
         self._written: dict[str, set[tuple[int, str]]] = {}  # every version of each file that a run wrote
         self.choices: RunChoices | None = None  # of the latest run
         self.tables: Record | None = None  # the record of the tables, if they are all there and no result is newer
+        self.legend: Legend | None = None
+        self.design, self.group_checks = Design(), GroupChecks("", {})
+        self.questions: dict[tuple[str, str], Question] = {}  # the latest for each measure and grouping
+        self.change: Change | None = None
         with suppress(OSError), (folder / NAME).open("rb") as lines:
             for line in lines:
                 with suppress(msgspec.DecodeError, BayesBrushError):  # a line cut short by a kill
@@ -79,6 +93,10 @@ class Journal:
             self._written.setdefault(name, set()).add(version)
         if record.choices:
             self.choices, self.tables = record.choices, None if record.partial else record
+        self.legend, self.change = record.legend or self.legend, record.change or self.change
+        self.design, self.group_checks = record.design or self.design, record.group_checks or self.group_checks
+        if record.question:
+            self.questions[record.question.measure, record.question.by] = record.question
         if record.source:
             self.tables = None
             path = Path(os.path.normpath(self.folder / os.fsdecode(record.source)))

@@ -12,7 +12,7 @@ from bayesbrush._util.threads import checkpoint, monitored, part_of_progress
 from bayesbrush._util.words import counted, listed
 from bayesbrush.analysis import Analysis
 from bayesbrush.batch import tables
-from bayesbrush.batch.checking import checked_rows
+from bayesbrush.batch.checking import checked_rows, record_group_checks
 from bayesbrush.batch.finding import Found, absolute, find_images
 from bayesbrush.batch.folder import ResultsFolder, locked
 from bayesbrush.batch.job import Job
@@ -26,9 +26,12 @@ from bayesbrush.batch.review_page import write_review_page
 from bayesbrush.batch.study import Study
 from bayesbrush.batch.summary import CLASH, Summary
 from bayesbrush.io.images.listing import Source
+from bayesbrush.io.tables.design import Design, assign, design_from
 from bayesbrush.io.tables.grid import write_csv
+from bayesbrush.measure.objects.kinds import Examples
 from bayesbrush.options import READING_OPTIONS, reading_from, with_loss, with_measurements
 from bayesbrush.project.document import RunChoices
+from bayesbrush.tables.legend import Legend
 
 __all__ = ["Summary", "run_batch", "run_with_options", "would_change"]
 
@@ -41,10 +44,10 @@ def run_with_options(analysis: Analysis, paths: Sequence[Path], folder: Path, gi
     outputs = {name: given.pop(name) for name in output_names if name in given}
     if "regions" in outputs:
         outputs["regions"] = Path(outputs["regions"])
-    scheduler = given.pop("scheduler", None)
+    scheduler, design = given.pop("scheduler", None), design_from(given.pop("design", None), given.pop("names", None))
     project = with_loss(analysis.project, given.pop("loss", None), given.pop("reject_cost", None))
     analysis = analysis.of(with_measurements(project, given))
-    return run_batch(analysis, paths, folder, Options(**outputs, reading=reading), scheduler)
+    return run_batch(analysis, paths, folder, Options(**outputs, reading=reading), scheduler, design=design)
 
 
 def run_batch(
@@ -54,13 +57,21 @@ def run_batch(
     options: Options,
     scheduler: str | None = None,
     named: str = "*",
+    design: Design | None = None,
 ) -> Summary:
-    """Classify the images among `paths` whose names fit the pattern `named`. A file that fails stops no other."""
+    """Classify the images among `paths` whose names fit the pattern `named`. A file that fails stops no other.
+
+    Without a `design`, the folder keeps the one that it has.
+    """
     run = _Run(analysis, paths, folder, options, named)
+    if design:
+        run.require_usable(design)
     with locked(folder) as results:
         with part_of_progress(0, 0):
             plan = run.plan(results)
         run.clear_the_way(results, plan)
+        if design:
+            tables.record_design(results, design)
         try:
             run.classify(results, plan, scheduler)
         except (Cancelled, KeyboardInterrupt, BayesBrushError):
@@ -94,10 +105,16 @@ class _Run:
         self._searched = [absolute(path) for path in paths if path.is_dir()]
         self._names = {replace(s, path=absolute(s.path)): f"{s.path} {s.label}".strip() for s in found.sources}
         options = options.settled(analysis.project, [source.path for source in self._names])
-        self._job = Job(analysis.mapper(), folder.resolve(), options)
+        self._analysis, self._job = analysis, Job(analysis.mapper(), folder.resolve(), options)
         self.summary = Summary(analysis.project, notes=found.notes())
         if analysis.fit_lacks_texture:
             self.summary.notes += analysis.warnings()
+
+    def require_usable(self, design: Design) -> None:
+        """Before the work, and not after it."""
+        images = [(source.path, [source.label]) for source in self._names]
+        if problems := assign(design, images, list(self._names.values())).problems:
+            raise BayesBrushError(problems[0])
 
     def plan(self, folder: ResultsFolder) -> Plan:
         return make_plan(self._job.present, folder, list(self._names), self._searched)
@@ -131,6 +148,11 @@ class _Run:
         earlier = {key: r.stem for key, r in folder.journal.records.items() if r.model or os.path.lexists(key[0])}
         stems = assign_stems(list(self._names), folder.path, earlier)
         waiting = {source: stems[_key(source)] for source in plan.waiting}
+        if waiting and self._analysis.project.kinds:
+            with part_of_progress(0, 0):
+                taught = self._analysis.with_examples(self._job.options.stack)
+            self._job = replace(self._job, mapper=taught.mapper())
+            self.summary.notes += Examples.of(taught.project, self._job.options.stack).notes
         with closing(self._results(waiting, scheduler)) as results:
             for finished, (source, outcome) in enumerate(results, 1):
                 self._finish(folder, source, waiting[source], outcome)
@@ -140,9 +162,12 @@ class _Run:
         """`brief` leaves out objects.csv, which can take long, so that Ctrl-C stops at once."""
         project, study = self._job.mapper.project, Study.of(folder)
         study = replace(study, choices=RunChoices.of(project))
-        wanted = tables.study_tables(project, study) if study.rows else {}
+        wanted = tables.study_tables(project, study.rows) if study.rows else {}
         if checked := checked_rows(project, study):
             wanted[tables.CHECKED] = iter(checked)
+            record_group_checks(folder, project, study)
+        if (legend := Legend.of(project)) != folder.journal.legend and wanted:
+            folder.journal.add(Record(legend=legend))
         if brief:
             wanted.pop(tables.OBJECTS, None)
         if wanted:
@@ -151,8 +176,8 @@ class _Run:
                     write_csv(staging / name, rows)
                 others = [f"{passed.path} is {passed.reason}" for passed in self._found.unused()]
                 write_review_page(staging / tables.REVIEW, project, study, self.summary.failures, others)
-        self.summary.notes += folder.notes
-        self.summary.study = study
+        self.summary.notes += [*folder.notes, *study.design_notes]
+        self.summary.study = replace(study, legend=None if brief else legend, checks=folder.journal.group_checks)
 
     def _results(self, waiting: dict[Source, str], scheduler: str | None) -> Results:
         if not (scheduler and waiting):

@@ -29,6 +29,13 @@ class Summary:
             parts.append(f"{len(self.failures):,} failed")
         return "; ".join(parts) + "."
 
+    def about_specks(self) -> str:
+        """What the smallest size that was chosen for each image has left out, if anything."""
+        rows = self.study.rows if self.study and self.project.objects.min_size is None else []
+        dropped = sum(sizes.dropped for row in rows for each in row.counted.populations for sizes in each.sizes)
+        remedy = "sizes.csv has each image's smallest size, and --min-size sets another"
+        return f"Left out of the objects: {counted(dropped, 'speck')}. {remedy}." if dropped else ""
+
     def brief_notes(self) -> list[str]:
         """The notes, with many that say the same of different files counted and not listed."""
         kinds: dict[str, list[str]] = {}

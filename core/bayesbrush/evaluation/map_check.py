@@ -1,6 +1,7 @@
 """Unbiased accuracy and areas from random points, stratified by mapped action (Olofsson et al. 2014)."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class CheckEstimate:
     precision: dict[int, Interval]  # for each class that is on the map
     recall: dict[int, Interval]  # for each class that some point was
     points: Array  # the answered points, with the rows and columns of `confusion`
+    share_variances: dict[int, float]
 
 
 class Truth(NamedTuple):
@@ -76,11 +78,14 @@ def as_run(project: Project, choices: RunChoices | None) -> Project:
 def required_estimate(check: MapCheck, project: Project) -> CheckEstimate:
     if found := estimate(check, project):
         return found
-    answered = check.strata[~np.isin(check.answers, [UNANSWERED, SKIPPED])]
-    lacking = [action for action in project.loss.action_ids if check.mapped_counts[action] and action not in answered]
-    raise BayesBrushError(
-        f"The estimate needs an answer at some point mapped as {listed(project.names(tuple(lacking)))}."
-    )
+    lacking = {
+        action
+        for part in check.by_group()
+        for action in project.loss.action_ids
+        if part.mapped_counts[action] and action not in part.strata[~np.isin(part.answers, [UNANSWERED, SKIPPED])]
+    }
+    names, where = listed(project.names(tuple(sorted(lacking)))), "" if check.groups is None else ", in every group"
+    raise BayesBrushError(f"The estimate needs an answer at some point mapped as {names}{where}.")
 
 
 def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
@@ -94,74 +99,85 @@ def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
         return found
     if (honest := _estimate(unpainted, project)) is None:
         return replace(found, accuracy=None, precision={}, recall={})
-    return replace(honest, pixels=found.pixels, shares=found.shares, points=found.points)
+    return replace(
+        honest, pixels=found.pixels, shares=found.shares, points=found.points, share_variances=found.share_variances
+    )
 
 
 def _without_hand_work(check: MapCheck, project: Project) -> MapCheck | None:
     """None if no point lies on a painted pixel."""
-    painted, counts = np.zeros(len(check.indices), bool), check.mapped_counts
+    painted, groups = np.zeros(len(check.indices), bool), 0 * check.indices if check.groups is None else check.groups
+    counts = np.array([part.mapped_counts for part in check.by_group()])
     for entry in project.images:
         places = [n for n, at in enumerate(check.places) if (at.path, at.plane) == (entry.path, entry.plane)]
         if places or entry.check is check:
-            here = np.isin(check.members, places) if check.members is not None else True
+            here = np.isin(check.members, places) if check.members is not None else np.ones(len(painted), bool)
             for labels in filter(None, (entry.labels if project.settings.model == "auto" else None, entry.touch_ups)):
                 painted |= here & np.isin(check.indices, labels.indices)
-                counts = np.maximum(counts - labels.counts, 0)
+                counts[groups[here][0]] -= labels.counts
     if not painted.any() or check.map_signature != map_signature(project):
         return None
-    rest = {name: getattr(check, name)[~painted] for name in ("indices", "strata", "answers")}
-    return replace(check, **rest, mapped_counts=counts, scope=f"the unpainted part of {check.scope or 'the map'}")
+    counts, scope = np.maximum(counts, 0), f"the unpainted part of {check.scope or 'the map'}"
+    return replace(check.chosen(~painted), mapped_counts=counts.sum(axis=0), group_counts=counts, scope=scope)
+
+
+def drawn_pixels(points: Array, sizes: Array, skipped: Array) -> Iterator[tuple[int, Array]]:
+    """For each stratum that has any area, its row and (2, draws, K) draws of its pixels that truly are each class.
+
+    `points` is the (S, K) answers, `sizes` the (S,) pixels, and `skipped` the (S,) points with no answer to give.
+    Skipped points may be like the rest of their stratum, or of no class at all. The two sets of draws span both.
+    """
+    rng, priors = np.random.default_rng(0), (_PSEUDO_POINTS / points.shape[1], _NO_POINTS)
+    for row in np.flatnonzero(sizes).tolist():
+        answered, mixes = points[row].sum(), np.array([rng.dirichlet(points[row] + prior, _DRAWS) for prior in priors])
+        yield row, mixes * sizes[row] * np.array([1, answered / (answered + skipped[row])])[:, None, None]
 
 
 def _estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
-    loss, class_ids = project.loss, project.class_ids
-    answered = (check.answers != UNANSWERED) & (check.answers != SKIPPED)
-    points = Confusion.of(check.strata[answered], check.answers[answered], loss, "").counts
-    sizes = check.mapped_counts[list(loss.action_ids)].astype(np.float64)
+    """A stratum is one action in one group."""
+    loss, class_ids, parts = project.loss, project.class_ids, check.by_group()
+    actions, size = list(loss.action_ids), len(class_ids)
+    points = np.concatenate([Confusion.of(part.strata, part.answers, loss, "").counts for part in parts])
+    sizes = np.concatenate([part.mapped_counts[actions] for part in parts]).astype(np.float64)
+    skipped = np.concatenate([np.bincount(p.strata[p.answers == SKIPPED], minlength=256)[actions] for p in parts])
     if (points.sum(axis=1)[sizes > 0] == 0).any():
         return None
     expected = sizes[:, None] * points / np.maximum(points.sum(axis=1, keepdims=True), 1)
-    confusion = Confusion(
-        expected, loss, f"Estimated for {check.scope or 'the whole map'} from {answered.sum():,} random points"
-    )
-    size, rng = len(class_ids), np.random.default_rng(0)
-    # Skipped points may be like the rest of their stratum, or of no class at all. The intervals span both.
-    skipped = np.bincount(check.strata[check.answers == SKIPPED], minlength=256)[list(loss.action_ids)]
-    answerable = sizes * points.sum(axis=1) / np.maximum(points.sum(axis=1) + skipped, 1)
-    areas = np.array([sizes, answerable])[:, None]
-    pixels, right, precision = np.zeros((2, _DRAWS, size)), np.zeros((2, _DRAWS, size)), {}
-    for row in np.flatnonzero(sizes):
-        priors = _PSEUDO_POINTS / size, _NO_POINTS
-        mixes = np.array([rng.dirichlet(points[row, :size] + prior, _DRAWS) for prior in priors])
-        drawn = areas[..., row, None] * mixes
+    expected, answers = (each.reshape(len(parts), len(actions), -1).sum(axis=0) for each in (expected, points))
+    method = f"Estimated for {check.scope or 'the whole map'} from {points.sum():,} random points"
+    confusion, (pixels, right, mapped) = Confusion(expected, loss, method), np.zeros((3, 2, _DRAWS, size))
+    for row, drawn in drawn_pixels(points[:, :size], sizes, skipped):
         pixels += drawn
-        if row < size:
-            right[..., row] = drawn[..., row]
-            precision[class_ids[row]] = _interval(points[row, row] / points[row].sum(), mixes[..., row])
-    totals = expected.sum(axis=0)[:size]
+        if (action := row % len(actions)) < size:
+            right[..., action] += drawn[..., action]
+            mapped[..., action] += drawn.sum(axis=-1)
+    totals, precisions = expected.sum(axis=0)[:size], confusion.precision
     counted = np.array([not category.background for category in project.classes])
     shares = pixels / np.maximum(pixels[..., counted].sum(axis=-1, keepdims=True), 1e-12)
     recalls = right / np.maximum(pixels, 1e-12)
     return CheckEstimate(
         confusion,
-        {class_id: _interval(totals[column], pixels[..., column]) for column, class_id in enumerate(class_ids)},
+        {class_id: interval(totals[column], pixels[..., column]) for column, class_id in enumerate(class_ids)},
         {
-            class_ids[column]: _interval(totals[column] / max(totals[counted].sum(), 1e-12), shares[..., column])
+            class_ids[column]: interval(totals[column] / max(totals[counted].sum(), 1e-12), shares[..., column])
             for column in np.flatnonzero(counted)
         },
-        None
-        if confusion.accuracy is None
-        else _interval(confusion.accuracy, right.sum(axis=-1) / areas[..., :size].sum(axis=-1)),
-        precision,
+        None if confusion.accuracy is None else interval(confusion.accuracy, right.sum(axis=-1) / mapped.sum(axis=-1)),
         {
-            class_ids[column]: _interval(expected[column, column] / totals[column], recalls[..., column])
+            class_ids[column]: interval(precision, right[..., column] / mapped[..., column])
+            for column, precision in enumerate(precisions)
+            if precision is not None
+        },
+        {
+            class_ids[column]: interval(expected[column, column] / totals[column], recalls[..., column])
             for column in np.flatnonzero(totals)
         },
-        points,
+        answers,
+        {class_ids[column]: float(shares[..., column].var(axis=1).max()) for column in np.flatnonzero(counted)},
     )
 
 
-def _interval(value: float, draws: Array) -> Interval:
+def interval(value: float, draws: Array) -> Interval:
     """From a row of draws for each prior."""
     lows, highs = np.percentile(draws, [2.5, 97.5], axis=1)
     return Interval(float(value), float(min(*lows, value)), float(max(*highs, value)))

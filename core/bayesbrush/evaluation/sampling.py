@@ -1,14 +1,15 @@
 """Random points in each mapped action, over one map or many."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush._util.threads import checkpoint, parallel_map, with_progress
+from bayesbrush._util.threads import checkpoint, parallel_map, part_of_progress, with_progress
 from bayesbrush.data.ids import NO_DATA
 from bayesbrush.predict.class_map import count_actions
 from bayesbrush.project.document import UNANSWERED, MapCheck
@@ -72,3 +73,18 @@ def _pixels_of_rank(sampled: SampledMap, ranks: dict[int, Array]) -> list[tuple[
     if not np.array_equal(passed[1:], sampled.counts[1:]):
         raise BayesBrushError("A map has changed since it was counted, so classify again before drawing points.")
     return points
+
+
+def draw_within_groups(
+    groups: Sequence[Sequence[int]], maps: Sequence[SampledMap], per_stratum: int, seed: int, signature: str
+) -> MapCheck:
+    """As `draw_points`, with points of their own for each group of places in `maps`, all shuffled together."""
+    parts = []
+    for number, places in enumerate(groups):
+        with part_of_progress(number / len(groups), 1 / len(groups)):
+            part = draw_points([maps[place] for place in places], per_stratum, seed + number, signature)
+        parts.append(replace(part, members=np.array(places)[part.members], groups=np.full(len(part.indices), number)))
+    names, counts = ("indices", "strata", "answers", "members", "groups"), np.array([p.mapped_counts for p in parts])
+    joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    check = replace(parts[0], **joined, mapped_counts=counts.sum(axis=0), group_counts=counts)
+    return check.chosen(np.random.default_rng(seed).permutation(len(check.indices)))

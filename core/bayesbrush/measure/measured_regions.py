@@ -13,6 +13,7 @@ from bayesbrush.measure.pieces import with_pieces
 from bayesbrush.measure.regions import PlacedRegions, RegionCounts, count_regions
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project.document import Category
+from bayesbrush.project.objects import PieceEdit
 from bayesbrush.project.regions import MapRegions, Region
 from bayesbrush.project.runs import Runs
 
@@ -25,6 +26,8 @@ class MeasuredRegions:
     weighted: RegionCounts  # in multiples of the stated pixel's area; `counts` where all pixels are one size
     least_pixels: int | None  # of a piece, where the map gives regions
     notes: tuple[str, ...]
+    lacking: int = 0  # pieces that were left out for want of a class
+    deleted: int = 0  # pieces
 
     def pieces(self) -> list[Region]:
         """The regions from the map, traced along the edges of their pixels."""
@@ -39,24 +42,25 @@ def measure_regions(
     rule: MapRegions | None = None,
     ground: GroundAreas | None = None,
     deleted: Sequence[Runs] = (),
+    edits: Sequence[PieceEdit] = (),
 ) -> MeasuredRegions:
     placed = PlacedRegions.of(regions, class_map.bounds)
-    least = None
+    least, lacking, gone = None, 0, 0
     notes = [
         f"The region “{name}” holds no pixel of the image."
         for name, runs in zip(placed.names, placed.runs, strict=True)
         if not runs.pixels
     ]
     if rule:
-        pieces = with_pieces(placed, class_map, [entry.id for entry in classes if entry.background], rule)
-        placed, least = pieces.regions, pieces.least_pixels
-        notes += pieces.notes
+        backgrounds = [entry.id for entry in classes if entry.background]
+        placed, least, lacking, gone, more = with_pieces(placed, class_map, backgrounds, rule, edits)
+        notes += more
     counted = copy.copy(placed)
     if deleted:
         counted.excluded = Runs.union([placed.excluded, *deleted])
     counts = count_regions(class_map, counted)
-    weighted = count_regions(class_map, counted, ground) if ground else counts
-    return MeasuredRegions(placed, counted, counts, weighted, least, tuple(notes))
+    weighted = count_regions(class_map, counted, ground.within) if ground else counts
+    return MeasuredRegions(placed, counted, counts, weighted, least, tuple(notes), lacking, gone)
 
 
 def _traced(name: str, runs: Runs) -> Region:

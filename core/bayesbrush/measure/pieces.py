@@ -10,14 +10,16 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.threads import parallel_map
-from bayesbrush._util.words import counted
+from bayesbrush._util.words import counted, listed
 from bayesbrush.data.ids import NO_DATA, REJECT
 from bayesbrush.measure.objects.blocks import Cuboid
 from bayesbrush.measure.objects.components import Components
 from bayesbrush.measure.objects.holes import holes_in
-from bayesbrush.measure.regions import PlacedRegions
+from bayesbrush.measure.objects.specks import least_beside
+from bayesbrush.measure.regions import PlacedRegions, count_regions
 from bayesbrush.predict.class_map import ClassMap
-from bayesbrush.project.regions import MapRegions
+from bayesbrush.project.objects import PieceEdit, is_still_meant
+from bayesbrush.project.regions import MapRegions, unique_names
 from bayesbrush.project.runs import Runs
 
 # Unless the user gives a least size, a piece must reach both of these.
@@ -28,12 +30,19 @@ MOST_PIECES = 100_000
 
 class Pieces(NamedTuple):
     regions: PlacedRegions  # the drawn regions, then the pieces
-    found: int  # how many of the regions are pieces
     least_pixels: int
+    lacking: int  # pieces that were left out for want of a class
+    deleted: int
     notes: tuple[str, ...]
 
 
-def with_pieces(drawn: PlacedRegions, class_map: ClassMap, background_ids: Sequence[int], rule: MapRegions) -> Pieces:
+def with_pieces(
+    drawn: PlacedRegions,
+    class_map: ClassMap,
+    background_ids: Sequence[int],
+    rule: MapRegions,
+    edits: Sequence[PieceEdit] = (),
+) -> Pieces:
     """Add a region for each piece of the map, outside the excluded regions.
 
     Rejected pixels belong to the piece that they touch, since they gather where two classes meet and would cut a
@@ -68,13 +77,51 @@ def with_pieces(drawn: PlacedRegions, class_map: ClassMap, background_ids: Seque
         notes.append(f"No piece of the map has {counted(least, 'pixel')}, so it gives no region.")
     elif dropped := int(np.count_nonzero(sizes[kept == 0] >= least / 4)):
         notes.append(f"Left out of the regions: {counted(dropped, 'piece')} of nearly {counted(least, 'pixel')}.")
-    taken = set(drawn.names)
-    names = [f"Piece {number}" for number in range(1, len(found) + 1)]
-    names = [f"{name} of the map" if name in taken else name for name in names]
+    holding = _holding(found, class_map, rule.holding)
+    named, missed = _named(holding, edits, drawn)
+    if missed:
+        notes.append(
+            f"No piece is at {listed([f'x {int(edit.x)}, y {int(edit.y)}' for edit in missed])} to be changed."
+        )
     regions = PlacedRegions(
-        [*drawn.names, *names], [*drawn.runs, *found], drawn.excluded, drawn.bounds, drawn=drawn.drawn
+        [*drawn.names, *named], [*drawn.runs, *named.values()], drawn.excluded, drawn.bounds, drawn=drawn.drawn
     )
-    return Pieces(regions, len(found), least, tuple(notes))
+    return Pieces(regions, least, len(found) - len(holding), len(holding) - len(named), tuple(notes))
+
+
+def _placed(pieces: list[Runs], bounds: Box) -> PlacedRegions:
+    return PlacedRegions([""] * len(pieces), pieces, Runs.union([]), bounds)
+
+
+def _holding(pieces: list[Runs], class_map: ClassMap, class_ids: Sequence[int]) -> list[Runs]:
+    """Those that have more than a speck of each of these classes."""
+    if not class_ids:
+        return pieces
+    counts = count_regions(class_map, _placed(pieces, class_map.bounds)).by_region[:, class_ids].min(axis=1)
+    return [piece for piece, held in zip(pieces, counts, strict=True) if held >= least_beside(piece.pixels, 2)]
+
+
+def _named(
+    pieces: list[Runs], edits: Sequence[PieceEdit], drawn: PlacedRegions
+) -> tuple[dict[str, Runs], list[PieceEdit]]:
+    """The pieces that were not deleted, by name; and the edits that found none. A deletion renumbers nothing."""
+    names: list[str | None] = [f"Piece {number}" for number in range(1, len(pieces) + 1)]
+    names = [f"{name} of the map" if name in drawn.names else name for name in names]
+    x, y = np.array([(edit.x, edit.y) for edit in edits]).reshape(-1, 2).T
+    at = (
+        dict(zip(*(part.tolist() for part in _placed(pieces, drawn.bounds).holding(x, y)), strict=True))
+        if edits
+        else {}
+    )
+    missed = []
+    for number, edit in enumerate(edits):
+        if number in at and (not edit.pixels or is_still_meant(pieces[at[number]].pixels, edit.pixels)):
+            names[at[number]] = edit.name
+        else:
+            missed.append(edit)
+    kept = [(name, piece) for name, piece in zip(names, pieces, strict=True) if name is not None]
+    unique = unique_names([*drawn.names, *(name for name, _ in kept)])[len(drawn.names) :]
+    return dict(zip(unique, (piece for _, piece in kept), strict=True)), missed
 
 
 def _decided_pixels(pieces: Components, class_map: ClassMap) -> Array:

@@ -3,7 +3,7 @@
 Regions may overlap, and each counts all its own pixels. Excluded regions are taken out of every count.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,6 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.threads import parallel_map, with_progress
-from bayesbrush.data.georeference import GroundAreas
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project.regions import Region
 from bayesbrush.project.runs import Runs
@@ -88,13 +87,15 @@ class RegionCounts(NamedTuple):
     by_region: Array  # (regions, 256)
 
 
-def count_regions(class_map: ClassMap, regions: PlacedRegions, ground: GroundAreas | None = None) -> RegionCounts:
-    """With `ground`, each pixel counts as much as the ground that it covers, so the counts are not whole numbers."""
+def count_regions(
+    class_map: ClassMap, regions: PlacedRegions, weigh: Callable[[Box], Array] | None = None
+) -> RegionCounts:
+    """With `weigh`, each pixel counts as much as its (h, w) value there, such as the ground that it covers."""
 
     def of_cell(cell: Box) -> tuple[list[int], Array]:
         """The rows of the totals that this cell adds to, and what it adds."""
         actions, excluded = class_map.read(cell), regions.excluded.mask(cell)
-        weights = ground.within(cell) if ground else None
+        weights = weigh(cell) if weigh else None
 
         def count(box: Box, mask: Array) -> Array:
             where = box.within(cell).slices()
@@ -107,12 +108,12 @@ def count_regions(class_map: ClassMap, regions: PlacedRegions, ground: GroundAre
             inside[shared.within(cell).slices()] |= mask
             by_region.append(count(shared, mask))
         # The map knows its own plain counts, so those need only lose the excluded pixels.
-        whole = count(cell, ~excluded) if ground else -count(cell, excluded)
+        whole = count(cell, ~excluded) if weigh else -count(cell, excluded)
         return [0, 1, *(2 + number for number in numbers)], np.array([whole, count(cell, inside), *by_region])
 
     cells = class_map.bounds.tiles(CELL)
-    totals = np.zeros((2 + len(regions.runs), 256), np.float64 if ground else np.int64)
-    if not ground:
+    totals = np.zeros((2 + len(regions.runs), 256), np.float64 if weigh else np.int64)
+    if not weigh:
         totals[0] = class_map.counts
         cells = [cell for cell in cells if regions.touching(cell) or regions.excluded.box.clipped(cell).area]
     for rows, counts in with_progress(parallel_map(of_cell, cells), len(cells)):

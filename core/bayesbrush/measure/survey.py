@@ -18,13 +18,17 @@ from bayesbrush.evaluation.sampling import SampledMap
 from bayesbrush.measure.areas import Area, areas, hidden_area, volumes
 from bayesbrush.measure.measured_regions import MeasuredRegions, measure_regions
 from bayesbrush.measure.objects.corrections import Corrected
+from bayesbrush.measure.objects.kinds import sort_objects
 from bayesbrush.measure.objects.segmentation import Segmentation, segment
 from bayesbrush.measure.objects.table import Objects
+from bayesbrush.measure.ratios import region_ratios
 from bayesbrush.measure.regions import PlacedRegions
 from bayesbrush.measure.sieve import sieved
 from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project.document import Project
+from bayesbrush.project.indices import with_indices
 from bayesbrush.project.marks import Marks
+from bayesbrush.project.quantities import amount_in
 
 WHOLE_IMAGE = "whole image"
 NO_SPACING = 'No Z spacing is known, so there is no volume; give one as in --pixel-size "0.5 x 0.5 x 2 µm".'
@@ -44,6 +48,7 @@ class Survey:
     objects: Objects | None = None
     deleted: int = 0  # objects, whose pixels are left out of every count
     touched_up: int = 0  # pixels
+    ratios: tuple[Array, ...] = ()  # for each of the project's, (regions,) with NaN where there is none
 
     @property
     def pixel_size(self) -> PixelSize | None:
@@ -76,8 +81,7 @@ class Survey:
     @property
     def sieve_remark(self) -> str:
         """Empty where the map is not sieved."""
-        unit = f"{self.project.unit_of_length or self.pixel_size.unit}²" if self.pixel_size else "pixels"
-        return f"after a sieve of {self.project.objects.sieve:g} {unit}" if self.project.objects.sieve else ""
+        return f"after a sieve of {self.project.sieve}" if self.project.sieve else ""
 
     @property
     def scope(self) -> str:
@@ -99,6 +103,12 @@ class Survey:
         """By class id, for the classes that are counted."""
         return {} if self.objects is None else self.objects.counts_in(place)
 
+    def kind_in_region(self, place: int) -> int:
+        """The id of the kind of its largest object, or 0."""
+        if self.objects is None or not len(numbers := self.objects.numbers_in(place)):
+            return 0
+        return int(self.objects.column("kind", numbers)[self.objects.column("pixels", numbers).argmax()])
+
     def sampled(self) -> SampledMap:
         """For drawing points in its `frame`."""
         frame = self.frame
@@ -114,11 +124,11 @@ class Survey:
         return np.asarray(self.exported_map.read(box) * self.regions.counted.mask(box))
 
     def channel_sums(self) -> Array:
-        """(256, C): by action id, the sum of each channel over what `areas_inside` covers."""
+        """(256, C): by action id, the sum of each channel and index over what `areas_inside` covers."""
 
         def of_cell(cell: Box) -> Array:
             actions, pixels = self.inside(cell).ravel(), self.image.read(cell).pixels
-            planes = pixels.reshape(len(actions), -1).T
+            planes = with_indices(pixels.reshape(len(actions), -1), self.image.channels, self.project.objects.indices)
             return np.column_stack([np.bincount(actions, np.where(actions, plane, 0), 256) for plane in planes])
 
         cells = self.image.bounds.tiles(CELL)
@@ -128,25 +138,40 @@ class Survey:
 def survey(project: Project, image: Image, marks: Marks, class_map: ClassMap, earlier: Survey | None = None) -> Survey:
     """Areas and regions. What an `earlier` survey of the same map has found is used again where it still holds."""
     earlier = earlier if earlier and earlier.class_map is class_map else None
-    if earlier and earlier.project.objects.sieve == project.objects.sieve:
+    if earlier and earlier.project.sieve == project.sieve:
         exported = earlier.exported_map
     else:
-        exported = sieved(class_map, project.objects_for(image.metadata.pixel_size).sieve, image.metadata.pixel_size)
+        size = image.metadata.pixel_size
+        exported = sieved(class_map, amount_in(project.sieve or 0, size, 2), size)
     segmentation, edits, deleted = earlier.segmentation if earlier else None, marks.edits_on(image.plane), []
     if project.objects.class_ids and any(edit.kind == "delete" and not edit.deep for edit in edits):
         with part_of_progress(0, 0):
             segmentation = _segmented(project, image, class_map, segmentation)
             deleted = Corrected(segmentation, edits).deleted_pixels()
     ground = image.metadata.ground_areas
-    regions = measure_regions(exported, project.classes, marks.regions, project.map_regions, ground, deleted)
-    return Survey(project, image, marks, class_map, exported, regions, segmentation, deleted=len(deleted))
+    pieces = marks.pieces_on(image.plane)
+    regions = measure_regions(exported, project.classes, marks.regions, project.map_regions, ground, deleted, pieces)
+    ratios = tuple(region_ratios(project, ratio, image, exported, regions) for ratio in project.ratios)
+    return Survey(
+        project, image, marks, class_map, exported, regions, segmentation, deleted=len(deleted), ratios=ratios
+    )
 
 
 def scope_of(surveys: Sequence[Survey]) -> str:
     """What `areas_inside` covers in one image or stack, such as "inside 2 regions, after a sieve of 50 µm²"."""
     placed = surveys[len(surveys) // 2].regions.placed
     place = WHOLE_IMAGE if placed.whole else f"inside {counted(len(placed.names), 'region')}"
-    return ", ".join(filter(None, [place, remark_on(surveys)]))
+    return ", ".join(filter(None, [place, pieces_left_out(surveys), remark_on(surveys)]))
+
+
+def pieces_left_out(surveys: Sequence[Survey]) -> str:
+    """Such as "not in 3 pieces that lack nucleus"."""
+    project, parts = surveys[0].project, []
+    if project.map_regions and (lacking := sum(one.regions.lacking for one in surveys)):
+        parts.append(f"{counted(lacking, 'piece')} without {' or '.join(project.names(project.map_regions.holding))}")
+    if deleted := sum(one.regions.deleted for one in surveys):
+        parts.append(counted(deleted, "deleted piece"))
+    return f"not in {' or '.join(parts)}" if parts else ""
 
 
 def remark_on(surveys: Sequence[Survey]) -> str:
@@ -163,7 +188,7 @@ def remark_on(surveys: Sequence[Survey]) -> str:
 
 
 def _segmented(project: Project, image: Image, class_map: ClassMap, earlier: Segmentation | None) -> Segmentation:
-    settings = project.objects_for(image.metadata.pixel_size)
+    settings = project.objects_for()
     return (
         earlier
         if earlier and earlier.suits(settings)
@@ -173,11 +198,12 @@ def _segmented(project: Project, image: Image, class_map: ClassMap, earlier: Seg
 
 def with_objects(found: Survey) -> Survey:
     """With the objects of the plane by itself, if the project counts any. They come from the map before the sieve."""
-    if not (settings := found.project.objects_for(found.pixel_size)).class_ids:
+    if not (settings := found.project.objects_for()).class_ids:
         return found
     segmentation = _segmented(found.project, found.image, found.class_map, found.segmentation)
-    objects = Objects(segmentation, settings, found.marks.edits_on(found.image.plane), found.regions.placed)
-    return replace(found, segmentation=segmentation, objects=objects)
+    edits, in_pieces = found.marks.edits_on(found.image.plane), found.project.map_regions and found.regions.weighted
+    objects = Objects(segmentation, settings, edits, found.regions.placed, in_pieces.by_region if in_pieces else None)
+    return replace(found, segmentation=segmentation, objects=sort_objects(objects, found.project, found.marks))
 
 
 class Volume(NamedTuple):
@@ -201,6 +227,12 @@ class Volume(NamedTuple):
     def objects_in_region(self, place: int) -> dict[int, int]:
         """By class id, for the classes that are counted."""
         return {} if self.objects is None else self.objects.counts_in(place)
+
+    def sorted_by(self, project: Project) -> "Volume":
+        """With its objects sorted into kinds by this project's examples."""
+        return self._replace(
+            objects=None if self.objects is None else sort_objects(self.objects, project, self.planes[0].marks)
+        )
 
     @property
     def volumes(self) -> list[Area]:
@@ -234,10 +266,11 @@ def volumes_of(planes: Sequence[Survey]) -> list[Volume]:
 
 
 def _objects_through(planes: list[Survey]) -> Objects | None:
-    first, settings = planes[0], planes[0].project.objects_for(planes[0].pixel_size, deep=True)
+    first, settings = planes[0], planes[0].project.objects_for(deep=True)
     if not settings.class_ids:
         return None
     segmentation = segment([p.class_map for p in planes], [p.image for p in planes], settings, first.pixel_size)
     # Pieces of the map differ from plane to plane, so only drawn regions can hold objects that cross planes.
     drawn = PlacedRegions.of(first.marks.regions, first.image.bounds)
-    return Objects(segmentation, settings, first.marks.edits_on(first.image.plane), drawn)
+    objects = Objects(segmentation, settings, first.marks.edits_on(first.image.plane), drawn)
+    return sort_objects(objects, first.project, first.marks)

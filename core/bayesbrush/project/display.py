@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.colours import RGB, WHITE, informative_bands, is_cube, usual_colours
 from bayesbrush.data.image import Image
+from bayesbrush.project.indices import Index
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Display:
     clip: float | None = None  # the percent saturated at each end; None picks by bit depth
     gamma: float = 1.0
     channels: tuple[ChannelLook, ...] = ()  # one for each channel, once the user has changed any; overrules `bands`
+    index: Index | None = None  # shown in place of the channels
 
     def __post_init__(self) -> None:
         bands = self.bands or (0,)

@@ -11,7 +11,7 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.words import comparable
-from bayesbrush.data.calibration import PixelSize, convert_length, length_unit
+from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.channels import Channels
 from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.ids import REJECT, SOMETHING_ELSE
@@ -24,8 +24,11 @@ from bayesbrush.model.features.pixel import channel_choices
 from bayesbrush.model.setting_kinds import Names
 from bayesbrush.model.settings import Settings
 from bayesbrush.project.display import Display
+from bayesbrush.project.indices import value_names
 from bayesbrush.project.labels import Labels
-from bayesbrush.project.objects import ObjectEdit, ObjectSettings
+from bayesbrush.project.objects import KindLabel, ObjectEdit, ObjectSettings, PieceEdit, Threshold
+from bayesbrush.project.quantities import PIXEL_UNIT, POWERS, Quantity, Size, amount_of
+from bayesbrush.project.ratios import Ratio
 from bayesbrush.project.regions import MapRegions, Region
 from bayesbrush.project.slabs import slabs_of
 
@@ -90,6 +93,32 @@ class MapCheck:
     run_signature: str = ""  # of the run that the points were drawn over
     run_choices: "RunChoices | None" = None  # that run's, if they were not the project's
     blind: bool = True  # whether every answer was given in the window, which hides the map
+    # Only where each group of images had points of its own. In a check of change, a group is an earlier action.
+    groups: Array | None = None  # for each point, its row of `group_counts`
+    group_counts: Array | None = None  # (groups, 256), which add up to `mapped_counts`
+    group_keys: tuple[str, ...] = ()  # a digest of which images each holds
+
+    @property
+    def of_change(self) -> bool:
+        return self.group_counts is not None and not self.group_keys
+
+    def maps(self, action_id: int) -> bool:
+        """Whether points were drawn from this action."""
+        return bool(self.mapped_counts[action_id] or (self.of_change and np.any(self.groups == action_id)))
+
+    def chosen(self, points: Array) -> "MapCheck":
+        """With only some of its points."""
+        arrays = {name: getattr(self, name) for name in ("indices", "strata", "answers", "members", "groups")}
+        return replace(self, **{name: values[points] for name, values in arrays.items() if values is not None})
+
+    def by_group(self) -> list["MapCheck"]:
+        """A check for each group, or else itself."""
+        if self.groups is None or self.group_counts is None:
+            return [self]
+        return [
+            replace(self.chosen(self.groups == group), mapped_counts=counts, groups=None, group_counts=None)
+            for group, counts in enumerate(self.group_counts)
+        ]
 
     def point(self, number: int, places: Sequence[Place]) -> tuple[Place, int, int]:
         """A point's image, column and row. For the check of one image, `places` is that one."""
@@ -133,6 +162,8 @@ class ProjectImage:
     object_edits: tuple[ObjectEdit, ...] = ()
     embedded: Image | None = None  # an array that has no file, and is saved inside the project
     touch_ups: Labels | None = None  # they change this image's map, and teach nothing
+    piece_edits: tuple[PieceEdit, ...] = ()
+    kind_labels: tuple[KindLabel, ...] = ()
 
     @property
     def name(self) -> str:
@@ -159,7 +190,7 @@ class ProjectImage:
 
     def at_plane(self, plane: dict[str, int]) -> "ProjectImage":
         """Another plane of the same stack, with nothing done to it yet."""
-        return replace(self.unpainted, id=0, plane=plane, check=None, object_edits=())
+        return replace(self.unpainted, id=0, plane=plane, check=None, object_edits=(), piece_edits=(), kind_labels=())
 
 
 @dataclass(frozen=True)
@@ -180,6 +211,11 @@ class Project:
     objects: ObjectSettings = field(default_factory=ObjectSettings)
     map_regions: MapRegions | None = None
     study_check: MapCheck | None = None  # points over a whole run, or a whole stack
+    change_check: MapCheck | None = None  # points over the change between two dates
+    ratios: tuple[Ratio, ...] = ()
+    kinds: tuple[Category, ...] = ()  # of objects
+    kind_loss: LossMatrix = field(default_factory=lambda: LossMatrix.zero_one(()))
+    thresholds: tuple[Threshold, ...] = ()  # in the order of their kinds
 
     @cached_property
     def categories(self) -> dict[int, Category]:
@@ -226,6 +262,17 @@ class Project:
     def names(self, ids: tuple[int, ...]) -> list[str]:
         return [self.categories[category_id].name for category_id in ids]
 
+    def ratio_name(self, ratio: Ratio) -> str:
+        """As it is typed, such as "nucleus/cytoplasm" or "GFP in nucleus/GFP in cytoplasm"."""
+        return "/".join(
+            f"{term.value} in " * bool(term.value) + self.categories[term.class_id].name for term in ratio.terms
+        )
+
+    @property
+    def value_names(self) -> tuple[str, ...]:
+        """Of all that is measured at a pixel: each channel, then each index."""
+        return value_names(self.channels, self.objects.indices) if self.channels else ()
+
     def setting_names(self, colour_space: str | None = None) -> Names:
         """The classes and channels that a typed setting may name."""
         channels = channel_choices(self.channels, colour_space or self.settings.colour_space) if self.channels else ()
@@ -245,19 +292,26 @@ class Project:
 
     @property
     def unit_of_length(self) -> str | None:
-        """That of its first image that has one. Limits on size are in this unit, whatever a file's own is."""
+        """That of its first image that has one."""
         sizes = (*map(self.pixel_size_of, self.images), self.usual_pixel_size)
         return next((size.unit for size in sizes if size), None)
 
-    def objects_for(self, size: PixelSize | None, deep: bool = False) -> ObjectSettings:
-        """Its settings, with the limits on size in the unit of an image whose pixels have this size."""
-        own, objects = self.unit_of_length, self.objects
-        if not (own and size and own != size.unit and length_unit(own) and length_unit(size.unit)):
-            return objects
-        side = convert_length(1.0, own, size.unit)
-        factor = side ** (3 if deep else 2)
-        most = None if objects.max_size is None else objects.max_size * factor
-        return replace(objects, min_size=objects.min_size * factor, max_size=most, sieve=objects.sieve * side**2)
+    def quantity(self, size: Size, power: int) -> Quantity:
+        """A length, area or volume with its unit. A bare number is in the project's, whatever a file's own is."""
+        if isinstance(size, Quantity):
+            return size
+        return Quantity(size, self.unit_of_length + POWERS[power] if self.unit_of_length else PIXEL_UNIT)
+
+    def objects_for(self, deep: bool = False) -> ObjectSettings:
+        """Its settings, with a unit on every size."""
+        objects, limits = self.objects, (self.objects.min_size, self.objects.max_size)
+        least, most = (None if size is None else self.quantity(size, 3 if deep else 2) for size in limits)
+        sieve, ring = self.quantity(objects.sieve, 2), self.quantity(objects.ring, 1)
+        return replace(objects, min_size=least, max_size=most, sieve=sieve, ring=ring)
+
+    @property
+    def sieve(self) -> Quantity | None:
+        return self.quantity(self.objects.sieve, 2) if amount_of(self.objects.sieve) else None
 
     def pixel_size_of(self, entry: ProjectImage) -> PixelSize | None:
         """As last known, without opening the file."""

@@ -20,7 +20,9 @@ from bayesbrush.model.settings import DECLARATIONS, Settings, make_settings
 from bayesbrush.project.colours import unused_colour
 from bayesbrush.project.display import Display
 from bayesbrush.project.document import UNANSWERED, Category, MapCheck, Project, ProjectImage
+from bayesbrush.project.indices import Index
 from bayesbrush.project.labels import Labels
+from bayesbrush.project.objects import PieceEdit
 from bayesbrush.project.regions import Region
 
 _CHOOSE_FEATURES = ("channels", "colour_space", "principal_components")
@@ -35,21 +37,21 @@ def add_class(
 ) -> Project:
     """Unless it is given a colour, it gets one that stands out on `image`."""
     class_id = class_id or free_id(project, CLASS_IDS)
-    category = _new_category(project, class_id, name or _free_name(project, "Class", class_id), colour, image)
+    category = _new_category(project, class_id, name or free_name(project, "Class", class_id), colour, image)
     return _aligned(replace(project, classes=_sorted(*project.classes, category)))
 
 
 def ensure_classes(project: Project, class_ids: Sequence[int]) -> Project:
     """Add those of these ids that are not classes yet."""
     for class_id in sorted(set(class_ids) - set(project.class_ids)):
-        category = _new_category(project, class_id, _free_name(project, "Class", class_id), None)
+        category = _new_category(project, class_id, free_name(project, "Class", class_id), None)
         project = replace(project, classes=_sorted(*project.classes, category))
     return _aligned(project)
 
 
 def add_action(project: Project, name: str | None = None) -> Project:
     action_id = free_id(project, ADDED_ACTION_IDS)
-    category = _new_category(project, action_id, name or _free_name(project, "Action", 1), None)
+    category = _new_category(project, action_id, name or free_name(project, "Action", 1), None)
     return _aligned(replace(project, added_actions=_sorted(*project.added_actions, category)))
 
 
@@ -80,11 +82,14 @@ def delete_category(project: Project, category_id: int) -> Project:
 
     def without_answers(check: MapCheck | None) -> MapCheck | None:
         # Points drawn from a stratum that no longer exists cannot be weighted.
-        if check is None or check.mapped_counts[category_id]:
+        if check is None or check.maps(category_id):
             return None
         return replace(check, answers=np.where(check.answers == category_id, UNANSWERED, check.answers))
 
-    counted = tuple(class_id for class_id in project.objects.class_ids if class_id != category_id)
+    def without(class_ids: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(class_id for class_id in class_ids if class_id != category_id)
+
+    pieces = project.map_regions
     return _aligned(
         replace(
             project,
@@ -93,7 +98,10 @@ def delete_category(project: Project, category_id: int) -> Project:
             images=tuple(map(cleared, project.images)),
             loose=others(project.loose),
             test=others(project.test),
-            objects=replace(project.objects, class_ids=counted),
+            objects=replace(project.objects, class_ids=without(project.objects.class_ids)),
+            map_regions=pieces and replace(pieces, holding=without(pieces.holding)),
+            ratios=tuple(each for each in project.ratios if all(t.class_id != category_id for t in each.terms)),
+            change_check=without_answers(project.change_check),
             study_check=without_answers(project.study_check),
         )
     )
@@ -106,7 +114,7 @@ def set_loss(project: Project, loss: LossMatrix) -> Project:
     for action in project.added_actions:
         project = project if action.id in loss.action_ids else delete_category(project, action.id)
     for action_id in sorted(set(loss.action_ids) - set(project.categories)):
-        category = _new_category(project, action_id, _free_name(project, "Action", 1), None)
+        category = _new_category(project, action_id, free_name(project, "Action", 1), None)
         project = replace(project, added_actions=_sorted(*project.added_actions, category))
     return _aligned(replace(project, loss=loss))
 
@@ -207,6 +215,24 @@ def set_regions(project: Project, entry: ProjectImage, regions: Sequence[Region]
     return replace(project, images=tuple(planes))
 
 
+def set_indices(project: Project, indices: Sequence[Index]) -> Project:
+    """A ratio or a view of one that goes, goes with it."""
+    for index in indices if project.channels else ():
+        assert project.channels
+        index.require_channels(project.channels)
+    project = replace(project, objects=replace(project.objects, indices=tuple(indices)))
+    known = {"", *project.value_names}
+    ratios = tuple(each for each in project.ratios if {term.value for term in each.terms} <= known)
+    shown = project.display.index if project.display.index in indices else None
+    return replace(project, ratios=ratios, display=replace(project.display, index=shown))
+
+
+def edit_piece(project: Project, entry: ProjectImage, edit: PieceEdit) -> Project:
+    project, image_id = ensure_image(project, entry)
+    (own,) = (other for other in project.images if other.id == image_id)
+    return change_image(project, image_id, piece_edits=(*own.piece_edits, edit))
+
+
 def remove_image(project: Project, image_id: int) -> Project:
     return replace(project, images=tuple(entry for entry in project.images if entry.id != image_id))
 
@@ -260,7 +286,7 @@ def delete_samples(project: Project, samples: Samples, rows: Sequence[int] | Arr
     return project
 
 
-def free_id(project: Project, ids: range) -> int:
+def free_id(project: Project, ids: range = CLASS_IDS) -> int:
     used = [category_id for category_id in project.categories if category_id in ids]
     free = [candidate for candidate in ids if candidate not in used]
     if not free:
@@ -283,7 +309,7 @@ def _unique_name(project: Project, name: str, category_id: int) -> str:
     return " ".join(name.split())
 
 
-def _free_name(project: Project, stem: str, number: int) -> str:
+def free_name(project: Project, stem: str, number: int) -> str:
     while project.find(f"{stem} {number}"):
         number += 1
     return f"{stem} {number}"

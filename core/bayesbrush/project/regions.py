@@ -115,6 +115,7 @@ class MapRegions:
     """The rule that each connected piece of the map that is not background is a region."""
 
     least_pixels: int | None = None  # smaller pieces are specks; None judges by the largest piece
+    holding: tuple[int, ...] = ()  # the classes that a piece must hold, each more than a speck of
 
     def __post_init__(self) -> None:
         if self.least_pixels is not None and self.least_pixels < 1:

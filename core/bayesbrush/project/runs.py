@@ -60,6 +60,19 @@ class Runs:
             return Box(0, 0, 0, 0)
         return Box(int(self.rows[0]), int(self.starts.min()), int(self.rows[-1]) + 1, int(self.stops.max()))
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        """The x and y of its centroid."""
+        lengths, total = self.stops - self.starts, max(self.pixels, 1)
+        return float(lengths @ (self.starts + self.stops) / (2 * total)), float(lengths @ (self.rows + 0.5) / total)
+
+    @property
+    def anchor(self) -> tuple[float, float]:
+        """The x and y of a point well inside it: the middle of its longest run."""
+        longest = np.flatnonzero((lengths := self.stops - self.starts) == lengths.max())
+        run = longest[len(longest) // 2]
+        return float((self.starts[run] + self.stops[run]) // 2) + 0.5, float(self.rows[run]) + 0.5
+
     def indices(self, width: int) -> Array:
         """Flat and ascending, in an image of this width."""
         return ranges(self.rows * width + self.starts, self.stops - self.starts)

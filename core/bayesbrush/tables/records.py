@@ -1,7 +1,7 @@
 """What is kept of a survey: enough to write every table again without the image."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import msgspec
@@ -13,6 +13,8 @@ from bayesbrush.data.calibration import PixelSize
 from bayesbrush.measure.areas import Area, areas, volumes
 from bayesbrush.measure.survey import Survey, Volume, remark_on, scope_of
 from bayesbrush.project.document import Project, plane_label
+from bayesbrush.project.indices import value_names
+from bayesbrush.tables.populations import Population
 
 
 class Tally(msgspec.Struct, omit_defaults=True):
@@ -22,6 +24,10 @@ class Tally(msgspec.Struct, omit_defaults=True):
     pixels: dict[int, int]
     ground: dict[int, float] = {}  # the pixels weighted by their area on the ground, where that varies
     objects: dict[int, int] = {}  # for the classes that are counted
+    # Only of a region that has a row among the pieces:
+    centre: tuple[float, float] | None = None
+    ratios: list[float | None] = []
+    kind: int = 0  # of its largest object
 
     @classmethod
     def of(cls, name: str, counts: Array, weighted: Array, objects: dict[int, int] | None = None) -> Self:
@@ -53,6 +59,8 @@ class PlaneRecord(msgspec.Struct, omit_defaults=True):
             Tally.of(name, counts.by_region[place], weighted.by_region[place], survey.objects_in_region(place))
             for place, name in enumerate(survey.regions.placed.names)
         ]
+        if survey.project.map_regions or survey.project.ratios:
+            _describe_pieces(regions, survey)
         whole, inside = Tally.of(label, counts.whole, weighted.whole), Tally.of(label, counts.inside, weighted.inside)
         record = cls(survey.image.plane, whole, inside, regions)
         if with_intensities:
@@ -71,6 +79,7 @@ class Counted(msgspec.Struct, omit_defaults=True, kw_only=True):
     in_regions: bool = False  # whether regions were asked for
     volumes: list[Tally] = []  # of a whole stack, at each time
     volume_regions: list[list[Tally]] = []  # at each time, the drawn regions through all its planes, if it has several
+    populations: list[Population] = []  # of each plane or time whose objects were counted
 
     @classmethod
     def of(cls, label: str, surveys: Sequence[Survey], times: Sequence[Volume] = (), intensities: bool = False) -> Self:
@@ -87,6 +96,7 @@ class Counted(msgspec.Struct, omit_defaults=True, kw_only=True):
             in_regions=not surveys[0].regions.placed.whole,
             volumes=[_tally_of(volume) for volume in times],
             volume_regions=[_regions_through(volume) for volume in times if len(volume.planes) > 1],
+            populations=_populations(surveys, times),
         )
 
     @property
@@ -102,13 +112,14 @@ class Measured:
     counted: Counted
     pixel_size: PixelSize | None
     channel_names: tuple[str, ...]  # none unless intensities were measured
+    conditions: Mapping[str, str] = field(default_factory=dict, kw_only=True)  # of the study's design, by column
 
     @classmethod
     def of(
         cls, name: str, surveys: Sequence[Survey], times: Sequence[Volume] = (), intensities: bool = False
     ) -> "Measured":
         """`name` is that of the file, and of one plane or time if only that is meant."""
-        names = surveys[0].image.channels.names if intensities else ()
+        names = value_names(surveys[0].image.channels, surveys[0].project.objects.indices) if intensities else ()
         counted = Counted.of("", surveys, times, intensities)
         if len(surveys) == 1 and not times:
             counted.planes[0].whole.name = ""
@@ -132,6 +143,22 @@ class Measured:
         if self.counted.volumes:
             return volumes(project, self.counts, self.pixel_size if len(self.counted.volumes) == 1 else None)
         return areas(project, self.counts, self.pixel_size, self.counted.planes[0].inside.weighted)
+
+
+def _describe_pieces(regions: list[Tally], survey: Survey) -> None:
+    for place, (region, runs) in enumerate(zip(regions, survey.regions.placed.runs, strict=True)):
+        region.centre, region.kind = runs.centre, survey.kind_in_region(place)
+        region.ratios = [None if np.isnan(each[place]) else float(each[place]) for each in survey.ratios]
+
+
+def _populations(surveys: Sequence[Survey], times: Sequence[Volume]) -> list[Population]:
+    found = []
+    for volume in times or [Volume({}, [survey], survey.objects) for survey in surveys]:
+        if volume.objects is not None:
+            placed, searched = volume.planes[0].regions.placed, [one.regions.weighted.inside for one in volume.planes]
+            label, drawn = plane_label(volume.moment), placed.names[: placed.drawn]
+            found.append(Population.of(label, volume.objects, np.sum(searched, axis=0), drawn))
+    return found
 
 
 def _tally_of(volume: Volume) -> Tally:

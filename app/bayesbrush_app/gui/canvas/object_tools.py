@@ -1,4 +1,4 @@
-"""Selecting and cutting objects on the image."""
+"""Selecting, labelling and cutting objects on the image."""
 
 import math
 
@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QGuiApplication, QPainter, QPen, QPolygonF
 from bayesbrush.project.shapes import Point
 from bayesbrush_app.gui.canvas.tool import Tool
 from bayesbrush_app.gui.canvas.viewport import Viewport
+from bayesbrush_app.gui.state.kinds import KindLabelling
 from bayesbrush_app.gui.state.objects import ObjectEditor
 
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
@@ -24,6 +25,19 @@ class SelectTool(Tool):
 
     def delete(self) -> None:
         self._editor.delete()
+
+
+class KindTool(Tool):
+    cursor = Qt.CursorShape.PointingHandCursor
+
+    def __init__(self, labelling: KindLabelling) -> None:
+        self._labelling = labelling
+
+    def press(self, point: Point, view: Viewport) -> None:
+        self._labelling.label_at(point)
+
+    def double_click(self, point: Point, view: Viewport) -> None:
+        """Its first click has labelled the object, and the second must not take that back."""
 
 
 class CutTool(Tool):

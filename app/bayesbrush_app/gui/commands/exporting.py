@@ -14,11 +14,12 @@ from bayesbrush.io.images.opening import TIFF_SUFFIXES
 from bayesbrush.io.tables.grid import write_csv
 from bayesbrush.io.tables.losses import write_loss
 from bayesbrush.io.tables.samples import write_samples
-from bayesbrush.measure.survey import Volume, with_objects
+from bayesbrush.measure.survey import Volume
 from bayesbrush.project.document import ProjectImage, plane_label
 from bayesbrush.tables import checked
 from bayesbrush.tables.definitions import Cells, table
 from bayesbrush.tables.records import Measured
+from bayesbrush_app.gui.state.change import ChangeState
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.study import StudyState
@@ -39,10 +40,11 @@ class Exporting:
         results: Results,
         measurements: Measurements,
         study: StudyState,
+        change: ChangeState,
         tasks: Tasks,
     ) -> None:
         self._window, self._workspace, self._results, self._tasks = window, workspace, results, tasks
-        self._measurements, self._study = measurements, study
+        self._measurements, self._study, self._change = measurements, study, change
 
     def image(self, kind: Kind, opacity: float = 0.5) -> None:
         if (whole := self._ask_whole_stack()) is None:
@@ -82,7 +84,7 @@ class Exporting:
 
         def write(path: Path) -> None:
             with part_of_progress(0, _SHARE_FOR_MAPS):
-                found = [v.objects for v in surveyed()] if whole else [with_objects(analysis.survey(entry)).objects]
+                found = [v.objects for v in surveyed()] if whole else [analysis.survey_objects(entry).objects]
             with part_of_progress(_SHARE_FOR_MAPS, 1 - _SHARE_FOR_MAPS):
                 write_numbered_map(path, [objects for objects in found if objects is not None])
 
@@ -120,18 +122,21 @@ class Exporting:
             self._table("areas", lambda: checked.image_areas(entry.name, analysis.survey(entry), entry.check))
 
     def region_table(self) -> None:
+        self.measurements("regions", self._measurements.whole_stack)
+
+    def measurements(self, name: str, whole_stack: bool = False) -> None:
+        """One of the tables of a run, for the image in view."""
         analysis, entry, surveyed = self._workspace.analysis, self._workspace.entry, self._surveyed_stack()
-        whole = self._measurements.whole_stack
 
         def rows() -> Iterable[Cells]:
             assert entry
             found = (
-                _whole(entry, surveyed()) if whole else Measured.of(entry.name, [with_objects(analysis.survey(entry))])
+                _whole(entry, surveyed()) if whole_stack else Measured.of(entry.name, [analysis.survey_objects(entry)])
             )
-            return table("regions", analysis.project, [found])
+            return table(name, analysis.project, [found])
 
         if entry:
-            self._table("regions", rows)
+            self._table(name, rows)
 
     def checked_areas(self) -> None:
         """Of a whole stack or study."""
@@ -169,12 +174,12 @@ class Exporting:
     def report(self) -> None:
         title, analysis, findings = self._workspace.title, self._workspace.analysis, self._study.findings
         truths, entry, counted = dict(self._results.truths), self._workspace.entry, self._measurements.volumes
-        volumes = {entry.path.name: counted} if entry and counted else None
+        volumes, change = {entry.path.name: counted} if entry and counted else None, self._change.found
 
         def write(path: Path) -> None:
             from bayesbrush_app.report.build import write_report
 
-            write_report(path, title, analysis, truths, findings.study if findings else None, volumes)
+            write_report(path, title, analysis, truths, findings.study if findings else None, volumes, change)
 
         self.write("report", (".html",), write)
 

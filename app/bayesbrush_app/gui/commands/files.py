@@ -1,7 +1,7 @@
 """Opening and saving projects."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
@@ -16,13 +16,14 @@ from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
 from bayesbrush.io.files import file_digest, move_aside
 from bayesbrush.io.geo.formats import envi_header
-from bayesbrush.io.geo.recognition import product_files, recognise_bands
+from bayesbrush.io.geo.recognition import by_scene, product_files, recognise_bands
 from bayesbrush.io.images.listing import is_one_image
 from bayesbrush.io.images.opening import IMAGE_SUFFIXES
 from bayesbrush.io.project.project_file import SUFFIX
 from bayesbrush.project import edits
 from bayesbrush.project.document import Project
 from bayesbrush_app.examples import example
+from bayesbrush_app.gui.commands.reading import offer_mask
 from bayesbrush_app.gui.commands.safety import Safety
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -193,14 +194,6 @@ class Files:
 
         self._tasks.run("Looking for the images", lambda: analysis.find_moved(folder), done)
 
-    def _offer_mask(self, mask: Mask) -> None:
-        question = f"Band {mask.band} looks like a cloud mask (Fmask), and not a measurement."
-        if (entry := self._workspace.entry) and dialogs.choose(
-            self._window, question, "Hide its clouds, shadows and snow"
-        ):
-            reading = replace(entry.reading, mask=mask)
-            self._tasks.edit(f"Reading {entry.name}", "choice of a mask", lambda now: now.with_reading(entry, reading))
-
     def _load(self, title: str, work: Callable[[], _Loaded], then: Callable[[], object] | None = None) -> None:
         """The open work is given up only once its successor has been read."""
 
@@ -212,7 +205,7 @@ class Files:
                 then()
             self.relink()
             if loaded.mask:
-                self._offer_mask(loaded.mask)
+                offer_mask(self._window, self._workspace, self._tasks, loaded.mask)
 
         history = self._workspace.history
 
@@ -234,7 +227,7 @@ def _read(path: Path) -> _Loaded:
 def _image_to_paint(folder: Path) -> list[Path]:
     """The first in a folder, or the files of its bands."""
     if bands := product_files(folder):
-        return bands
+        return by_scene(bands)[0]
     paths = [source.path for source in find_images([folder], Reading()).sources]
     if not paths:
         raise BayesBrushError(f"There are no images in {folder}.")

@@ -13,6 +13,7 @@ from bayesbrush._util.typed_values import number
 from bayesbrush.data.image import Image
 from bayesbrush.io.export.render import Histogram, fitted_limits, histogram
 from bayesbrush.project.display import ChannelLook, Display, with_look, with_visible
+from bayesbrush_app.gui.panels.indices import IndexChoice
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Choice, button, column, row, slider, swatch, tip
 from bayesbrush_app.gui.widgets.histogram import HistogramView
@@ -76,7 +77,10 @@ class ChannelsPanel(QWidget):
         form.addRow("Contrast", self.contrast)
         form.addRow("Brightness", self.brightness)
         buttons, limits = row(self.colour, self.alone, None, self.reset), row(self.low, self.high, self.fit)
-        self.setLayout(column(self.shown, self.list, buttons, self.histogram, limits, form))
+        self.indices, self._own = IndexChoice(workspace), QWidget()
+        self._own.setLayout(column(self.shown, self.list, buttons, self.histogram, limits, margin=0))
+        self.setLayout(layout := column(self.indices, self._own, form))
+        layout.setStretchFactor(self._own, 1)
         workspace.changed.connect(self._refresh)
         workspace.replaced.connect(self._forget)
 
@@ -93,6 +97,8 @@ class ChannelsPanel(QWidget):
     def _refresh(self) -> None:
         image, display = self._workspace.image, self._workspace.project.display
         self.setEnabled(image is not None)
+        for part in (self._own, self.contrast):
+            part.setEnabled(display.index is None)
         channel = self.list.currentRow() if self.list.currentRow() >= 0 else None
         if image is None or not self.isVisible() or self._key == (key := (image.stack or image, display, channel)):
             return

@@ -7,6 +7,7 @@ from typing import cast
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QSpinBox, QWidget
 
+from bayesbrush.evaluation.change_check import USUAL_CHANGE_POINTS
 from bayesbrush.evaluation.map_check import Truth, map_signature
 from bayesbrush.evaluation.sampling import USUAL_POINTS
 from bayesbrush.io.tables.points import write_points
@@ -26,7 +27,7 @@ from bayesbrush_app.gui.widgets import dialogs
 from bayesbrush_app.gui.widgets.basic import Choice, Note, button, column, menu_button, row
 from bayesbrush_app.wording import area_unit
 
-_SCOPES = {"image": "This image", "stack": "Whole stack", "study": "Whole study"}
+_SCOPES = {"image": "This image", "stack": "Whole stack", "study": "Whole study", "change": "The change"}
 _INTRODUCTION = (
     "Strokes are not a random sample, and counted pixels carry the map's errors. Name the true class at some "
     "random points, and get unbiased areas with 95% intervals. The points never train the model."
@@ -47,13 +48,15 @@ class CheckPanel(QWidget):
         super().__init__()
         self._workspace, self._checking, self._tasks, self._exporting = workspace, checking, tasks, exporting
         self._lane, self._truths = workspace.workers.lane(), results.truths
-        self._mask_caution = ""
+        self._mask_caution = self._by = ""  # `_by` is the column whose groups new points are drawn within
         self.questions, self.figures = Questions(workspace, checking, canvas), CheckFigures()
         self.note, self.stale = Note(), Note(warning=True)
         self.scope = Choice("What the points are spread over", lambda scope: checking.choose(cast(Scope, scope)))
         self.scope.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
         self.points = QSpinBox(minimum=5, maximum=1000, value=USUAL_POINTS, suffix=" for each class")
         self.points.setToolTip("Random points for each class on the map, and for Reject")
+        self.change_points = QSpinBox(minimum=5, maximum=1000, value=USUAL_CHANGE_POINTS, suffix=" for each change")
+        self.change_points.setToolTip("Random points for each pair of classes. Each is asked on both dates")
         self.draw = button("New points", "Draw random points and start checking", self._draw_points, "dice-5-outline")
         self.go_on = button("Go on", "Answer the points that are left", partial(self.questions.set_asking, True))
         self.load_mask = button("Mask…", "Score against a ground-truth mask in place of points", self._load_truth)
@@ -64,7 +67,10 @@ class CheckPanel(QWidget):
             {"Export the points…": self._export_points, "Import their answers…": self._import_answers},
         )
         self._results = QWidget()
-        choices, drawing = row(self.figures.view, self.scope, self.go_on, None), row(self.draw, self.points, None)
+        choices, drawing = (
+            row(self.figures.view, self.scope, self.go_on, None),
+            row(self.draw, self.points, self.change_points, None),
+        )
         files = row(self.point_files, self.load_mask, self.export, None)
         layout = column(self.note, self.stale, self.figures, choices, None, drawing, files, margin=0)
         self._results.setLayout(layout)
@@ -75,10 +81,18 @@ class CheckPanel(QWidget):
         for update in (checking.estimated, self.figures.view.activated):
             update.connect(self._show)
 
-    def check_study(self) -> None:
-        """Go on with the study's points, or draw some if there are none."""
+    def check_study(self, by: str = "") -> None:
+        """Go on with the study's points, or draw some if there are none. With `by`, they must be within its groups."""
         self._checking.choose("study")
-        if self._checking.check is None:
+        self._go_on_or_draw(self._checking.is_within(by) if by else self._checking.check is not None, by)
+
+    def check_change(self) -> None:
+        self._checking.choose("change")
+        self._go_on_or_draw(self._checking.is_of_this_change)
+
+    def _go_on_or_draw(self, has_points: bool, by: str = "") -> None:
+        self._by = by
+        if not has_points:
             self._draw_points()
         elif self._checking.next_point is not None:
             self.questions.set_asking(True)
@@ -89,6 +103,10 @@ class CheckPanel(QWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous() and self.window().isVisible():
             self.questions.set_asking(False)
+
+    @property
+    def _points(self) -> QSpinBox:
+        return self.change_points if self._checking.scope == "change" else self.points
 
     @property
     def _truth(self) -> Truth | None:
@@ -120,6 +138,8 @@ class CheckPanel(QWidget):
         self.figures.setVisible(bool(remark))
         self.figures.view.setVisible(bool(remark))
         self.export.setVisible(bool(remark) and not self._truth)
+        for points in (self.points, self.change_points):
+            points.setVisible(points is self._points)
         self.go_on.setVisible(left > 0)
         self.point_files.setVisible(bool(check and checking.places))
         self.load_mask.setVisible(checking.scope == "image")
@@ -129,6 +149,8 @@ class CheckPanel(QWidget):
         self.stale.say(caution if remark else "")
         if check and not remark and checking.outcome:
             remark = f"{left} points are left. The estimate needs an answer for every action on the map."
+        if check and check.of_change:
+            remark = f"{left:,} answers are left. The corrected areas are on the Change tab, below the image."
         self.note.say(remark if remark or check else _INTRODUCTION)
 
     def _show_figures(self) -> str:
@@ -163,7 +185,7 @@ class CheckPanel(QWidget):
                 self._truths.pop(image.token, None)
             self.questions.set_asking(self.isVisible())
 
-        self._checking.draw(self.points.value(), ask)
+        self._checking.draw(self._points.value(), ask, self._by if self._checking.scope == "study" else "")
 
     def _export_figures(self) -> None:
         if self._checking.scope == "image":

@@ -76,7 +76,7 @@ class Questions(QWidget):
             self.set_asking(False)
             return
         place, x, y = check.point(number, places)
-        name = f", in {place.path.name}" if self._checking.scope == "study" else ""
+        name = f", in {place.path.name}" if self._checking.scope in ("study", "change") else ""
         self.note.say(f"Point {number + 1} of {len(check.answers)}{name}: {_QUESTION} {key_name('Ctrl+Z')} goes back.")
         self.answers.clear()
         for key, category in enumerate(self._workspace.project.classes, 1):

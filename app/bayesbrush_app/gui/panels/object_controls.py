@@ -18,11 +18,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from bayesbrush._util import typed_values
+from bayesbrush.options import typed_size
 from bayesbrush.project.document import Project
+from bayesbrush.project.objects import ObjectSettings
+from bayesbrush.project.quantities import PIXEL_UNIT, as_typed
 from bayesbrush_app.gui.state.objects import ObjectEditor
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Note, column, row, slider, swatch
+from bayesbrush_app.wording import number
 
 _STEPS = 20
 _SWITCHES = {
@@ -31,9 +34,10 @@ _SWITCHES = {
     "drop_border": ("Drop at border", "Leave out objects that touch the image's edge, or pixels with no data"),
 }
 _SIZES = {
-    "min_size": ("The smallest object", "0"),
+    "min_size": ('The smallest object, such as 5 or "20 px". Left empty, it is chosen so as to drop specks', "auto"),
     "max_size": ("The largest object", "any"),
     "sieve": ("The exported map's minimum mapping unit: smaller patches join their largest neighbour", "none"),
+    "ring": ("Also measure a ring of this width around each object, to stand in for its cell", "none"),
 }
 
 
@@ -85,26 +89,19 @@ class ObjectControls(QWidget):
             field.setToolTip(_SIZES[name][0])
             field.setAccessibleName(field.toolTip())
             field.editingFinished.connect(partial(self._type_size, name))
-        self.size_unit, self.area_unit, self.problem = Note("px"), Note("px"), Note(warning=True)
-        for unit in (self.size_unit, self.area_unit):
+        self.size_unit, self.area_unit, self.length_unit = Note("px"), Note("px"), Note("px")
+        self.problem = Note(warning=True)
+        for unit in (self.size_unit, self.area_unit, self.length_unit):
             unit.setWordWrap(False)
             unit.setMinimumWidth(0)
         split, fill, drop = self.switches.values()
-        least, most, sieve = self.sizes.values()
+        least, most, sieve, ring = self.sizes.values()
         self.setLayout(
             column(
                 row(QLabel("Count"), self.classes),
                 row(split, self.eagerness, fill, drop),
-                row(
-                    QLabel("Sizes"),
-                    least,
-                    QLabel("to"),
-                    most,
-                    self.size_unit,
-                    QLabel("   Sieve the map"),
-                    sieve,
-                    self.area_unit,
-                ),
+                row(QLabel("Sizes"), least, QLabel("to"), most, self.size_unit),
+                row(QLabel("Ring"), ring, self.length_unit, QLabel("   Sieve the map"), sieve, self.area_unit),
                 self.problem,
                 margin=0,
             )
@@ -121,7 +118,7 @@ class ObjectControls(QWidget):
     def _refresh(self) -> None:
         if not self.isVisible():
             return
-        project, image = self._workspace.project, self._workspace.image
+        project, objects = self._workspace.project, self._editor.objects
         settings = project.objects
         self._list_classes(project)
         for name, switch in self.switches.items():
@@ -131,10 +128,15 @@ class ObjectControls(QWidget):
         self.eagerness.setEnabled(settings.split)
         for name, field in self.sizes.items():
             if not field.isModified():  # or it is being typed in
-                field.setText(f"{size:.12g}" if (size := getattr(settings, name)) else "")
-        unit = image.metadata.pixel_size.unit if image and image.metadata.pixel_size else "px"
+                size = getattr(settings, name)
+                field.setText("" if size == getattr(ObjectSettings(), name) else as_typed(size))
+        smallest = {number(limit.smallest) for limit in objects.limits.values()} if objects is not None else ()
+        chosen = f"auto: {', '.join(sorted(smallest))} {objects.stack.size_unit}" if objects is not None else "auto"
+        self.sizes["min_size"].setPlaceholderText(chosen if settings.min_size is None else "auto")
+        unit = project.unit_of_length or PIXEL_UNIT
         self.size_unit.say(f"{unit}³" if self._editor.deep else f"{unit}²")
         self.area_unit.say(f"{unit}²")
+        self.length_unit.say(unit)
 
     def _list_classes(self, project: Project) -> None:
         objects = self._editor.objects
@@ -180,10 +182,10 @@ class ObjectControls(QWidget):
         if not field.isModified():
             return
         field.setModified(False)
-        text, unset = field.text().strip(), None if name == "max_size" else 0.0
+        text = field.text().strip()
 
         def edit(project: Project) -> Project:
-            changes: dict[str, Any] = {name: typed_values.amount(text) if text else unset}
+            changes: dict[str, Any] = {name: typed_size(name, text) if text else getattr(ObjectSettings(), name)}
             return replace(project, objects=replace(project.objects, **changes))
 
         self.problem.say(self._workspace.edit("change of sizes", edit))

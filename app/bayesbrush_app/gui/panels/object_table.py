@@ -1,5 +1,6 @@
 """The table of objects. It reads only the cells in view, and sorts on a worker, so a million rows stay fluid."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -72,19 +73,24 @@ class ObjectRows(QAbstractTableModel):
         if name == _CLASS:
             category = self._workspace.project.categories.get(value)
             return category.name if category else ""
+        if names := self.objects.columns[name].names:
+            return names[value]
         if isinstance(value, bool):
             return "yes" if value else ""
-        return f"{value:,}" if isinstance(value, int) else number(value)
+        return f"{value:,}" if isinstance(value, int) else "" if math.isnan(value) else number(value)
 
 
 def _shown_columns(objects: Objects) -> list[str]:
     """Size and shape come first, and what would only repeat itself is left out."""
     names = ["object", objects.size_name]
+    kinds = ["kind", "kind_posterior"]
+    if objects.has_kinds:
+        names += kinds
     if objects.region_names:
         names.append(_REGION)
     if len(objects.settings.class_ids) > 1:
         names.append(_CLASS)
-    left_out = {*names, _CLASS, *(() if objects.stack.pixel_size else ("pixels",))}
+    left_out = {*names, *kinds, _CLASS, *(() if objects.stack.pixel_size else ("pixels",))}
     rest = [name for name in objects.columns if name not in left_out]
     return names + sorted(rest, key=lambda name: name in ("pixels", "x", "y", "z"))
 

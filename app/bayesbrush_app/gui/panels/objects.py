@@ -11,7 +11,9 @@ from PySide6.QtWidgets import QCheckBox, QSplitter, QToolButton, QWidget
 
 from bayesbrush._util.boxes import Box
 from bayesbrush._util.words import counted
+from bayesbrush.io.export.objects import write_kind_map, write_numbered_map, write_object_table, write_outlines
 from bayesbrush.measure.objects.table import Objects
+from bayesbrush.tables.populations import Population
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.canvas.object_layer import MOST_PIXELS_OUTLINED, ObjectLayer
 from bayesbrush_app.gui.canvas.object_tools import CutTool, SelectTool
@@ -26,6 +28,9 @@ from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Note, button, column, menu_button, row
 from bayesbrush_app.gui.widgets.keys import control_key_name
+from bayesbrush_app.plots import sizes
+from bayesbrush_app.plots.figure import KINDS, Page, save
+from bayesbrush_app.wording import about_limits
 
 _SMALLEST_SEEN = 4  # screen pixels; the view zooms in on a chosen object that is smaller
 _COMFORTABLE = 30
@@ -33,6 +38,7 @@ _COMFORTABLE = 30
 
 class ObjectsPanel(QWidget):
     needed = Signal(bool)  # whether the project counts objects
+    kinds_wanted = Signal()
 
     def __init__(
         self, workspace: Workspace, results: Results, measurements: Measurements, canvas: Canvas, exporting: Exporting
@@ -60,10 +66,11 @@ class ObjectsPanel(QWidget):
         self.deep.setToolTip("Classify every plane, and join objects through the stack")
         self.deep.clicked.connect(editor.set_deep)
         self.count = button("Count all", "Classify the whole image, to find its objects", results.count_exactly)
+        self.kinds = button("Kinds…", "Sort the objects into kinds, from a few that you click", self.kinds_wanted.emit)
         self.export = self._export_button()
         self._figures = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
         choices, tools = QWidget(), row(self.select, self.cut, self.merge, self.delete, self.summary, None)
-        others = row(self.count, self.deep, self.outlines, None, self.export)
+        others = row(self.count, self.deep, self.outlines, None, self.kinds, self.export)
         choices.setLayout(column(self.controls, self.note, None, tools, others, margin=0))
         for place, (part, share) in enumerate(((choices, 0), (self.table, 3), (self.histogram, 1))):
             self._figures.addWidget(part)
@@ -108,33 +115,50 @@ class ObjectsPanel(QWidget):
     def _export_button(self) -> QToolButton:
         commands: dict[str, Callable[[], object]] = {
             "Table…": partial(self._with_objects, self._export_table),
+            "Counts, D10, D50 and D90…": partial(self.export_counts, "sizes"),
+            "Size histogram as a table…": partial(self.export_counts, "histogram"),
+            "Size histogram as a figure…": partial(self._with_objects, self._export_histogram),
             "Numbered map…": partial(self._with_objects, self._export_map),
+            "Map of the kinds…": partial(self._with_objects, self._export_kinds),
             "Outlines as GeoJSON…": partial(self._with_objects, self._export_outlines),
         }
         return menu_button("Export", "Write these objects to a file", commands)
+
+    def export_counts(self, name: str) -> None:
+        self._exporting.measurements(name, whole_stack=self.editor.deep)
 
     def _with_objects(self, export: Callable[[Objects], None]) -> None:
         if self.editor.objects is not None:
             export(self.editor.objects)
 
     def _export_table(self, objects: Objects) -> None:
-        from bayesbrush.io.export.objects import write_object_table
-
         if entry := self._workspace.entry:
             project, name = self._workspace.project, entry.path.name if objects.stack.deep else entry.name
             self._exporting.write("objects", (".csv",), lambda path: write_object_table(path, project, name, objects))
 
     def _export_map(self, objects: Objects) -> None:
-        from bayesbrush.io.export.objects import write_numbered_map
-
         def write(path: Path) -> None:
             write_numbered_map(path, [objects])
 
         self._exporting.write("objects", (".tif",), write)
 
-    def _export_outlines(self, objects: Objects) -> None:
-        from bayesbrush.io.export.objects import write_outlines
+    def _export_kinds(self, objects: Objects) -> None:
+        project = self._workspace.project
 
+        def write(path: Path) -> None:
+            write_kind_map(path, project, [objects])
+
+        self._exporting.write("kinds", (".tif",), write)
+
+    def _export_histogram(self, objects: Objects) -> None:
+        project = self._workspace.project
+
+        def write(path: Path) -> None:
+            save(Page(sizes.size_figure(project, Population.of("", objects, np.zeros(256))), sizes.SIZE), path)
+
+        self._exporting.write("sizes", tuple(f".{kind}" for kind in KINDS), write)
+
+    def _export_outlines(self, objects: Objects) -> None:
         project = self._workspace.project
         self._exporting.write("objects", (".geojson",), lambda path: write_outlines(path, project, objects))
 
@@ -162,6 +186,9 @@ class ObjectsPanel(QWidget):
         self.merge.setEnabled(chosen > 1)
         self.delete.setEnabled(chosen > 0)
         self.export.setEnabled(editor.current)
+        self.kinds.setEnabled(is_counting)
+        for action in self.export.menu().actions():
+            action.setVisible("kinds" not in action.text() or bool(self._workspace.project.kinds))
         self.deep.setVisible(editor.depth_axis is not None)
         self.deep.setEnabled(is_counting and results.fitted is not None)
         self.deep.setChecked(editor.deep)
@@ -188,4 +215,5 @@ class ObjectsPanel(QWidget):
         if waiting and not self.editor.deep:
             return "Objects need the whole map: press Count all."
         objects = self.editor.objects
-        return self._measurements.problem or " ".join(objects.notes if objects is not None else ())
+        sentences = () if objects is None else (about_limits(self._workspace.project, objects), *objects.notes)
+        return self._measurements.problem or " ".join(sentences).strip()

@@ -1,5 +1,6 @@
 """A row of figures for each region. Only the rows in view are worked out, so thousands cost nothing."""
 
+import math
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
@@ -8,6 +9,7 @@ from bayesbrush.data.calibration import pixel_area
 from bayesbrush.data.ids import CLASS_IDS
 from bayesbrush.measure.areas import areas
 from bayesbrush.project.document import Category
+from bayesbrush.project.kinds import outcomes
 from bayesbrush.project.regions import Region
 from bayesbrush_app.gui.state.regions import Regions
 from bayesbrush_app.gui.state.workspace import Workspace
@@ -72,8 +74,7 @@ class RegionTable(QAbstractTableModel):
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         flags = super().flags(index)
-        is_name = index.column() == 0 and index.row() < len(self._regions.drawn)
-        return flags | Qt.ItemFlag.ItemIsEditable if is_name else flags
+        return flags if index.column() else flags | Qt.ItemFlag.ItemIsEditable
 
     def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
         region, name = self.rows[index.row()], " ".join(str(value).split())
@@ -113,6 +114,8 @@ class RegionTable(QAbstractTableModel):
                 (f"{each.name} objects", f"{each.name}: Objects whose centre is in the region", None)
                 for each in counted
             ),
+            *((name, f"The ratio {name}", None) for name in map(project.ratio_name, project.ratios)),
+            *([("Kind", "That of its largest object", None)] if project.kinds else []),
         ]
 
     def _row(self, region: Region) -> list[str]:
@@ -132,4 +135,10 @@ class RegionTable(QAbstractTableModel):
                 figures.append(f"{survey.objects.region_counts[place, class_id]:,}")
             else:
                 figures.append(UNKNOWN)
+        ratios = {ratio: values[place] for ratio, values in zip(survey.project.ratios, survey.ratios, strict=True)}
+        known = {ratio: float(value) for ratio, value in ratios.items() if not math.isnan(value)}
+        figures += [number(known.get(ratio)) for ratio in project.ratios]
+        if project.kinds:
+            kind = outcomes(project).get(survey.kind_in_region(place))
+            figures.append(kind.name if kind else UNKNOWN)
         return [region.name, number(sum(amounts[action.id] for action in actions) * each), *figures]

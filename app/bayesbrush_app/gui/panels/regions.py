@@ -7,6 +7,7 @@ from PySide6.QtCore import QItemSelection, QSignalBlocker, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QHeaderView, QSpinBox, QTableView, QToolButton, QWidget
 
+from bayesbrush.measure.survey import pieces_left_out
 from bayesbrush.project.regions import MapRegions
 from bayesbrush_app.gui.canvas.canvas import Canvas
 from bayesbrush_app.gui.canvas.region_layer import RegionLayer
@@ -14,6 +15,7 @@ from bayesbrush_app.gui.canvas.region_tools import BoxTool, EditTool, PolygonToo
 from bayesbrush_app.gui.canvas.tool import Tool
 from bayesbrush_app.gui.commands.exporting import Exporting
 from bayesbrush_app.gui.commands.region_files import RegionFiles
+from bayesbrush_app.gui.panels.ratios import ratio_button
 from bayesbrush_app.gui.panels.region_table import RegionTable
 from bayesbrush_app.gui.state.regions import Regions
 from bayesbrush_app.gui.state.results import Results
@@ -69,9 +71,13 @@ class RegionsPanel(QWidget):
         self.export = menu_button(
             "Export",
             "The figures as CSV, or the outlines as GeoJSON, an ImageJ ROI set or a GIS file",
-            {"Table…": exporting.region_table, "Outlines…": self.files.ask_export},
+            {
+                "Table…": exporting.region_table,
+                "A row for each region…": partial(exporting.measurements, "pieces"),
+                "Outlines…": self.files.ask_export,
+            },
         )
-        self._export_table = self.export.menu().actions()[0]
+        self._export_table, self._export_rows, _ = self.export.menu().actions()
         self.from_map = QCheckBox("From the map")
         self.from_map.setToolTip("Each connected piece that is not background is a region")
         self.from_map.clicked.connect(self._set_rule)
@@ -80,6 +86,8 @@ class RegionsPanel(QWidget):
         self.least.setToolTip("Smaller pieces are specks, and no regions. With 0, the largest piece sets the limit")
         self.least.setAccessibleName("The smallest region from the map")
         self.least.valueChanged.connect(self._set_rule)
+        self.holding = Choice("A class that a piece must hold, as a cell must hold a nucleus", self._set_rule)
+        self.ratios = ratio_button(self, workspace)
         self.figures = Choice(
             "What the table gives of each class", self._choose, {"shares": "Shares", "areas": "Areas"}
         )
@@ -87,8 +95,10 @@ class RegionsPanel(QWidget):
         self.model.refused.connect(self.problem.say)
         self.table = self._make_table()
         drawing = row(*self.tools.values(), self.delete, self.excluded, None, self.import_, self.export)
-        rule, choices = row(self.from_map, self.least, None, self.figures), QWidget()
-        choices.setLayout(column(drawing, rule, self.problem, self.note, None, margin=0))
+        rule, choices = row(self.from_map, self.least, self.holding, None), QWidget()
+        choices.setLayout(
+            column(drawing, rule, row(self.ratios, None, self.figures), self.problem, self.note, None, margin=0)
+        )
         self.setLayout(column(row(choices, self.table)))
         regions.changed.connect(self._refresh)
         canvas.tool_changed.connect(self._show_tool)
@@ -137,13 +147,21 @@ class RegionsPanel(QWidget):
         self.table.viewport().update()
         for control in (*self.tools.values(), self.import_):
             control.setEnabled(self._workspace.image is not None)
-        self.delete.setEnabled(editable is not None)
+        self.delete.setEnabled(selected is not None)
         self.excluded.setEnabled(editable is not None)
         self.excluded.setChecked(bool(editable and editable.excluded))
         self.export.setEnabled(bool(self.model.rows))
         self._export_table.setEnabled(self._results.fitted is not None)
+        self._export_rows.setEnabled(self._results.fitted is not None and bool(rule or project.ratios))
         self.from_map.setChecked(rule is not None)
         self.least.setVisible(rule is not None)
+        self.holding.setVisible(rule is not None)
+        held = rule.holding if rule else ()
+        choices = [(), *((each.id,) for each in project.classes if not each.background), held]
+        self.holding.offer(
+            {_key(ids): f"Holding {' and '.join(project.names(ids))}" if ids else "Any piece" for ids in choices},
+            _key(held),
+        )
         if not self.least.hasFocus():
             with QSignalBlocker(self.least):
                 self.least.setValue((rule and rule.least_pixels) or 0)
@@ -155,6 +173,8 @@ class RegionsPanel(QWidget):
     def _advice(self) -> str:
         if not self.model.rows and not self._workspace.project.map_regions:
             return "Draw or import outlines to measure inside, or take them from the map. They never change the model."
+        if (survey := self._regions.measurements.survey) and (left_out := pieces_left_out([survey])):
+            return f"Measured in these regions, and {left_out}."
         if not self._results.can_map:
             return "Figures appear once there is a map."
         if self._results.class_map is None and not self._results.counting and self._results.current:
@@ -184,9 +204,14 @@ class RegionsPanel(QWidget):
         if region := self._regions.editable:
             self._regions.exchange(region, replace(region, excluded=excluded), "change of a region")
 
-    def _set_rule(self) -> None:
-        self._regions.set_rule(MapRegions(self.least.value() or None) if self.from_map.isChecked() else None)
+    def _set_rule(self, _: object = None) -> None:
+        holding = tuple(map(int, self.holding.value.split()))
+        self._regions.set_rule(MapRegions(self.least.value() or None, holding) if self.from_map.isChecked() else None)
 
     def _choose(self, figures: str) -> None:
         self.model.shares = figures == "shares"
         self.model.refresh()
+
+
+def _key(class_ids: tuple[int, ...]) -> str:
+    return " ".join(map(str, class_ids))

@@ -5,8 +5,8 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush.evaluation.projection import Projection, project_model
 from bayesbrush_app.gui.canvas.canvas import Canvas
-from bayesbrush_app.gui.plots.plot import View
 from bayesbrush_app.gui.plots.start import Start
+from bayesbrush_app.gui.plots.view import View
 from bayesbrush_app.gui.state.results import Fitted, Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.worker import publish

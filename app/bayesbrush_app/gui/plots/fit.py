@@ -13,7 +13,7 @@ from bayesbrush.model.densities.components import Mixtures
 from bayesbrush.model.model import Model
 from bayesbrush.model.textbook import em_fits
 from bayesbrush.project.document import Project
-from bayesbrush_app.gui.plots.plot import View
+from bayesbrush_app.gui.plots.view import View
 from bayesbrush_app.gui.state.results import Fitted, Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace

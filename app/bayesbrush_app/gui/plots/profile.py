@@ -7,7 +7,7 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush.data.axes import axis_name
 from bayesbrush.measure.profiles import counts_along
-from bayesbrush_app.gui.plots.plot import View
+from bayesbrush_app.gui.plots.view import View
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.results import Fitted, Results
 from bayesbrush_app.gui.state.tasks import Tasks

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QCheckBox
 
 from bayesbrush.data.image import Image
 from bayesbrush.evaluation.replay import Replay
-from bayesbrush_app.gui.plots.plot import View
+from bayesbrush_app.gui.plots.view import View
 from bayesbrush_app.gui.state.results import Fitted, Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace

@@ -7,7 +7,7 @@ import numpy as np
 from bayesbrush.evaluation.forecast import Forecast
 from bayesbrush.evaluation.tradeoff import reject_curve
 from bayesbrush.model.decision.loss import with_reject_cost
-from bayesbrush_app.gui.plots.plot import View
+from bayesbrush_app.gui.plots.view import View
 from bayesbrush_app.gui.state.results import Fitted, Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace

@@ -21,6 +21,7 @@ from bayesbrush_app.gui.panels.check import CheckPanel
 from bayesbrush_app.gui.panels.classes import ClassesPanel
 from bayesbrush_app.gui.panels.confusion import ConfusionPanel
 from bayesbrush_app.gui.panels.images import ImagesPanel
+from bayesbrush_app.gui.panels.kinds import KindsPanel
 from bayesbrush_app.gui.panels.loss import LossPanel
 from bayesbrush_app.gui.panels.model import ModelPanel
 from bayesbrush_app.gui.panels.objects import ObjectsPanel
@@ -36,7 +37,9 @@ from bayesbrush_app.gui.shell.panes import Panes
 from bayesbrush_app.gui.shell.toolbar import ToolBar
 from bayesbrush_app.gui.shell.welcome import Welcome
 from bayesbrush_app.gui.stack.stage import Stage
+from bayesbrush_app.gui.state.change import ChangeState
 from bayesbrush_app.gui.state.checking import Checking
+from bayesbrush_app.gui.state.kinds import KindLabelling
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.regions import Regions
 from bayesbrush_app.gui.state.results import Results
@@ -44,6 +47,7 @@ from bayesbrush_app.gui.state.study import StudyState
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.study.bar import StudyBar
+from bayesbrush_app.gui.study.change import ChangePanel
 from bayesbrush_app.gui.study.running import Running
 from bayesbrush_app.gui.study.sheet import Sheet
 from bayesbrush_app.gui.widgets import dialogs
@@ -64,9 +68,10 @@ class Workbench(QMainWindow):
         self.safety = Safety(self, workspace)
         self.files = Files(self, workspace, tasks, self.safety)
         self.study = study = StudyState(workspace, tasks)
-        self.checking = Checking(workspace, study, self.measurements, tasks)
+        self.change = change = ChangeState(workspace, tasks)
+        self.checking = Checking(workspace, study, change, self.measurements, tasks)
         self.importing = Importing(self, workspace, tasks)
-        self.exporting = Exporting(self, workspace, results, self.measurements, study, tasks)
+        self.exporting = Exporting(self, workspace, results, self.measurements, study, change, tasks)
         self.suggestions = Suggestions(workspace, canvas, tasks)
         self.readout = Readout(workspace, results, canvas)
         self.calibrating, self.scale_bar = Calibrating(workspace, canvas), ScaleBar(workspace, canvas)
@@ -78,13 +83,21 @@ class Workbench(QMainWindow):
         self.regions = RegionsPanel(
             workspace, results, Regions(workspace, self.measurements), canvas, tasks, self.exporting
         )
-        self.panes.drawer.setTabVisible(self.panes.drawer.addTab(self.regions, "Regions"), False)
-        self.regions.needed.connect(partial(self._offer_panel, self.regions))
         self.objects = ObjectsPanel(workspace, results, self.measurements, canvas, self.exporting)
-        self.panes.drawer.setTabVisible(self.panes.drawer.addTab(self.objects, "Objects"), False)
-        self.objects.needed.connect(partial(self._offer_panel, self.objects))
-        self.running, self.study_bar = Running(self, workspace, study), StudyBar(workspace, study)
-        self.sheet = Sheet(workspace, study, self.exporting)
+        self.labelling = KindLabelling(workspace, self.objects.editor)
+        self.kinds = KindsPanel(workspace, self.labelling, canvas, tasks, self.exporting)
+        self.change_panel = ChangePanel(workspace, change, tasks)
+        offered: dict[str, RegionsPanel | ObjectsPanel | KindsPanel | ChangePanel] = {
+            "Regions": self.regions,
+            "Objects": self.objects,
+            "Kinds": self.kinds,
+            "Change": self.change_panel,
+        }
+        for title, panel in offered.items():
+            self.panes.drawer.setTabVisible(self.panes.drawer.addTab(panel, title), False)
+            panel.needed.connect(partial(self._offer_panel, panel))
+        self.running, self.study_bar = Running(self, workspace, study, change, tasks), StudyBar(workspace, study)
+        self.sheet = Sheet(workspace, study, tasks, self.exporting)
         self.on_sheet = False
 
         self._pages, central = QStackedWidget(), QWidget()
@@ -105,6 +118,9 @@ class Workbench(QMainWindow):
         self.areas.check_wanted.connect(self.show_check)
         self.areas.regions_wanted.connect(partial(self.show_panel, self.regions))
         self.areas.objects_wanted.connect(partial(self.show_panel, self.objects))
+        self.objects.kinds_wanted.connect(partial(self.show_panel, self.kinds))
+        change.finished.connect(partial(self.show_panel, self.change_panel))
+        self.change_panel.check_wanted.connect(self.check_change)
         self.sheet.check_wanted.connect(self.check_study)
         self.study_bar.sheet_wanted.connect(self.show_sheet)
         self.study_bar.run_wanted.connect(self.running.ask_run)
@@ -145,6 +161,9 @@ class Workbench(QMainWindow):
         class_ids = self.workspace.project.class_ids
         if self.check.questions.asking:
             self.check.questions.answer(digit)
+        elif self.kinds.is_labelling:
+            for kind in self.workspace.project.kinds[digit - 1 : digit]:
+                self.labelling.choose(kind.id)
         elif 1 <= digit <= len(class_ids):
             self.workspace.choose_class(class_ids[digit - 1])
 
@@ -163,9 +182,13 @@ class Workbench(QMainWindow):
         self._refresh()
         self.turned.emit()
 
-    def check_study(self) -> None:
+    def check_study(self, by: str = "") -> None:
         self.show_check()
-        self.check.check_study()
+        self.check.check_study(by)
+
+    def check_change(self) -> None:
+        self.show_check()
+        self.check.check_change()
 
     def show_check(self) -> None:
         self.show_sheet(False)

@@ -10,19 +10,29 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.batch.change import (
+    CHECKED_CHANGE,
+    change_signature,
+    checked_change,
+    draw_change_points,
+    write_checked_change,
+)
 from bayesbrush.batch.checking import checked_rows, draw_study_points, write_checked_table
+from bayesbrush.batch.points import with_check
+from bayesbrush.batch.study import group_key
 from bayesbrush.batch.tables import CHECKED
 from bayesbrush.data.reading import Reading
 from bayesbrush.evaluation.map_check import CheckEstimate, estimate, regions_signature
 from bayesbrush.io.tables.points import read_answers
 from bayesbrush.project.document import UNANSWERED, MapCheck, Place, ProjectImage
+from bayesbrush_app.gui.state.change import ChangeState
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.study import StudyState
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.wording import check_caution
 
-Scope = Literal["image", "stack", "study"]
+Scope = Literal["image", "stack", "study", "change"]
 
 
 class CheckResult(NamedTuple):
@@ -32,30 +42,34 @@ class CheckResult(NamedTuple):
 
 
 class Checking(QObject):
-    """Each image has a check of its own. The project has one more, of a stack or of a study."""
+    """Each image has a check of its own. The project has one of a stack or of a study, and one of a change."""
 
     changed = Signal()
     estimated = Signal()
 
-    def __init__(self, workspace: Workspace, study: StudyState, measurements: Measurements, tasks: Tasks) -> None:
+    def __init__(
+        self, workspace: Workspace, study: StudyState, change: ChangeState, measurements: Measurements, tasks: Tasks
+    ) -> None:
         super().__init__(workspace)
         self._estimating = workspace.workers.lane()
         self._outcome: CheckResult | None = None
         self.changed.connect(self._estimate)
         measurements.stack_toggled.connect(lambda wanted: self.choose("stack" if wanted else "image"))
         self._workspace, self._study, self._tasks = workspace, study, tasks
+        self._change = change
         self._opening = workspace.workers.lane()
         self._chosen: Scope | None = None
         self._opened: dict[tuple[Path, Reading], ProjectImage] = {}
         workspace.replaced.connect(self._forget)
         workspace.changed.connect(self.changed)
         study.changed.connect(self.changed)
+        change.changed.connect(self.changed)
 
     @property
     def scopes(self) -> list[Scope]:
         """Those that have points, or could have."""
-        wider: list[Scope] = ["stack", "study"]
-        return ["image", *(scope for scope in wider if scope == self._saved_scope or self._has_maps(scope))]
+        wider: list[Scope] = ["stack", "study", "change"]
+        return ["image", *(scope for scope in wider if self._check_of(scope) or self._has_maps(scope))]
 
     @property
     def scope(self) -> Scope:
@@ -80,7 +94,7 @@ class Checking(QObject):
 
     def _estimate(self) -> None:
         project, entry, check = self._workspace.project, self._workspace.entry, self.check
-        if check is None:
+        if check is None or check.of_change:  # the panel of the change has its figures
             self._estimating.cancel()
             if self._outcome:
                 self._adopt(None)
@@ -112,13 +126,26 @@ class Checking(QObject):
 
     @property
     def replaced_by_drawing(self) -> MapCheck | None:
-        return self.check if self.scope == "image" else self._workspace.project.study_check
+        return self.check if self.scope in ("image", "change") else self._workspace.project.study_check
+
+    def is_within(self, by: str) -> bool:
+        """Whether the study's points were drawn over its present maps, within the groups of this column."""
+        check, findings = self._check_of("study"), self._study.findings
+        if check is None or findings is None or check.run_signature != findings.study.signature:
+            return False
+        return set(check.group_keys) == set(map(group_key, findings.study.groups(by).values()))
+
+    @property
+    def is_of_this_change(self) -> bool:
+        check, change = self._check_of("change"), self._change.found
+        return bool(check and change and check.run_signature == change_signature(change))
 
     def choose(self, scope: Scope) -> None:
         self._chosen = scope
         self.changed.emit()
 
-    def draw(self, per_stratum: int, then: Callable[[], object]) -> None:
+    def draw(self, per_stratum: int, then: Callable[[], object], by: str = "") -> None:
+        """`by` is a column of the study's design, whose groups each get points of their own."""
         workspace, scope, findings = self._workspace, self.scope, self._study.findings
         analysis, entry, image, history = workspace.analysis, workspace.entry, workspace.image, workspace.history
 
@@ -130,7 +157,12 @@ class Checking(QObject):
                 then()
 
         if scope == "study" and findings:
-            self._tasks.run("Drawing points", partial(draw_study_points, analysis, findings.study, per_stratum), done)
+            self._tasks.run(
+                "Drawing points", partial(draw_study_points, analysis, findings.study, per_stratum, by), done
+            )
+        elif scope == "change" and (change := self._change.found):
+            work = partial(draw_change_points, analysis, self._change.folder, change, per_stratum)
+            self._tasks.run("Drawing points", work, done)
         elif entry:
             self._tasks.run("Drawing points", partial(analysis.draw_points, entry, per_stratum, scope == "stack"), done)
 
@@ -154,20 +186,24 @@ class Checking(QObject):
     def write_beside_results(self) -> None:
         """If the points are those of the run that is open, and enough are answered."""
         project, check, findings = self._workspace.project, self.check, self._study.findings
-        if self.scope != "study" or check is None or findings is None:
+        scope, change, place = self.scope, self._change.found, self._change.folder
+        if scope not in ("study", "change") or check is None:
             return
 
         def work() -> list[str]:
-            if checked_rows(project, findings.study) is None:
-                return []
-            folder = findings.study.folder
-            return [f"Saved {CHECKED} in {folder.name}.", *write_checked_table(folder, project)]
+            if scope == "change" and change and checked_change(project, change):
+                return [f"Saved {CHECKED_CHANGE} in {place.name}.", *write_checked_change(place, project)[2]]
+            if scope == "study" and findings and checked_rows(project, findings.study):
+                folder = findings.study.folder
+                return [f"Saved {CHECKED} in {folder.name}.", *write_checked_table(folder, project)]
+            return []
 
         def done(sentences: list[str]) -> None:
             if sentences:
                 self._workspace.said.emit(" ".join(sentences))
+                self._study.reload()
 
-        self._tasks.run(f"Writing {CHECKED}", work, done)
+        self._tasks.run("Writing the corrected areas", work, done)
 
     def locate(self, place: Place, done: Callable[[ProjectImage], object], failed: Callable[[str], None]) -> None:
         """Find the entry that shows a place, opening its file if need be. It does not join the project."""
@@ -204,11 +240,14 @@ class Checking(QObject):
     def _check_of(self, scope: Scope) -> MapCheck | None:
         if scope == "image":
             return self._workspace.entry.check if self._workspace.entry else None
+        if scope == "change":
+            return self._workspace.project.change_check
         return self._workspace.project.study_check if scope == self._saved_scope else None
 
     def _has_maps(self, scope: Scope) -> bool:
         image = self._workspace.image
-        return bool({"image": image, "stack": image and image.stack, "study": self._study.findings}[scope])
+        wider = {"stack": image and image.stack, "study": self._study.findings, "change": self._change.found}
+        return bool(wider.get(scope, image))
 
     def _forget(self) -> None:
         self._chosen, self._opened = None, {}
@@ -217,4 +256,4 @@ class Checking(QObject):
         if self.scope == "image":
             self._workspace.change_image(name, check=check)
         else:
-            self._workspace.edit(name, lambda project: replace(project, study_check=check))
+            self._workspace.edit(name, lambda project: with_check(project, check))

@@ -6,8 +6,10 @@ from dataclasses import replace
 from PySide6.QtCore import QObject, Signal
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.measure.objects.kinds import sort_objects
 from bayesbrush.measure.survey import Survey, Volume, survey, with_objects
 from bayesbrush.predict.class_map import ClassMap
+from bayesbrush.project.document import Project
 from bayesbrush.project.marks import Marks
 from bayesbrush_app.gui.state.results import Results
 from bayesbrush_app.gui.state.tasks import Tasks
@@ -74,7 +76,8 @@ class Measurements(QObject):
     def _choices(self) -> object:
         project, entry = self._workspace.project, self._workspace.entry
         marks = Marks.of(project, entry) if entry else None
-        return project.classes, project.added_actions, project.objects, project.map_regions, project.area_unit, marks
+        measuring = project.objects_for(), project.map_regions, project.ratios, project.area_unit
+        return project.classes, project.added_actions, measuring, marks, sorting_choices(project)
 
     def _stack_key(self) -> object:
         entry = self._workspace.entry
@@ -83,8 +86,9 @@ class Measurements(QObject):
 
     def _refresh(self) -> None:
         project, entry, image = self._workspace.project, self._workspace.entry, self._workspace.image
-        class_map, earlier = self._results.class_map, self.survey
-        if (key := (class_map, image, self._choices())) == self._key:
+        class_map, earlier, analysis = self._results.class_map, self.survey, self._workspace.analysis
+        is_current = self._results.current
+        if (key := (class_map, image, self._choices(), bool(project.kinds) and self._results.current)) == self._key:
             return
         self._key, self.problem = key, ""
         if class_map is None or entry is None or image is None or (earlier and earlier.class_map is not class_map):
@@ -102,7 +106,16 @@ class Measurements(QObject):
                     found = survey(replace(project, map_regions=None), image, marks, class_map, earlier)
                 if project.objects.class_ids and found.segmentation is None:
                     publish(self._arrived, found)  # the areas need not wait for the objects
-                return with_objects(found)
+                is_new = earlier is None or earlier.class_map is not class_map
+                found = with_objects(replace(found, project=replace(found.project, kinds=())))
+                if not project.kinds or found.objects is None:
+                    return replace(found, project=replace(found.project, kinds=project.kinds))
+                if is_new:
+                    publish(self._arrived, found)  # nor the objects for the examples of other images
+                taught = analysis.with_examples(at_hand=[found.objects]) if is_current else analysis.with_known_examples
+                return replace(
+                    found, project=taught.project, objects=sort_objects(found.objects, taught.project, marks)
+                )
 
             self._lane.submit(work, self._arrived, self._refused)
         self.changed.emit()
@@ -114,3 +127,9 @@ class Measurements(QObject):
     def _refused(self, problem: str) -> None:
         self.problem = problem
         self.changed.emit()
+
+
+def sorting_choices(project: Project) -> object:
+    """What the user has said that decides the kinds of objects, beside the model."""
+    labelled = [(Marks.of(project, entry), entry.touch_ups) for entry in project.images if entry.kind_labels]
+    return project.kinds, project.kind_loss, project.thresholds, labelled

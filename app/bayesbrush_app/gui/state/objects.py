@@ -8,7 +8,9 @@ from PySide6.QtCore import QObject, Signal
 
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.threads import checkpoint
+from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.image import Image
+from bayesbrush.measure.objects.kinds import sort_objects
 from bayesbrush.measure.objects.table import Objects
 from bayesbrush.measure.regions import PlacedRegions
 from bayesbrush.measure.survey import Volume
@@ -17,7 +19,7 @@ from bayesbrush.project.document import Project, ProjectImage
 from bayesbrush.project.marks import Marks
 from bayesbrush.project.objects import ObjectEdit, Position
 from bayesbrush.project.shapes import Point
-from bayesbrush_app.gui.state.measurements import Measurements
+from bayesbrush_app.gui.state.measurements import Measurements, sorting_choices
 from bayesbrush_app.gui.state.workspace import Workspace
 
 MOST_EDITED_AT_ONCE = 5000
@@ -37,6 +39,7 @@ class ObjectEditor(QObject):
         self.objects: Objects | None = None  # those of the last map stay, so that they do not blink at every stroke
         self.selection: Array = _NOTHING  # ascending object numbers
         self._in_depth: Objects | None = None
+        self._taught_in_depth: Project | None = None
         self._maps_key: object = None  # what the maps of `_in_depth` depend on
         self._choices_key: object = None
         workspace.changed.connect(self._refresh)
@@ -44,13 +47,20 @@ class ObjectEditor(QObject):
 
     @property
     def depth_axis(self) -> str | None:
-        axes = self._workspace.image.metadata.plane_axes if self._workspace.image else {}
-        return next((axis for axis in ("Z", "P") if axis in axes), None)
+        return depth_axis(self._workspace.image.metadata.plane_axes) if self._workspace.image else None
 
     @property
     def deep(self) -> bool:
         """Whether the objects are those of the whole stack, and not of the plane in view."""
         return self._in_depth is not None
+
+    @property
+    def taught(self) -> Project | None:
+        """The project with the examples by which `objects` were sorted into kinds."""
+        survey = self._measurements.survey
+        if self.deep:
+            return self._taught_in_depth
+        return survey.project if survey and survey.project.kinds and survey.objects is not None else None
 
     @property
     def plane(self) -> int:
@@ -177,23 +187,26 @@ class ObjectEditor(QObject):
         return is_flat and bool(self._workspace.project.sampled_ids) and not self._measurements.problem
 
     def _recount(self, objects: Objects) -> None:
-        project, keeper = self._workspace.project, self._keeper()
-        if keeper is None or (key := (project.objects, marks := Marks.of(project, keeper))) == self._choices_key:
+        analysis, project, keeper = self._workspace.analysis, self._workspace.project, self._keeper()
+        if keeper is None:
+            return
+        marks = Marks.of(project, keeper)
+        if (key := (project.objects, marks, sorting_choices(project))) == self._choices_key:
             return
         self._choices_key = key
 
-        def work() -> Objects:
+        def work() -> tuple[Objects, Project]:
             regions = PlacedRegions.of(marks.regions, objects.stack.bounds.box)
-            return objects.redone(
-                project.objects_for(objects.stack.pixel_size, objects.stack.deep), marks.edits_on(keeper.plane), regions
-            )
+            found = objects.redone(project.objects_for(objects.stack.deep), marks.edits_on(keeper.plane), regions)
+            taught = analysis.with_examples(deep=True, at_hand=[found]).project
+            return sort_objects(found, taught, marks), taught
 
-        def done(found: Objects | None) -> None:
-            self._in_depth = found
+        def done(found: tuple[Objects | None, Project | None]) -> None:
+            self._in_depth, self._taught_in_depth = found
             self._refresh()
 
         def failed(problem: str) -> None:
-            done(None)
+            done((None, None))
             self._workspace.said.emit(problem)
 
         self._recounting.submit(work, done, failed)

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.measure.measured_regions import MeasuredRegions
 from bayesbrush.project import edits
+from bayesbrush.project.objects import PieceEdit
 from bayesbrush.project.regions import MapRegions, Region, with_unique_names
+from bayesbrush.project.runs import Runs
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.workspace import Workspace
 
@@ -21,6 +24,7 @@ class Regions(QObject):
         self._workspace, self.measurements, self._tracing = workspace, measurements, workspace.workers.lane()
         self.pieces: list[Region] = []  # from the last map, so that they do not blink at every stroke
         self._traced: MeasuredRegions | None = None
+        self._piece_runs: list[Runs] = []  # the pixels of each of `pieces`
         self._selected_name: str | None = None
         self._image = workspace.image
         workspace.changed.connect(self._refresh)
@@ -57,6 +61,9 @@ class Regions(QObject):
         if any(other.name == name for other in self.listed if other is not region):
             return f"The name “{name}” is already in use."
         try:
+            if region not in self.drawn:
+                self._selected_name = name
+                return self._edit_piece("renaming of a piece", region, name)
             return self.exchange(region, replace(region, name=name), "renaming of a region")
         except BayesBrushError as error:
             return str(error)
@@ -69,6 +76,13 @@ class Regions(QObject):
     def delete_selected(self) -> None:
         if doomed := self.editable:
             self._set("deletion of a region", tuple(region for region in self.drawn if region is not doomed))
+        elif piece := self.selected:
+            self._edit_piece("deletion of a piece", piece, None)
+
+    def _edit_piece(self, what: str, piece: Region, name: str | None) -> str:
+        entry, runs = self._workspace.entry, self._piece_runs[self.pieces.index(piece)]
+        edit = PieceEdit(*runs.anchor, name, runs.pixels)
+        return self._workspace.edit(what, lambda project: edits.edit_piece(project, entry, edit)) if entry else ""
 
     def set_rule(self, rule: MapRegions | None) -> None:
         self._workspace.edit("change of regions", lambda project: replace(project, map_regions=rule))
@@ -84,9 +98,9 @@ class Regions(QObject):
             self._image, self.pieces, self._traced = image, [], None
         if project.map_regions and survey and survey.image is image and survey.regions is not self._traced:
             self._traced = survey.regions
-            self._tracing.submit(survey.regions.pieces, self._adopt)
+            self._tracing.submit(survey.regions.pieces, partial(self._adopt, survey.regions))
         self.changed.emit()
 
-    def _adopt(self, pieces: list[Region]) -> None:
-        self.pieces = pieces
+    def _adopt(self, measured: MeasuredRegions, pieces: list[Region]) -> None:
+        self.pieces, self._piece_runs = pieces, measured.placed.runs[measured.placed.drawn :]
         self.changed.emit()

@@ -13,8 +13,9 @@ from bayesbrush.analysis import Analysis
 from bayesbrush.batch.options import Options
 from bayesbrush.batch.run import Summary, run_batch, would_change
 from bayesbrush.batch.study import Row, Study
-from bayesbrush.batch.tables import summary_table
+from bayesbrush.batch.tables import set_design, summary_table
 from bayesbrush.evaluation.map_check import as_run
+from bayesbrush.io.tables.design import Design
 from bayesbrush.project.document import Project, ProjectImage
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.worker import Priority
@@ -56,6 +57,8 @@ class StudyState(QObject):
         self._shared_from: object = None  # the source of the image whose regions that run gave to all
         self._judging = workspace.workers.lane(priority=Priority.BACKGROUND)
         self._reopening = workspace.workers.lane(priority=Priority.BACKGROUND)
+        self._rewriting = workspace.workers.lane(queued=True)
+        self._design: Design | None = None  # the latest that was given, until the tables have it
         self._judged: Project | None = None
         workspace.replaced.connect(self._reopen)
         workspace.changed.connect(self._follow_project)
@@ -108,6 +111,39 @@ class StudyState(QObject):
             return _findings(analysis, study)
 
         self._load("Reading the results", work, then=lambda: setattr(self, "_request", None))
+
+    @property
+    def is_redesigning(self) -> bool:
+        return self._design is not None
+
+    def redesign(self, design: Design) -> None:
+        """Give the study other conditions. Of several that wait, only the last is written."""
+        self._design = design
+        self._reread(lambda folder: set_design(folder, design) if self._design is design else None, design)
+
+    def reload(self) -> None:
+        """After a check or a comparison was recorded beside the results."""
+        self._reread(Study.read, None)
+
+    def _reread(self, read: Callable[[Path], Study | None], design: Design | None) -> None:
+        analysis, before = self._workspace.analysis, self.findings
+        if before is None:
+            return
+
+        def work() -> Findings | None:
+            return _findings(analysis, study) if (study := read(before.study.folder)) else None
+
+        def done(findings: Findings | None) -> None:
+            self._design = None if self._design is design else self._design
+            if findings and self.findings and self.output == findings.study.folder:
+                self.findings = replace(findings, summary=self.findings.summary)
+            self.changed.emit()
+
+        def failed(problem: str) -> None:
+            done(None)
+            self._workspace.workers.refused.emit(problem)
+
+        self._rewriting.submit(work, done, failed)
 
     def judge(self) -> None:
         """Find out whether the run is current. Files can change unseen, so the window asks when it gets the focus."""
@@ -196,5 +232,5 @@ def options_of(request: Request, sharing: ProjectImage | None) -> Options:
 
 
 def _findings(analysis: Analysis, study: Study) -> Findings:
-    project = as_run(analysis.project, study.choices)
-    return Findings(study, project, list(summary_table(project, study, each_time=False)), ranked=study.ranked)
+    project = study.named if study.legend else as_run(analysis.project, study.choices)
+    return Findings(study, project, list(summary_table(project, study.rows, each_time=False)), ranked=study.ranked)

@@ -6,15 +6,21 @@ from pathlib import Path
 import msgspec
 from PySide6.QtWidgets import QWidget
 
+from bayesbrush.batch.change import read_change
+from bayesbrush_app.gui.state.change import ChangeState
 from bayesbrush_app.gui.state.study import Request, StudyState
+from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.study.run_dialog import RunForm
 from bayesbrush_app.gui.widgets import dialogs
 
 
 class Running:
-    def __init__(self, window: QWidget, workspace: Workspace, study: StudyState) -> None:
+    def __init__(
+        self, window: QWidget, workspace: Workspace, study: StudyState, change: ChangeState, tasks: Tasks
+    ) -> None:
         self._window, self._workspace, self._study = window, workspace, study
+        self._change, self._tasks = change, tasks
 
     def ask_run(self, dropped: Sequence[Path] = ()) -> None:
         if self._study.is_running:
@@ -24,7 +30,11 @@ class Running:
 
     def ask_results(self) -> None:
         if folder := dialogs.ask_folder(self._window, "A folder of results"):
-            self._study.open(folder)
+            self._tasks.run(
+                "Reading the results",
+                lambda: read_change(folder),
+                lambda change: self._change.show(folder, change, []) if change else self._study.open(folder),
+            )
 
     def _proposal(self, dropped: Sequence[Path]) -> Request:
         """The last request, or else the open image's folder, with the results in a folder inside it."""

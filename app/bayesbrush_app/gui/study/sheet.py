@@ -12,8 +12,11 @@ from bayesbrush.io.tables.grid import write_csv
 from bayesbrush.project.document import Project
 from bayesbrush_app.gui.commands.exporting import Exporting
 from bayesbrush_app.gui.state.study import Findings, StudyState
+from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.study.cards import Cards, card_view
+from bayesbrush_app.gui.study.comparing import ComparePage
+from bayesbrush_app.gui.study.groups import GroupsPage
 from bayesbrush_app.gui.study.table import SummaryTable
 from bayesbrush_app.gui.widgets.basic import Note, button, column, compact, row, swatch, tip
 
@@ -23,9 +26,9 @@ _WIDEST_COLUMN = 20  # in line heights
 
 class Sheet(QWidget):
     left = Signal()  # an image was opened for painting
-    check_wanted = Signal()
+    check_wanted = Signal(str)  # within the groups of this column, if one is named
 
-    def __init__(self, workspace: Workspace, study: StudyState, exporting: Exporting) -> None:
+    def __init__(self, workspace: Workspace, study: StudyState, tasks: Tasks, exporting: Exporting) -> None:
         super().__init__()
         self._study, self._exporting = study, exporting
         self.cards, self.summary = Cards(workspace.workers), SummaryTable(self)
@@ -41,16 +44,20 @@ class Sheet(QWidget):
         self.table.horizontalHeader().setMaximumSectionSize(_WIDEST_COLUMN * self.fontMetrics().height())
         self.table.setSortingEnabled(True)
         self.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+        self.groups, self.comparing = GroupsPage(study, tasks), ComparePage(workspace, study, tasks)
+        self.comparing.check_wanted.connect(self.check_wanted)
         self._tabs = QTabWidget()
         for page, title in (
             (self.thumbnails, "Least trustworthy first"),
             (self.table, "Table"),
+            (self.groups, "Groups"),
+            (self.comparing, "Compare"),
             (self._notes, "Notes"),
         ):
             self._tabs.addTab(page, title)
         self._tabs.setCornerWidget(self._legend)
         self.check = button("Check the study", "Answer random points, for each class's share with an interval")
-        self.check.clicked.connect(self.check_wanted)
+        self.check.clicked.connect(lambda: self.check_wanted.emit(""))
         self.export = button("Export the table…", "As it is sorted here", self._export)
         folder = button("Open the folder", "Show the maps and tables", self._open_folder)
         self.setLayout(
@@ -61,7 +68,7 @@ class Sheet(QWidget):
         self.thumbnails.clicked.connect(partial(self._visit, lambda place: self.cards.rows[place]))
         self.thumbnails.activated.connect(partial(self._visit, lambda place: self.cards.rows[place]))
         self.table.activated.connect(partial(self._visit, lambda place: self.summary.lines[place][0]))
-        study.finished.connect(self._refresh)
+        study.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         if (findings := self._study.findings) is None:
@@ -76,6 +83,7 @@ class Sheet(QWidget):
         self.failures.say(" ".join([*failures[:2], *(["The rest are under Notes."] if failures[2:] else [])]))
         self._notes.setPlainText("\n".join([*failures, *notes]))
         self._tabs.setTabVisible(self._tabs.indexOf(self._notes), bool(failures or notes))
+        self._tabs.setTabVisible(self._tabs.indexOf(self.comparing), bool(findings.study.conditions))
         self._show_legend(findings.project)
 
     def _show_legend(self, project: Project) -> None:

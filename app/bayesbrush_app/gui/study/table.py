@@ -45,7 +45,7 @@ class SummaryTable(QAbstractTableModel):
             return RIGHT
         if role != Role.DisplayRole:
             return None
-        if self.header[index.column()].endswith("_share"):
+        if self.header[index.column()].endswith(("_share", "_fraction")):
             return percent(value)
         return f"{value:,}" if isinstance(value, int) else number(value)
 
@@ -54,6 +54,9 @@ class SummaryTable(QAbstractTableModel):
         if 0 <= column < len(self.header):
             self.beginResetModel()
             known = [line for line in self.lines if line[1][column] is not None]
-            known.sort(key=lambda line: line[1][column], reverse=order == Qt.SortOrder.DescendingOrder)
+            known.sort(
+                key=lambda line: (isinstance(line[1][column], str), line[1][column]),
+                reverse=order == Qt.SortOrder.DescendingOrder,
+            )
             self.lines = known + [line for line in self.lines if line[1][column] is None]
             self.endResetModel()

@@ -51,7 +51,7 @@ class Export:
         self.rasters = [_raster(project, model, product, stack) for product in products]
         self._floats = [place for place, raster in enumerate(self.rasters) if raster.planes]
         self._maps = [place for place, raster in enumerate(self.rasters) if not raster.planes]
-        self.awaits_sieve = bool(project.objects.sieve and self._maps)
+        self.awaits_sieve = bool(project.sieve and self._maps)
 
     def rendered(self, predictor: Predictor) -> Iterator[Rendered]:
         """Every cell in reading order, computed on this machine's cores."""

@@ -1,25 +1,27 @@
 """Objects as files: their table, the numbered map, and their outlines. Each is streamed, as there may be millions."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from functools import partial
 from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush._util.boxes import CELL, Box
-from bayesbrush._util.threads import checkpoint, parallel_map, part_of_progress, with_progress
-from bayesbrush.io.export.rasters import Encoded, Raster
-from bayesbrush.io.files import atomic_write
-from bayesbrush.io.geo.georeference import write_sidecars
-from bayesbrush.io.labels.geojson import Feature, write_geojson
+from bayesbrush._util.boxes import Box
+from bayesbrush._util.threads import checkpoint, part_of_progress
+from bayesbrush.io.export.rasters import Raster, write_map
+from bayesbrush.io.export.render import kind_palette
 from bayesbrush.io.tables.grid import write_csv
+from bayesbrush.measure.objects.columns import Column
 from bayesbrush.measure.objects.outlines import outlines
 from bayesbrush.measure.objects.table import Objects
-from bayesbrush.project.document import Project
+from bayesbrush.project.document import Category, Project
+from bayesbrush.project.kinds import outcomes
+
+if TYPE_CHECKING:
+    from bayesbrush.io.labels.geojson import Feature
 
 _ROWS_AT_ONCE = 10_000
 
@@ -50,36 +52,37 @@ def write_numbered_map(path: Path, found: Sequence[Objects]) -> list[Path]:
 
     Returns the files written beside it for GIS programs.
     """
-    planes = [(objects, plane) for objects in found for plane in objects.stack.bounds.planes]
-    image = found[0].stack.images[0]
-    raster = Raster(path, numbered=max(map(len, found)), stack=len(planes) > 1)
-    raster.require_writable(image)
-    jobs = [(objects, plane, cell) for objects, plane in planes for cell in image.bounds.tiles(CELL)]
+    planes = [(each.stack.images[z], partial(each.read, plane=z)) for each in found for z in each.stack.bounds.planes]
+    return write_map(Raster(path, numbered=max(map(len, found)), stack=len(planes) > 1), planes)
 
-    def encode(job: tuple[Objects, int, Box]) -> Encoded:
-        objects, plane, cell = job
-        return raster.encode(objects.read(cell, plane))
 
-    with atomic_write(path) as file, closing(raster.collector(image)) as collector:
-        for encoded, (objects, plane, cell) in zip(
-            with_progress(parallel_map(encode, jobs), len(jobs)), jobs, strict=True
-        ):
-            collector.add(cell, encoded, objects.stack.images[plane].plane)
-        collector.write(file)
-    return write_sidecars(image.metadata, path)
+def write_kind_map(path: Path, project: Project, found: Sequence[Objects]) -> list[Path]:
+    """Likewise, with the id of each object's kind."""
+
+    def kinds_in(objects: Objects, plane: int, box: Box) -> Array:
+        return objects.column("kind", objects.read(box, plane))
+
+    planes = [(each.stack.images[z], partial(kinds_in, each, z)) for each in found for z in each.stack.bounds.planes]
+    colours, names = kind_palette(project), {kind.id: kind.name for kind in outcomes(project).values()}
+    return write_map(
+        Raster(path, palette=colours, band_names=["Kind"], class_names=names, stack=len(planes) > 1), planes
+    )
 
 
 def write_outlines(path: Path, project: Project, objects: Objects) -> None:
     """GeoJSON with a feature for each object, or in 3D for each of its sections."""
+    from bayesbrush.io.labels.geojson import write_geojson
+
     write_geojson(path, _features(project, objects), objects.stack.images[0].metadata.georeference)
 
 
-def _features(project: Project, objects: Objects) -> Iterator[Feature]:
+def _features(project: Project, objects: Objects) -> Iterator["Feature"]:
+    from bayesbrush.io.labels.geojson import Feature
+
     bounds, unit = objects.stack.bounds, objects.columns[objects.size_name].unit
     bottoms = objects.extents(np.arange(len(objects) + 1))[1][:, 1]
-    classes = {
-        entry.id: {"name": entry.name, "color": list(bytes.fromhex(entry.colour[1:]))} for entry in project.classes
-    }
+    classes = {entry.id: _classification(entry) for entry in project.classes}
+    kinds = {kind.name: _classification(kind) for kind in outcomes(project).values()}
     for plane in bounds.planes:
         position = objects.stack.images[plane].plane
         traced = outlines(partial(objects.read, plane=plane), bounds.box, bottoms)
@@ -91,17 +94,32 @@ def _features(project: Project, objects: Objects) -> Iterator[Feature]:
             rows = zip(*_plain_columns(objects, np.array(list(batch))), strict=True)
             for outline, (number, class_id, *values) in zip(batch.values(), rows, strict=True):
                 measurements = dict(zip(list(objects.columns)[2:], values, strict=True))
+                kind = measurements.pop("kind")
+                measurements = {name: value for name, value in measurements.items() if value is not None}
                 # QuPath reads its own nested fields, and a GIS the plain ones.
                 properties: dict[str, Any] = {
                     "objectType": "detection",
                     "name": str(number),
-                    "classification": classes[class_id],
+                    "classification": kinds.get(kind, classes[class_id]),
                 }
                 properties |= {"object": number, "class": classes[class_id]["name"], "unit": unit}
+                properties |= {"kind": kind} if kind else {}
                 yield Feature(outline, properties | measurements | {"measurements": measurements}, position)
 
 
+def _classification(category: Category) -> dict[str, object]:
+    return {"name": category.name, "color": list(bytes.fromhex(category.colour[1:]))}
+
+
 def _plain_columns(objects: Objects, numbers: Array) -> list[list[Any]]:
-    """As Python's own numbers, with 0 and 1 for no and yes."""
-    columns = (objects.column(name, numbers) for name in objects.columns)
-    return [(values.astype(int) if values.dtype == bool else values).tolist() for values in columns]
+    return [_plain(column, numbers) for column in objects.columns.values()]
+
+
+def _plain(column: Column, numbers: Array) -> list[Any]:
+    """As Python's own values, with 0 and 1 for no and yes, and None where there is none."""
+    values = column.values(numbers)
+    if column.names:
+        return [column.names[key] for key in values.tolist()]
+    if values.dtype.kind == "f" and np.isnan(values).any():
+        values = np.where(np.isnan(values), np.array(None), values)
+    return list((values.astype(int) if values.dtype == bool else values).tolist())

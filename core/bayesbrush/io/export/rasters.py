@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,12 +13,14 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush._util.threads import parallel_map
+from bayesbrush._util.threads import parallel_map, with_progress
 from bayesbrush._util.version import __version__
 from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.image import Image, Plane
 from bayesbrush.io.export import tiff_tags
 from bayesbrush.io.export.tile_store import TileStore, pack
+from bayesbrush.io.files import atomic_write
+from bayesbrush.io.geo.georeference import write_sidecars
 from bayesbrush.io.images.formats import TIFF_SUFFIXES
 from bayesbrush.io.images.pixels import MOST_WHOLE_PIXELS
 
@@ -84,6 +87,19 @@ class Raster:
 
     def collector(self, image: Image) -> "PngCollector | TiffCollector":
         return TiffCollector(self, image) if self.is_tiff else PngCollector(self, image)
+
+
+def write_map(raster: Raster, planes: Sequence[tuple[Image, Callable[[Box], Array]]]) -> list[Path]:
+    """From each plane's image and a reader of its (h, w) values. Returns the files written beside it for a GIS."""
+    image = planes[0][0]
+    raster.require_writable(image)
+    jobs = [(plane, read, cell) for plane, read in planes for cell in image.bounds.tiles(CELL)]
+    with atomic_write(raster.path) as file, closing(raster.collector(image)) as collector:
+        encoded = with_progress(parallel_map(lambda job: raster.encode(job[1](job[2])), jobs), len(jobs))
+        for part, (plane, _, cell) in zip(encoded, jobs, strict=True):
+            collector.add(cell, part, plane.plane)
+        collector.write(file)
+    return write_sidecars(image.metadata, raster.path, raster.class_names)
 
 
 def is_our_result(path: Path) -> bool:

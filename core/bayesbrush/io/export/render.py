@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush.data.channels import depth_of
+from bayesbrush.data.channels import Channels, depth_of
 from bayesbrush.data.ids import REJECT, SOMETHING_ELSE
 from bayesbrush.data.image import Block, Image
 from bayesbrush.project.display import Display
 from bayesbrush.project.document import Project
+from bayesbrush.project.indices import Index
+from bayesbrush.project.kinds import OTHER
 
 _USUAL_CLIP = 0.5  # percent
+_FAINTEST_STAIN = 0.1  # an optical density. A stain that is absent must not be stretched into noise
 _HISTOGRAM_BINS = 128
 _HEAT_STOPS = np.array([[0, 0, 4], [87, 16, 110], [188, 55, 84], [249, 142, 9], [252, 255, 164]])
 HEAT = np.column_stack([np.interp(np.linspace(0, 4, 256), range(5), stops) for stops in _HEAT_STOPS.T]).astype(np.uint8)
@@ -24,6 +27,11 @@ def palette(project: Project) -> Array:
     for category in project.categories.values():
         colours[category.id] = list(bytes.fromhex(category.colour[1:]))
     return colours
+
+
+def kind_palette(project: Project) -> Array:
+    """The same for the kinds of objects."""
+    return palette(Project(classes=project.kinds, added_actions=(OTHER,)))
 
 
 def blended(planes: Array, colours: Array) -> Array:
@@ -51,9 +59,15 @@ class Stretch:
     limits: tuple[tuple[float, float], ...]
     colours: tuple[bytes, ...]  # red, green and blue
     gamma: float
+    index: tuple[Index, Channels] | None = None  # it stands in for the image's channels, as the only one
 
     @classmethod
     def of(cls, image: Image, display: Display) -> "Stretch":
+        if display.index:
+            values = display.index.values(image.stack_probe.T, image.channels)
+            top = max(float(np.percentile(values, 100 - _USUAL_CLIP)) if values.size else 1, _FAINTEST_STAIN)
+            span = (-1.0, 1.0) if display.index.bands else (0.0, top)
+            return cls((0,), (span,), (b"\xff" * 3,), display.gamma, (display.index, image.channels))
         shown = {band: look for band, look in enumerate(display.looks(image)) if look.visible}
         limits = (look.limits or fitted_limits(image, band, display.clip) for band, look in shown.items())
         colours = (bytes.fromhex(look.colour[1:]) for look in shown.values())
@@ -62,6 +76,8 @@ class Stretch:
     def __call__(self, block: Block) -> Array:
         """(h, w, 3) uint8, black where there is no data."""
         picture = np.zeros((*block.pixels.shape[:2], 3), np.uint8)
+        if self.index:
+            block = block._replace(pixels=self.index[0].values(block.pixels, self.index[1])[..., None])
         lit = [False, False, False]
         for band, limits, colour in zip(self.bands, self.limits, self.colours, strict=True):
             plane = self._levels(block.pixels[..., band], *limits)

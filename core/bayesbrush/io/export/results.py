@@ -1,19 +1,14 @@
 """Labels and confusion matrices as files."""
 
 import re
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from bayesbrush._util.boxes import CELL
-from bayesbrush._util.threads import with_progress
 from bayesbrush.data.image import Image
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.io.export.maps import action_names
-from bayesbrush.io.export.rasters import Raster
+from bayesbrush.io.export.rasters import Raster, write_map
 from bayesbrush.io.export.render import palette
-from bayesbrush.io.files import atomic_write
-from bayesbrush.io.geo.georeference import write_sidecars
 from bayesbrush.io.tables.grid import write_csv
 from bayesbrush.io.tables.losses import CORNER
 from bayesbrush.project.document import Project
@@ -24,13 +19,8 @@ _LONGEST_NAME_IN_FILE = 40
 
 def write_labels(path: Path, project: Project, image: Image, labels: Labels) -> None:
     """The strokes as a palette image, with 0 for unlabelled."""
-    raster, cells = Raster(path, palette=palette(project), class_names=action_names(project)), image.bounds.tiles(CELL)
-    raster.require_writable(image)
-    with atomic_write(path) as file, closing(raster.collector(image)) as collector:
-        for cell in with_progress(cells, len(cells)):
-            collector.add(cell, raster.encode(labels.raster(cell, image.shape[1])))
-        collector.write(file)
-    write_sidecars(image.metadata, path, raster.class_names)
+    raster = Raster(path, palette=palette(project), class_names=action_names(project))
+    write_map(raster, [(image, lambda cell: labels.raster(cell, image.shape[1]))])
 
 
 def write_confusion(path: Path, project: Project, confusion: Confusion) -> None:

@@ -27,7 +27,14 @@ def restore_project(document: stored.Document, archive: ArchiveReader, folder: P
     _require(set(document.objects.class_ids) <= set(class_ids), "counted classes")
     _require(len({image.id for image in document.images}) == len(document.images), "images")
     _require(document.layout is None or are_sound_channels(document.layout), "channels")
-    _require(document.study_check is None or document.study_check.places, "checks")
+    _require(all(check is None or check.places for check in (document.study_check, document.change_check)), "checks")
+    _require({term.class_id for ratio in document.ratios for term in ratio.terms} <= set(class_ids), "ratios")
+    _require(document.map_regions is None or set(document.map_regions.holding) <= set(class_ids), "pieces")
+    kind_ids = [kind.id for kind in document.kinds]
+    labels = (label for image in document.images for label in image.kind_labels)
+    _require(
+        {*(each.kind_id for each in document.thresholds), *(each.kind_id for each in labels)} <= set(kind_ids), "kinds"
+    )
     columns = [*class_ids, SOMETHING_ELSE] if document.settings.something_else else class_ids
     return Project(
         channels=document.layout,
@@ -46,6 +53,11 @@ def restore_project(document: stored.Document, archive: ArchiveReader, folder: P
         objects=document.objects,
         map_regions=document.map_regions,
         study_check=parts.check(document.study_check, None),
+        change_check=parts.check(document.change_check, None),
+        ratios=document.ratios,
+        kinds=document.kinds,
+        kind_loss=LossMatrix(kind_ids, document.kind_loss, [*kind_ids, REJECT]),
+        thresholds=document.thresholds,
     )
 
 
@@ -71,6 +83,8 @@ class _Parts:
             pixel_digest=image.pixels_sha256,
             regions=image.regions,
             object_edits=image.object_edits,
+            piece_edits=image.piece_edits,
+            kind_labels=image.kind_labels,
             embedded=self._pixels(image.embedded, image.size) if image.embedded else None,
         )
 
@@ -92,6 +106,11 @@ class _Parts:
             areas = areas[members]
         _require(((points >= 0) & (points < areas)).all() and counts.min() >= 0, "checks")
         _require(np.isin(answers, [*self.class_ids, UNANSWERED, SKIPPED]).all() and (strata <= REJECT).all(), "checks")
+        groups = group_counts = None
+        if check.groups:
+            groups = self._archive.array(check.groups, points.shape, "i")
+            group_counts = self._archive.array(check.group_counts or "", (len(check.group_keys) or 256, 256), "i")
+            _require(((groups >= 0) & (groups < len(group_counts))).all() and group_counts.min() >= 0, "checks")
         return MapCheck(
             points,
             strata,
@@ -107,6 +126,9 @@ class _Parts:
             run_signature=check.run_signature,
             run_choices=check.run_choices,
             blind=check.blind,
+            groups=groups,
+            group_counts=group_counts,
+            group_keys=check.group_keys,
         )
 
     def reading(self, reading: Reading) -> Reading:

@@ -13,7 +13,8 @@ from bayesbrush.io.project.stored_model import StoredModel
 from bayesbrush.model.settings import Settings
 from bayesbrush.project.display import Display
 from bayesbrush.project.document import Category, RunChoices
-from bayesbrush.project.objects import ObjectEdit, ObjectSettings
+from bayesbrush.project.objects import KindLabel, ObjectEdit, ObjectSettings, PieceEdit, Threshold
+from bayesbrush.project.ratios import Ratio
 from bayesbrush.project.regions import MapRegions, Region
 
 FORMAT_VERSION = 3
@@ -49,6 +50,9 @@ class StoredCheck(msgspec.Struct, kw_only=True):
     run_signature: str = ""
     run_choices: RunChoices | None = None
     blind: bool = False  # where it is not known, it is not claimed
+    groups: str | None = None
+    group_counts: str | None = None
+    group_keys: tuple[str, ...] = ()
 
 
 class StoredPixels(msgspec.Struct):
@@ -78,6 +82,8 @@ class StoredImage(msgspec.Struct, kw_only=True):
     check: StoredCheck | None
     regions: tuple[Region, ...] = ()
     object_edits: tuple[ObjectEdit, ...] = ()
+    piece_edits: tuple[PieceEdit, ...] = ()
+    kind_labels: tuple[KindLabel, ...] = ()
     embedded: StoredPixels | None = None
 
 
@@ -100,10 +106,15 @@ class Document(Header, kw_only=True):
     area_unit: str | None = None
     objects: ObjectSettings = ObjectSettings()
     map_regions: MapRegions | None = None
+    ratios: tuple[Ratio, ...] = ()
+    kinds: tuple[Category, ...] = ()
+    kind_loss: list[list[float]] = msgspec.field(default_factory=lambda: [[]])
+    thresholds: tuple[Threshold, ...] = ()
     images: list[StoredImage]
     loose: StoredTable | None
     test: StoredTable | None
     study_check: StoredCheck | None = None
+    change_check: StoredCheck | None = None
     model: StoredModel | None
     kept: StoredKept | None = None
     fitted_without: tuple[int, ...] = ()

@@ -34,10 +34,15 @@ def store_project(project: Project, archive: ArchiveWriter, folder: Path) -> sto
         area_unit=project.area_unit,
         objects=project.objects,
         map_regions=project.map_regions,
+        ratios=project.ratios,
+        kinds=project.kinds,
+        kind_loss=project.kind_loss.costs.tolist(),
+        thresholds=project.thresholds,
         images=[_image(entry, archive, folder) for entry in project.images],
         loose=_table(project.loose, archive),
         test=_table(project.test, archive),
         study_check=_check(project.study_check, archive, folder),
+        change_check=_check(project.change_check, archive, folder),
         model=None,
     )
 
@@ -81,6 +86,8 @@ def _image(entry: ProjectImage, archive: ArchiveWriter, folder: Path) -> stored.
         check=_check(entry.check, archive, folder),
         regions=entry.regions,
         object_edits=entry.object_edits,
+        piece_edits=entry.piece_edits,
+        kind_labels=entry.kind_labels,
         embedded=_pixels(entry.embedded, archive) if entry.embedded else None,
     )
 
@@ -127,6 +134,9 @@ def _check(check: MapCheck | None, archive: ArchiveWriter, folder: Path) -> stor
         run_signature=check.run_signature,
         run_choices=check.run_choices,
         blind=check.blind,
+        groups=None if check.groups is None else archive.add(check.groups),
+        group_counts=None if check.group_counts is None else archive.add(check.group_counts),
+        group_keys=check.group_keys,
     )
 
 

@@ -14,12 +14,11 @@ from bayesbrush._util.threads import checkpoint
 from bayesbrush.measure.objects.blocks import Cuboid, Runs
 from bayesbrush.measure.objects.measures import NO_OBJECT, Extents, Measures, measure
 from bayesbrush.measure.objects.segmentation import Segmentation
-from bayesbrush.project.objects import ObjectEdit, Position
+from bayesbrush.project.objects import ObjectEdit, Position, is_still_meant
 from bayesbrush.project.runs import Runs as PixelRuns
 from bayesbrush.project.shapes import brush_segment, merged
 
 LARGEST_CUT = 16_000_000  # pixels in the object's box
-_MOST_GROWTH, _SLACK = 3, 20  # a factor, and pixels
 _KNIFE = 1.5  # pixels: just wide enough that no two on opposite sides touch at a corner
 
 
@@ -76,9 +75,7 @@ class Corrected:
             return edit.points
         pairs = zip(edit.points, edit.pixels, strict=True)
         return [
-            point
-            for point, size in pairs
-            if all(self._pixels_of(n) <= _MOST_GROWTH * size + _SLACK for n in self._at([point]))
+            point for point, size in pairs if all(is_still_meant(self._pixels_of(n), size) for n in self._at([point]))
         ]
 
     def _delete(self, points: Sequence[Position]) -> list[int]:
@@ -169,7 +166,7 @@ class Corrected:
         for window in (made.cuboid(0) for made in self._made):
             for cell in window.tiles((1, CELL, CELL), self.stack.bounds):
                 by_cell[cell].append(window.box.clipped(cell.box))
-        windows = [cell._replace(box=_around(boxes)) for cell, boxes in by_cell.items()]
+        windows = [cell._replace(box=_around(boxes)) for cell, boxes in sorted(by_cell.items())]
         extents = Extents.joined([NO_OBJECT, *self._made])
         return measure(self.stack, lambda window: numbers[self.ids.read(window)], extents, windows)
 

@@ -49,7 +49,12 @@ class Segmentation:
 
 
 def _slow_choices(settings: ObjectSettings) -> tuple[object, ...]:
-    return set(settings.class_ids), settings.eagerness if settings.split else None, settings.fill_holes
+    return (
+        set(settings.class_ids),
+        settings.eagerness if settings.split else None,
+        settings.fill_holes,
+        settings.indices,
+    )
 
 
 def segment(
@@ -63,7 +68,7 @@ def segment(
 
     The result does not depend on `tile`, the shape of the blocks that are worked on.
     """
-    stack = Stack(maps, images, pixel_size)
+    stack = Stack(maps, images, pixel_size, settings.indices)
     with part_of_progress(0, 0.05):
         classes = counted_classes(stack, settings.class_ids, settings.fill_holes, tile)
     with part_of_progress(0.05, 0.1):

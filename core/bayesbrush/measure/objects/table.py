@@ -1,6 +1,7 @@
 """The objects that count: those that are left after the user's corrections and the limits on size."""
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,17 +11,23 @@ from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import Box
 from bayesbrush._util.words import counted
 from bayesbrush.measure.objects.blocks import Cuboid
+from bayesbrush.measure.objects.columns import Column, measured_columns, ring_columns
 from bayesbrush.measure.objects.corrections import Corrected
 from bayesbrush.measure.objects.measures import Measures
+from bayesbrush.measure.objects.rings import measure_rings
 from bayesbrush.measure.objects.segmentation import LARGEST_SPLIT, Segmentation, segment
+from bayesbrush.measure.objects.specks import fewest_pixels
 from bayesbrush.measure.objects.stack import SIZE_TOLERANCE
 from bayesbrush.measure.regions import PlacedRegions
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings, Position
+from bayesbrush.project.quantities import amount_in
 
 
-class Column(NamedTuple):
-    unit: str
-    values: Callable[[Array], Array]  # for an array of object numbers
+class Limit(NamedTuple):
+    """The smallest size that was applied to a class."""
+
+    smallest: float  # in the stack's unit
+    dropped: int  # objects that were smaller
 
 
 class Objects:
@@ -32,24 +39,27 @@ class Objects:
         settings: ObjectSettings,
         edits: Sequence[ObjectEdit] = (),
         regions: PlacedRegions | None = None,
+        region_pixels: Array | None = None,
     ) -> None:
         """`segmentation` must suit the settings. This is quick beside making it.
 
         An object is in a drawn region if its centre is. One that is excluded, or in none of the regions, is left out.
+        Where some regions are pieces of the map, `region_pixels` has their (regions, 256) pixels by action id.
         """
         self._segmentation, self.stack, self.settings = segmentation, segmentation.stack, settings
         self._edits, self._corrected = edits, (corrected := Corrected(segmentation, edits))
         self.changes, measures = corrected.changes, corrected.measures
         kept = (corrected.current == np.arange(len(corrected.current))) & (measures.pixels > 0)
-        kept &= measures.sizes >= settings.min_size * (1 - SIZE_TOLERANCE)
         if settings.max_size is not None:
-            kept &= measures.sizes <= settings.max_size * (1 + SIZE_TOLERANCE)
+            kept &= measures.sizes <= self.stack.size_of(settings.max_size) * (1 + SIZE_TOLERANCE)
         if settings.drop_border:
             kept &= ~measures.on_border
         ids = np.flatnonzero(kept)
         self.region_names = regions.names if regions else []
         members, held_by = _placed(ids, measures, regions)
         ids = np.flatnonzero(np.bincount(members, minlength=1))
+        large, self.limits = self._large_enough(ids)
+        ids, (members, held_by) = ids[large[ids]], np.array([members, held_by])[:, large[members]]
         self._ids = np.concatenate([[0], ids[np.argsort(measures.firsts[ids])]])  # by number
         numbers = np.zeros(len(kept), np.uint32)
         numbers[self._ids] = np.arange(len(self._ids))
@@ -57,6 +67,60 @@ class Objects:
         order = np.lexsort((numbers[members], held_by))
         # The rows of the table. An object has one for each region that holds it, or one with region -1.
         self.row_numbers, self.row_regions = numbers[members[order]].astype(np.int64), held_by[order]
+        self.columns = measured_columns(corrected, self._ids)  # by their names in objects.csv
+        if width := amount_in(settings.ring, self.stack.pixel_size, 1):
+            rings = measure_rings(self.stack, self.read, len(self), width, regions.excluded if regions else None)
+            self.columns |= ring_columns(corrected, self._ids, rings)
+        if regions and region_pixels is not None:
+            self.columns |= self._piece_columns(regions.drawn, region_pixels)
+        self.kind_notes: tuple[str, ...] = ()
+
+    def _large_enough(self, ids: Array) -> tuple[Array, dict[int, Limit]]:
+        """By id, whether an object reaches the smallest size; and what that does to the candidates `ids`."""
+        corrected, stack, given = self._corrected, self.stack, self.settings.min_size
+        class_ids, measures, made = corrected.extents.class_ids, corrected.measures, corrected.first_made
+        large, limits = np.ones(len(class_ids), bool), {}
+        for class_id in self.settings.class_ids:
+            own = np.flatnonzero(class_ids == class_id)
+            if given is None:
+                own = own[own < made]  # what the user has cut or merged is no speck, and does not move the limit
+                fewest = fewest_pixels(measures.pixels[own], len(stack.axes))
+                large[own], smallest = measures.pixels[own] >= fewest, fewest * stack.voxel_size
+            else:
+                smallest = stack.size_of(given)
+                large[own] = measures.sizes[own] >= smallest * (1 - SIZE_TOLERANCE)
+            limits[class_id] = Limit(smallest, int(np.count_nonzero(~large[ids] & (class_ids[ids] == class_id))))
+        return large, limits
+
+    def _piece_columns(self, drawn: int, region_pixels: Array) -> dict[str, Column]:
+        """The area of the piece that an object lies in, and the share of that which has the object's class."""
+        numbers, pieces = self.row_numbers[self.row_regions >= drawn], self.row_regions[self.row_regions >= drawn]
+        (areas, shares), totals = np.full((2, len(self._ids)), np.nan), region_pixels.sum(axis=1)[pieces]
+        areas[numbers] = totals * self.stack.voxel_size
+        shares[numbers] = region_pixels[pieces, self.column("id", numbers)] / np.maximum(totals, 1e-12)
+        return {"piece_area": Column.of(areas, self.stack.size_unit), "piece_share": Column.of(shares)}
+
+    def with_kinds(self, kinds: Array, posteriors: Array, names: Mapping[int, str], notes: Sequence[str]) -> "Objects":
+        """The same objects, each with a kind's id and its posterior. Both arrays are by number, with an entry 0."""
+        found = copy.copy(self)
+        found.columns = self.columns | {"kind": Column("", kinds.take, names), "kind_posterior": Column.of(posteriors)}
+        found.kind_notes = tuple(notes)
+        return found
+
+    @property
+    def has_kinds(self) -> bool:
+        return any(self.columns["kind"].names or ())
+
+    def kind_counts(self, region: int | None = None) -> dict[int, int]:
+        """Objects by the id of their kind, in all or in one region. It is empty if they were not sorted."""
+        if not self.has_kinds:
+            return {}
+        kinds = self.column("kind", None if region is None else self.numbers_in(region))
+        counts = np.bincount(kinds, minlength=256)
+        return {kind_id: int(counts[kind_id]) for kind_id in self.columns["kind"].names or ()}
+
+    def numbers_in(self, region: int) -> Array:
+        return np.asarray(self.row_numbers[slice(*np.searchsorted(self.row_regions, [region, region + 1]))])
 
     def redone(self, settings: ObjectSettings, edits: Sequence[ObjectEdit], regions: PlacedRegions | None) -> "Objects":
         """The objects of the same maps under other choices. They are segmented again only if that is needed."""
@@ -92,54 +156,16 @@ class Objects:
 
     @property
     def size_name(self) -> str:
-        return "volume" if self.stack.deep else "area"
+        return self.stack.size_name
 
     def column(self, name: str, numbers: Array | None = None) -> Array:
         """One of `columns`, for all objects in order or for some."""
         return self.columns[name].values(self.numbers if numbers is None else numbers)
 
-    @cached_property
-    def columns(self) -> dict[str, Column]:
-        """By their names in objects.csv. Positions are in pixels from the top left corner of the first plane."""
-        measures, extents, deep = self._corrected.measures, self._corrected.extents, self.stack.deep
-        length, area = self.stack.unit, f"{self.stack.unit}²"
-        ids, first_made = self._ids, self._corrected.first_made
-
-        def stored(values: Array, unit: str = "") -> Column:
-            return Column(unit, lambda numbers: values[ids[numbers]])
-
-        def roundness(numbers: Array) -> Array:
-            # Both are of a pixel's nominal size, even where its area on the ground varies.
-            size, boundary = measures.pixels[ids[numbers]] * self.stack.voxel_size, measures.boundaries[ids[numbers]]
-            ratio = np.cbrt(36 * np.pi * size**2) / boundary if deep else 4 * np.pi * size / boundary**2
-            return np.asarray(np.minimum(ratio, 1))
-
-        axes = ("major_axis", "middle_axis", "minor_axis") if deep else ("major_axis", "minor_axis")
-        return {
-            "object": Column("", np.asarray),
-            "id": stored(extents.class_ids),
-            "pixels": stored(measures.pixels),
-            self.size_name: stored(measures.sizes, f"{length}³" if deep else area),
-            **{name: stored(along, "px") for name, along in zip("xyz", measures.centres.T[::-1], strict=False)},
-            "surface" if deep else "perimeter": stored(measures.boundaries, area if deep else length),
-            **{name: stored(along, length) for name, along in zip(axes, measures.axes.T, strict=True)},
-            "roundness": Column("", roundness),
-            **{name: stored(means) for name, means in zip(self._mean_names(), measures.means.T, strict=True)},
-            "mean_posterior": stored(measures.posteriors),
-            "on_border": stored(measures.on_border),
-            "too_large_to_split": stored(extents.unsplit),
-            "edited": Column("", lambda numbers: ids[numbers] >= first_made),
-        }
-
-    def _mean_names(self) -> list[str]:
-        """A channel whose name is not its own alone also gets its number."""
-        names = [*self.stack.images[0].channels.names, "posterior"]
-        return [f"mean_{name}_{n}" if names.count(name) > 1 else f"mean_{name}" for n, name in enumerate(names[:-1], 1)]
-
-    @cached_property
+    @property
     def notes(self) -> tuple[str, ...]:
         """Sentences to show with the counts."""
-        notes, changes, size = [], self.changes, self.stack.pixel_size
+        notes, changes = [], self.changes
         if whole := int(self.column("too_large_to_split").sum()):
             spanning = f"spanning more than {LARGEST_SPLIT / 1e6:g} million {'voxels' if self.stack.deep else 'pixels'}"
             notes.append(f"{counted(whole, 'object')} {spanning} could not be split, and stayed whole.")
@@ -149,9 +175,9 @@ class Objects:
             notes.append(f"{counted(changes.changed, 'object')} changed by hand: {ways}.")
         if changes.missed:
             notes.append(f"{counted(changes.missed, 'correction')} had no effect on the objects of this map.")
-        if self.stack.deep and not (size and size.depth):
-            notes.append("No Z spacing is known, so planes were taken to be one pixel apart.")
-        return tuple(notes)
+        if self.stack.deep and not self.stack.pixel_size:
+            notes.append("No Z spacing is known, so objects are measured in pixels, with planes one pixel apart.")
+        return (*notes, *self.kind_notes)
 
     def read(self, box: Box, plane: int = 0) -> Array:
         """(h, w) uint32: each pixel's object number, and 0 for none."""

@@ -1,4 +1,4 @@
-"""A project, its images and its fit: the one way to a model, a map or a figure."""
+"""The facade that the window, the command line and Python all go through."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ import numpy as np
 from bayesbrush._util.errors import BayesBrushError, Cancelled
 from bayesbrush._util.threads import part_of_progress, with_progress
 from bayesbrush._util.words import listed
+from bayesbrush.analysis.examples import MeasuredExamples
 from bayesbrush.data.image import Image
 from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
@@ -33,11 +34,13 @@ from bayesbrush.io.project.project_file import read_project, write_project
 from bayesbrush.io.tables.samples import read_sample_table
 from bayesbrush.io.truth import against_labels, read_test_table
 from bayesbrush.mapper import Mapper
-from bayesbrush.measure.survey import Survey, Volume
+from bayesbrush.measure.objects.kinds import held_out_confusion
+from bayesbrush.measure.objects.table import Objects
+from bayesbrush.measure.survey import Survey, Volume, with_objects
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.model import Model
 from bayesbrush.model.training_set import TrainingSet
-from bayesbrush.options import reading_from
+from bayesbrush.options import KINDS, reading_from
 from bayesbrush.predict.draft import SLOW_MODELS, draft_model
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits, imports
@@ -59,6 +62,7 @@ class Analysis:
     def __init__(self, project: Project | None = None, saved: SavedFit | None = None) -> None:
         self.project = project or Project()
         self._pool, self._trainer = ImagePool(), Trainer(self.project, saved)
+        self._examples = MeasuredExamples()
 
     @classmethod
     def open(cls, path: Path) -> "Analysis":
@@ -74,6 +78,7 @@ class Analysis:
     def of(self, project: Project) -> "Analysis":
         following = object.__new__(Analysis)
         following.project, following._pool, following._trainer = project, self._pool, self._trainer
+        following._examples = self._examples
         return following
 
     def edited(self, edit: Callable[[Project], Project]) -> "Analysis":
@@ -137,7 +142,7 @@ class Analysis:
         """
         paths = [file for path in paths for file in (path.is_dir() and product_files(path)) or [image_path(path)]]
         if reading is None and not self.project.images and (scene := recognise_bands(paths)):
-            paths, reading = [scene[0]], scene[1]
+            paths, reading = [scene[0], *paths], scene[1]
         if options:
             reading = reading_from(options, reading or self.project.reading, first_image=paths[0])
         analysis = self.of(replace(self.project, reading=reading)) if reading else self
@@ -155,15 +160,21 @@ class Analysis:
 
     def with_reading(self, entry: ProjectImage, reading: Reading) -> "Analysis":
         """With a file read another way, as files added later and batches will be too. Its strokes stay."""
-        planes = [other for other in self.project.images if other.source == entry.source]
-        others = replace(self.project, images=tuple(other for other in self.project.images if other not in planes))
+        readings = project_images.changed_readings(self.project, entry, reading)
+        others = replace(self.project, images=tuple(one for one in self.project.images if one.source not in readings))
         project = replace(self.project, reading=replace(reading, pixel_size=self.project.reading.pixel_size))
         first = project_images.open_for(others.binding_channels, entry.path, reading)
-        for old in planes:
-            plane = {axis: index for axis, index in old.plane.items() if axis in first.metadata.plane_axes}
-            new = project_images.reread(old, first.at_plane(plane), reading)
-            self._pool.admit(new, first)
+        for old in (one for one in self.project.images if one.source in readings):
+            own = readings[old.source]
+            image = first if old.source == entry.source else project_images.open_for(first.channels, old.path, own)
+            plane = {axis: index for axis, index in old.plane.items() if axis in image.metadata.plane_axes}
+            new = project_images.reread(old, image.at_plane(plane), own)
+            self._pool.admit(new, image)
             project = edits.change_image(project, old.id, **{k: v for k, v in vars(new).items() if k != "id"})
+        if (
+            project.channels and first.channels.depth != project.channels.depth
+        ):  # the ranges on screen were of other numbers
+            others = replace(others, display=replace(others.display, channels=()))
         if others.binding_channels is None:
             admitted = edits.with_channels(others, first.channels, entry.name)
             project = replace(
@@ -238,6 +249,21 @@ class Analysis:
         return self.mapper().predictor(self.image(entry), entry.name, self.features)
 
     @property
+    def with_known_examples(self) -> "Analysis":
+        """With what has so far been measured of its labelled objects, which may be of an earlier map."""
+        return self.of(self._examples.known(self.project))
+
+    def with_examples(self, deep: bool = False, at_hand: Sequence[Objects] = ()) -> "Analysis":
+        """With its labelled objects measured on the present map, so that objects can be sorted into kinds.
+
+        `deep` is for objects in 3D. An image that is missing keeps the examples that were saved.
+        """
+        entries = [entry for entry in self.project.images if entry.kind_labels and self.has_image(entry)]
+        if entries and self.project.objects.class_ids:
+            self._examples.measure(self.mapper(), entries, self.image, deep, at_hand)
+        return self.with_known_examples
+
+    @property
     def fit_lacks_texture(self) -> bool:
         """Whether the model at hand was fitted by colour alone somewhere, for want of an image."""
         fit = self.fit_so_far
@@ -282,12 +308,14 @@ class Analysis:
         predictor = judge = predictor or self.predictor(entry)
         if self.project.settings.model != "auto":
             calibrated = self._trainer.calibrated_model(self.project, self.images)
-            judge = Mapper(self.project, calibrated).predictor(self.image(entry), entry.name, self.features)
+            judge = self.mapper(calibrated).predictor(self.image(entry), entry.name, self.features)
         return forecast(predictor, judge, entry.name)
 
     def confusion(self, estimate: str) -> Confusion:
-        """By one of `validation.ESTIMATES`, or as expected of the painted images' maps."""
+        """By one of `validation.ESTIMATES`, as expected of the painted images' maps, or of the kinds of objects."""
         loss = self.project.loss
+        if estimate == KINDS:
+            return held_out_confusion(self.with_examples().project)
         if estimate != validation.MAP:
             return self.validate(estimate).confusion(loss)
         entries = [entry for entry in self.project.painted if self.has_image(entry)]
@@ -336,9 +364,18 @@ class Analysis:
         mapper = self.mapper()
         return mapper.survey(mapper.predictor(self.image(entry), entry.name), Marks.of(self.project, entry), products)
 
+    def survey_objects(self, entry: ProjectImage) -> Survey:
+        """The same with the plane's objects, if the project counts any."""
+        with part_of_progress(0, 0):
+            taught = self.with_examples()
+        return with_objects(taught.survey(entry))
+
     def survey_stack(self, entry: ProjectImage, products: Sequence[Product] = ()) -> list[Volume]:
         """The same for every plane of its stack, with volumes and objects in 3D."""
-        return self.mapper().survey_stack(self.image(entry), Marks.of(self.project, entry), products)
+        found = self.mapper().survey_stack(self.image(entry), Marks.of(self.project, entry), products)
+        with part_of_progress(0, 0):
+            taught = self.with_examples(True, [each.objects for each in found if each.objects is not None]).project
+        return [each.sorted_by(taught) for each in found]
 
     def review(self, entry: ProjectImage) -> Review:
         """How far its map can be trusted, and why."""
@@ -356,11 +393,12 @@ class Analysis:
             try:
                 self.model()
                 self.training_set()
+                self.with_examples()
             except Cancelled:
                 raise
             except Exception:
                 pass  # work that cannot be fitted, for whatever reason, must still be saved
-        write_project(path, self.project, self.fit_so_far, saved_from)
+        write_project(path, self.with_known_examples.project, self.fit_so_far, saved_from)
 
     def with_images_beside(self, path: Path) -> "Analysis":
         """With the images copied to the folder NAME_images, beside the project file that is about to be saved."""

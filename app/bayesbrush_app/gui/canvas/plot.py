@@ -1,21 +1,18 @@
-"""A plot drawn on a worker, and the base of the tabs that show one."""
+"""A plot drawn on a worker."""
 
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QDialog, QSizePolicy, QWidget
 
 from bayesbrush_app.gui.canvas.marks import ring
-from bayesbrush_app.gui.state.results import Fitted, Results
 from bayesbrush_app.gui.state.tasks import Tasks
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets import dialogs
 from bayesbrush_app.gui.widgets.basic import button, column
 from bayesbrush_app.plots.figure import KINDS, Drawing, Page, Picture, render, save
-from bayesbrush_app.plots.marks import is_crowded
 
-NO_MODEL = "Mark examples of each class, and the model appears here."
 _ENLARGED = 0.8  # of the main window
 
 
@@ -128,42 +125,3 @@ class Plot(QWidget):
         suffixes = (f".{kind}" for kind in KINDS)
         if (make := self._make) and (path := dialogs.ask_where(self, "Save the plot", stem, *suffixes)):
             self._tasks.write(path.name, lambda: save(Page(make()), path))
-
-
-class View(QWidget):
-    """It costs nothing while it is hidden, and redraws only when what it shows has changed."""
-
-    def __init__(self, workspace: Workspace, results: Results, tasks: Tasks, name: str) -> None:
-        super().__init__()
-        self.workspace, self.results, self.tasks = workspace, results, tasks
-        self.plot = Plot(workspace, tasks, name)
-        self._key: object = None
-        for signal in (workspace.changed, results.refitted, results.assessed):
-            signal.connect(self.refresh)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
-
-    def refresh(self) -> None:
-        project, fitted = self.workspace.project, self.results.fitted
-        key = fitted, project.loss, project.classes, project.added_actions, self.also_depends_on()
-        if (self.isVisible() or self.plot.is_enlarged) and key != self._key:
-            self._key = key
-            if fitted:
-                self.show_fitted(fitted)
-            else:
-                self.show_nothing()
-
-    @property
-    def focus(self) -> int | None:
-        """Among many classes, the current one is drawn in detail."""
-        return self.workspace.class_id if is_crowded(self.workspace.project) else None
-
-    def also_depends_on(self) -> object:
-        return None
-
-    def show_fitted(self, fitted: Fitted) -> None:
-        raise NotImplementedError
-
-    def show_nothing(self) -> None:
-        self.plot.say(self.results.problem or NO_MODEL)

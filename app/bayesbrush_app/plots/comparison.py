@@ -1,0 +1,70 @@
+"""Groups side by side: a dot for each replicate, and each group's difference from the reference."""
+
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesbrush.tables.comparison import Comparison
+from bayesbrush_app.plots.figure import Drawing, Page, save
+from bayesbrush_app.wording import in_percent, measure_title, p_value
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+SIZE = 680, 360
+_DOTS, _WIDTH = "#2a8fd0", 0.18
+_MOST_UPRIGHT = 6  # groups whose names can be written level
+
+
+def comparison_figure(found: Comparison) -> Drawing:
+    scale = 100 if in_percent(found) else 1
+
+    def draw(figure: "Figure") -> None:
+        figure.set_layout_engine("constrained")
+        dots, differences = figure.subplots(1, 2, width_ratios=[len(found.groups), len(found.contrasts) + 0.5])
+        _dots(dots, found, scale)
+        _differences(differences, found, scale)
+        for axes in (dots, differences) if len(found.groups) > _MOST_UPRIGHT else ():
+            axes.tick_params(axis="x", labelrotation=90)
+
+    return draw
+
+
+def save_comparison(found: Comparison, path: Path) -> None:
+    save(Page(comparison_figure(found), SIZE), path)
+
+
+def _dots(axes: "Axes", found: Comparison, scale: float) -> None:
+    for place, group in enumerate(found.groups):
+        beside = np.linspace(-_WIDTH, _WIDTH, len(group.values) + 2)[1:-1]
+        axes.plot(place + beside, scale * group.values, "o", color=_DOTS, alpha=0.8, markersize=5, label="A replicate")
+        ends = [place - 1.5 * _WIDTH, place + 1.5 * _WIDTH]
+        if found.is_checked:
+            axes.plot(ends, [scale * group.values.mean()] * 2, ":", color="grey", label="Mean as mapped")
+        label = "Corrected mean" if found.is_checked else "Mean"
+        axes.plot(ends, [scale * group.mean] * 2, color=axes.xaxis.label.get_color(), linewidth=2, label=label)
+    names = [f"{_wrapped(group.name)}\nn = {len(group.values)}" for group in found.groups]
+    axes.set_xticks(range(len(names)), names)
+    axes.set(xlim=(-0.6, len(names) - 0.4), xlabel=found.question.by, ylabel=measure_title(found))
+    lines = axes.lines[: len(axes.lines) // len(found.groups)]
+    axes.legend(handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1, handlelength=1.2)
+
+
+def _differences(axes: "Axes", found: Comparison, scale: float) -> None:
+    ink = axes.xaxis.label.get_color()
+    axes.axhline(0, color="grey", linewidth=0.8)
+    for place, contrast in enumerate(found.contrasts):
+        axes.plot(place, scale * contrast.difference, "o", color=ink)
+        if contrast.low is not None and contrast.high is not None:
+            axes.plot([place, place], [scale * contrast.low, scale * contrast.high], color=ink)
+    pairs = zip(found.groups[1:], found.contrasts, strict=True)
+    axes.set_xticks(range(len(found.contrasts)), [f"{_wrapped(g.name)}\n{p_value(each.p)}" for g, each in pairs])
+    axes.set(xlim=(-0.6, len(found.contrasts) - 0.4), title="Checked" if found.is_checked else "Unchecked")
+    axes.set_ylabel(f"Difference from {_wrapped(found.question.reference)}, with 95% interval")
+
+
+def _wrapped(name: str) -> str:
+    return textwrap.fill(name, 16, max_lines=3, placeholder="…")
