@@ -58,7 +58,7 @@ def open_scene(path: Path, reading: Reading, as_labels: bool, open_file: OpenFil
     notes = image.metadata.notes
     if mask:
         source = PurePosixPath(mask.file).name if mask.file else f"Band {mask.band}"
-        notes += (f"{source} is the mask, and hides its values “{mask.hide}”.",)
+        notes += (f"{source} is the mask, so pixels are hidden where it holds “{mask.hide}”.",)
     others = tuple(file for file in dict.fromkeys(files) if file.absolute() != path.absolute())
     metadata = replace(image.metadata, files=others, notes=notes)
     # Masks and no-data values are of the stored numbers, so the scales come last.
