@@ -3,7 +3,9 @@
 import argparse
 import resource
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from photos import hardware
@@ -15,11 +17,16 @@ from bayesbrush._util.spool import Spool
 from bayesbrush._util.threads import parallel_map
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.image import Block, Image, Metadata
+from bayesbrush.io.export.objects import write_object_table
+from bayesbrush.measure.objects.kinds import measures_of, sort_objects
 from bayesbrush.measure.objects.segmentation import segment
 from bayesbrush.measure.objects.table import Objects
 from bayesbrush.measure.sieve import sieved
 from bayesbrush.predict.class_map import ClassMap, pack_cell
-from bayesbrush.project.objects import ObjectEdit, ObjectSettings
+from bayesbrush.project import edits, kinds
+from bayesbrush.project.document import Project
+from bayesbrush.project.marks import Marks
+from bayesbrush.project.objects import Example, KindLabel, ObjectEdit, ObjectSettings
 
 CLASSIFIED_SIDE = 4096  # `auto` is timed on this much, since its cost is linear in pixels
 
@@ -74,6 +81,16 @@ def timed(name, pixels, action):
     return result, seconds / pixels
 
 
+def with_kinds(objects):
+    """A project in which thirty of these objects are labelled, as three kinds by their size."""
+    project = edits.add_image(edits.ensure_classes(Project(), [1, 2]), objects.stack.images[0], Path("Scan"))
+    labels = []
+    for place, number in enumerate(np.argsort(objects.column("pixels")[:30]).tolist()):
+        project, kind_id = kinds.ensure_kind(project, f"Kind {place // 10}")
+        labels.append(KindLabel(place, 0, kind_id, Example("", number + 1, measures_of(objects, number + 1))))
+    return kinds.relabel(project, project.images[0], labels)
+
+
 def run(side, planes):
     mask, pixels = pattern((1, 1500, 1500), 3100) if planes == 1 else pattern((70, 400, 400), 600)
     images, spool = [Repeating(pixels[z % len(mask)], side) for z in range(planes)], Spool()
@@ -81,8 +98,12 @@ def run(side, planes):
     total, settings, size = planes * side**2, ObjectSettings(class_ids=(2,)), PixelSize(0.5, 0.5, "µm", 0.5)
 
     found, ours = timed("Objects", total, lambda: segment(maps, images, settings, size))
-    objects = Objects(found, settings)
+    objects, _ = timed("Their table, with specks and neighbours", total, lambda: Objects(found, settings))
     print(f"{len(objects):,} objects in {total / 1e6:,.0f} megapixels.", *objects.notes)
+    project = with_kinds(objects)
+    objects, _ = timed("Their kinds", total, lambda: sort_objects(objects, project, Marks()))
+    with tempfile.TemporaryDirectory() as folder:
+        timed("Writing objects.csv", total, lambda: write_object_table(Path(folder, "o.csv"), project, "", objects))
     merge = ObjectEdit("merge", (objects.anchor(1), objects.anchor(2)))
     timed("The table after a merge", total, lambda: Objects(found, settings, [merge]).counts)
     if planes == 1:

@@ -20,16 +20,16 @@ from bayesbrush.predict.class_map import ClassMap
 from bayesbrush.project.objects import ObjectSettings
 
 BACKGROUND, NUCLEUS = 1, 2
-SMALLEST = 10  # pixels; smaller objects are dropped from every method's result
+SMALLEST = 10  # pixels; the peers have no rule for specks, so their smaller objects are dropped for them
 
 
-def scores(found, truth):
+def scores(found, truth, smallest):
     """F1 of the objects that match at an IoU over 0.5, and the relative error of their count."""
     sizes, true_sizes = np.bincount(found.ravel()), np.bincount(truth.ravel())
-    both = (found > 0) & (truth > 0) & (sizes >= SMALLEST)[found]
+    both = (found > 0) & (truth > 0) & (sizes >= smallest)[found]
     (ours, theirs), shared = np.unique([found[both], truth[both]], axis=1, return_counts=True)
     matched = (shared / (sizes[ours] + true_sizes[theirs] - shared) > 0.5).sum()
-    count, true_count = (sizes[1:] >= SMALLEST).sum(), np.count_nonzero(true_sizes[1:])
+    count, true_count = (sizes[1:] >= smallest).sum(), np.count_nonzero(true_sizes[1:])
     return 2 * matched / (count + true_count), abs(count - true_count) / true_count
 
 
@@ -77,7 +77,7 @@ if __name__ == "__main__":
     for path in sorted(options.folder.glob("*/image.png")):
         strokes, truth = (np.array(PIL.Image.open(path.with_name(f"{n}.png"))) for n in ("scribbles", "objects"))
         for method, found in methods(bb.read_image(path), strokes, truth, not options.alone):
-            results[method].append(scores(found, truth))
+            results[method].append(scores(found, truth, 1 if method.endswith("BayesBrush") else SMALLEST))
             if options.alone:
                 print("{}: F1 {:.3f}, count error {:.1%}".format(path.parent.name, *results[method][-1]))
     print("\n| Method | F1 | Mean count error |\n|---|---|---|")

@@ -23,7 +23,7 @@ from bayesbrush.evaluation.map_check import Truth, map_signature, regions_signat
 from bayesbrush.evaluation.review import Review
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.io.export.maps import Product
-from bayesbrush.io.geo.recognition import likely_mask, product_files, recognise_bands
+from bayesbrush.io.geo.recognition import likely_mask, named_mask, product_files, recognise_bands
 from bayesbrush.io.images.formats import image_path
 from bayesbrush.io.images.listing import list_images
 from bayesbrush.io.images.opening import open_image
@@ -143,6 +143,8 @@ class Analysis:
         paths = [file for path in paths for file in (path.is_dir() and product_files(path)) or [image_path(path)]]
         if reading is None and not self.project.images and (scene := recognise_bands(paths)):
             paths, reading = [scene[0], *paths], scene[1]
+        elif reading is None and not self.project.images and paths and not (options or {}).get("as_stored"):
+            reading = replace(self.project.reading, mask=mask) if (mask := named_mask(paths[0])) else None
         if options:
             reading = reading_from(options, reading or self.project.reading, first_image=paths[0])
         analysis = self.of(replace(self.project, reading=reading)) if reading else self

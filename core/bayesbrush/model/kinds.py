@@ -14,8 +14,8 @@ from bayesbrush.model.densities.components import Mixture
 
 # Each is a weight, in examples.
 _ASSUMED, _DIAGONAL, _SHARED, _MEAN = 2, 70, 30, 1e-3
-_ASSUMED_VARIANCE = 0.05  # within a kind, of a squashed measure
-_SQUASH = 1.5  # standard deviations. A badly outlined object is far off in some measures, which must not decide alone
+_ASSUMED_VARIANCE = 0.1  # within a kind, of a squashed measure
+_SQUASH = 2  # standard deviations. A badly outlined object is far off in some measures, which must not decide alone
 _FOLDS = 10
 _TEMPERATURES = np.geomspace(1, 16, 17)
 

@@ -32,10 +32,10 @@ def add_kind(user, name):
     user.type(next(line for line in user.window.kinds.table.findChildren(QLineEdit) if line.isVisible()), name)
 
 
-def label_two_of_each(user, kinds):
+def label_some(user, kinds, count=2):
     for name in ("small", "large"):
         add_kind(user, name)
-        for place in [place for place, kind in enumerate(kinds) if kind == name][:2]:
+        for place in [place for place, kind in enumerate(kinds) if kind == name][:count]:
             user.click(*CENTRES[place])
 
 
@@ -58,7 +58,7 @@ def test_a_few_clicks_sort_the_objects_and_a_script_gets_the_same(cytologist, tm
     user, panel, kinds = cytologist, cytologist.window.kinds, field(0)[1]
     assert not user.window.panes.drawer.isTabVisible(user.window.panes.drawer.indexOf(panel))
     user.push(user.window.objects.kinds)
-    label_two_of_each(user, kinds)
+    label_some(user, kinds)
     assert [cells(panel.table, field) for field in (0, 1, 2)] == [["small", "large"], ["2", "2"], ["8", "4"]]
     assert "4 labelled objects" in panel.scores.text()
     drawn = user.window.objects.layer.picture.image
@@ -78,7 +78,7 @@ def test_a_few_clicks_sort_the_objects_and_a_script_gets_the_same(cytologist, tm
 def test_labels_are_changed_taken_back_undone_and_carried_by_a_table(cytologist, tmp_path):
     user, panel, kinds = cytologist, cytologist.window.kinds, field(0)[1]
     user.push(user.window.objects.kinds)
-    label_two_of_each(user, kinds)
+    label_some(user, kinds)
     small = CENTRES[kinds.index("small")]
     user.click(*small)
     assert cells(panel.table, 1) == ["1", "3"]
@@ -102,7 +102,7 @@ def test_labels_are_changed_taken_back_undone_and_carried_by_a_table(cytologist,
 def test_labels_on_another_image_follow_a_stroke_on_this_one(cytologist, tmp_path):
     user, (truth, kinds) = cytologist, field(1)
     user.push(user.window.objects.kinds)
-    label_two_of_each(user, field(0)[1])
+    label_some(user, field(0)[1], 4)
     user.command("Add images…", [save(tmp_path / "in/b.png", picture(truth))])
     user.press("B")
     user.drag((2, 2), (9, 2))
@@ -121,7 +121,7 @@ def test_objects_in_3d_are_labelled_on_any_plane(user, tmp_path):
     user.command("Next plane")
     user.push(user.window.objects.deep)
     user.push(user.window.objects.kinds)
-    label_two_of_each(user, kinds)
+    label_some(user, kinds)
     assert (user.window.objects.editor.deep, cells(user.window.kinds.table, 2)) == (True, ["8", "4"])
 
 

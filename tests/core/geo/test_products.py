@@ -71,3 +71,13 @@ def test_a_folder_opens_by_the_projects_patterns_if_it_holds_one_scene(tmp_path)
 )
 def test_a_stacks_quality_band_is_known_by_its_name(tmp_path, name, mask):
     assert named_mask(write(tmp_path / "a.tif", then=lambda file: file.set_band_description(2, name))) == mask
+
+
+@pytest.mark.parametrize(("options", "channels", "hidden"), [({}, 3, 5 * 60), ({"as_stored": True}, 4, 0)])
+def test_a_stacks_named_quality_band_hides_its_clouds(tmp_path, options, channels, hidden):
+    quality = np.where(np.indices(RGB.shape[:2])[0] < 5, 22280, 21824).astype(np.uint16)
+    path = write(
+        tmp_path / "a.tif", np.dstack([RGB, quality]), then=lambda file: file.set_band_description(4, "QA_PIXEL")
+    )
+    image = Analysis().with_images([path], options=options).images[1]
+    assert (image.shape[2], (~valid(image)).sum()) == (channels, hidden)
