@@ -15,7 +15,7 @@ from bayesbrush.measure.objects.kinds import Examples
 from bayesbrush.model.kinds import fit_kinds
 
 BACKGROUND, NUCLEUS = 1, 3
-EXAMPLES, DRAWS, PAINTED_EVERY = 10, 100, 5
+EXAMPLES, DRAWS, PAINTED_EVERY = 10, 300, 5
 CHOICES = {
     "Nuclei, by default": {},
     "Nuclei, not split": {"no_split": True},

@@ -1,7 +1,7 @@
-"""Sorting objects into kinds from a few examples of each, by the densities of the `bayesian` model.
+"""Sorting objects into kinds from a few examples of each, by Student-t densities.
 
-Ten examples cannot fix a covariance over twenty measures, so each kind's prior is the covariance that all kinds
-share, which in turn leans on its own diagonal. More examples outweigh both.
+Ten examples cannot fix a covariance over twenty measures, so each kind's leans on the one that all kinds share, and
+both lean on their diagonals. More examples outweigh all of that.
 """
 
 from dataclasses import dataclass, replace
@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesbrush._util.arrays import Array
-from bayesbrush.model.densities.bayesian import NormalWishart
 from bayesbrush.model.densities.components import Mixture
 
-# Each is a weight, in examples.
-_ASSUMED, _DIAGONAL, _SHARED, _MEAN = 2, 70, 30, 1e-3
-_ASSUMED_VARIANCE = 0.1  # within a kind, of a squashed measure
-_SQUASH = 2  # standard deviations. A badly outlined object is far off in some measures, which must not decide alone
+_ASSUMED, _DIAGONAL, _SHARED = 2, 70, 3  # each is a weight, in examples
+_ASSUMED_VARIANCE = 0.4  # within a kind, as a share of that over all the examples
+# Each axis has heavy tails of its own. A badly outlined object is far off in a few measures, which must not decide.
+_TAILS = Mixture.single(np.zeros(1), np.eye(1), dof=4)
 _FOLDS = 10
 _TEMPERATURES = np.geomspace(1, 16, 17)
 
@@ -23,15 +22,20 @@ _TEMPERATURES = np.geomspace(1, 16, 17)
 @dataclass(frozen=True, eq=False)
 class KindModel:
     kind_ids: tuple[int, ...]
-    centre: Array  # (D,)
-    scale: Array  # (D,) infinite for a measure in which the examples do not differ
-    densities: tuple[Mixture, ...]
+    used: Array  # (D,) bool: the d measures in which the examples differ
+    centre: Array  # (d,)
+    scale: Array  # (d,)
+    means: Array  # (K, d) of the standardised measures
+    whiteners: Array  # (K, d, d)
     temperature: float = 1.0
 
     def log_densities(self, measures: Array) -> Array:
         """(n, D) measures to (K, n)."""
-        features = _squashed(measures, self.centre, self.scale).T
-        return np.array([density.log_components(features)[0] for density in self.densities])
+        features, logs = _standardised(measures[:, self.used], self.centre, self.scale), []
+        for mean, whitener in zip(self.means, self.whiteners, strict=True):
+            along_axes = _TAILS.log_components(((features - mean) @ whitener).reshape(1, -1)).reshape(features.shape)
+            logs.append(along_axes.sum(axis=1) + np.linalg.slogdet(whitener)[1])
+        return np.array(logs)
 
     def posteriors(self, measures: Array) -> Array:
         """(n, D) measures to (K, n), with equal priors."""
@@ -54,22 +58,33 @@ def fit_kinds(measures: Array, kinds: Array) -> tuple[KindModel, Array]:
 
 
 def _fit(measures: Array, kinds: Array) -> KindModel:
-    known = np.ma.masked_invalid(measures)
-    centre, spread = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
-    scale = np.where(spread > 1e-9 * np.abs(centre), spread, np.inf)
-    features, kind_ids, size = _squashed(measures, centre, scale), np.unique(kinds), measures.shape[1]
-    members = [features[kinds == kind_id] for kind_id in kind_ids]
-    centred, freedom = np.concatenate([each - each.mean(axis=0) for each in members]), len(kinds) - len(kind_ids)
-    variances = ((centred**2).sum(axis=0) + _ASSUMED * _ASSUMED_VARIANCE) / (freedom + _ASSUMED)
-    shared = (centred.T @ centred + _DIAGONAL * np.diag(variances)) / (freedom + _DIAGONAL)
-    prior = NormalWishart(np.zeros(size), _MEAN, _SHARED + size - 1, _SHARED * shared)
-    densities = tuple(prior.after(each).predictive(np.ones(size)) for each in members)
-    return KindModel(tuple(kind_ids.tolist()), centre, scale, densities)
+    known, kind_ids = np.ma.masked_invalid(measures), np.unique(kinds)
+    centre, scale = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+    used = scale > 1e-6 * np.abs(centre)
+    features = _standardised(measures[:, used], centre[used], scale[used])
+    members, freedom = [features[kinds == kind_id] for kind_id in kind_ids], len(kinds) - len(kind_ids)
+    means, identity = np.array([each.mean(axis=0) for each in members]), np.eye(used.sum())
+    scatters = np.array([(each - mean).T @ (each - mean) for each, mean in zip(members, means, strict=True)])
+    scatters *= (freedom + _DIAGONAL * identity) / (freedom + _DIAGONAL)
+    shared = (scatters.sum(axis=0) + _ASSUMED * _ASSUMED_VARIANCE * identity) / (freedom + _ASSUMED)
+    covariances = [
+        (own + _SHARED * shared) / (len(each) - 1 + _SHARED) for own, each in zip(scatters, members, strict=True)
+    ]
+    return KindModel(
+        tuple(kind_ids.tolist()), used, centre[used], scale[used], means, np.array([*map(_whitener, covariances)])
+    )
 
 
-def _squashed(measures: Array, centre: Array, scale: Array) -> Array:
-    """From -1 to 1, and 0 where a measure is lacking."""
-    return np.asarray(np.nan_to_num(np.tanh((measures - centre) / (_SQUASH * scale))))
+def _whitener(covariance: Array) -> Array:
+    """(d, d): the one whose axes stay nearest to the measures themselves, so that a wild measure spoils few of them."""
+    spreads = np.sqrt(np.diag(covariance))
+    values, vectors = np.linalg.eigh(covariance / np.outer(spreads, spreads))
+    return np.asarray((vectors / np.sqrt(values)) @ vectors.T / spreads[:, None])
+
+
+def _standardised(measures: Array, centre: Array, scale: Array) -> Array:
+    """A measure that is lacking is taken to be the usual one."""
+    return np.asarray(np.nan_to_num((measures - centre) / scale))
 
 
 def _normalised(logs: Array) -> Array:

@@ -57,6 +57,7 @@ class CheckPanel(QWidget):
         self.points.setToolTip("Random points for each class on the map, and for Reject")
         self.change_points = QSpinBox(minimum=5, maximum=1000, value=USUAL_CHANGE_POINTS, suffix=" for each change")
         self.change_points.setToolTip("Random points for each pair of classes. Each is asked on both dates")
+        self.change_points.hide()
         self.draw = button("New points", "Draw random points and start checking", self._draw_points, "dice-5-outline")
         self.go_on = button("Go on", "Answer the points that are left", partial(self.questions.set_asking, True))
         self.load_mask = button("Mask…", "Score against a ground-truth mask in place of points", self._load_truth)
