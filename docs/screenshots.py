@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-sys.path.insert(0, str(ROOT / "tests" / "benchmarks"))
+sys.path[:0] = str(ROOT / "tests" / "benchmarks"), str(ROOT / "tests")
 
 import made_up_images  # noqa: E402
+from PySide6.QtWidgets import QTabWidget  # noqa: E402
 from session import Session  # noqa: E402
 
+import cells  # noqa: E402
 from bayesbrush.evaluation.projection import project_model  # noqa: E402
 from bayesbrush.project import edits  # noqa: E402
 from bayesbrush.project.objects import ObjectSettings  # noqa: E402
@@ -20,6 +22,7 @@ from bayesbrush_app.examples import example  # noqa: E402
 from bayesbrush_app.gui.state.study import Request  # noqa: E402
 from bayesbrush_app.plots.feature_space import feature_space  # noqa: E402
 from bayesbrush_app.plots.figure import encoded  # noqa: E402
+from pictures import save  # noqa: E402
 
 _LIGHT_FADES = 3  # seconds, for the pixels that a change of costs lights up
 
@@ -74,7 +77,7 @@ def job_pictures(session, folder, scratch):
 
     open_painted(session, *made_up_images.nuclei(scratch / "nuclei.tif"))
     workspace.change_image("region", regions=(Region.between("Colony", "ellipse", (30, 40), (330, 350)),))
-    workspace.edit("counting", lambda project: replace(project, objects=ObjectSettings(class_ids=(2,), min_size=10)))
+    workspace.edit("counting", lambda project: replace(project, objects=ObjectSettings(class_ids=(2,))))
     window.show_panel(window.objects)
     shoot(session, folder / "objects.png")
 
@@ -86,6 +89,34 @@ def job_pictures(session, folder, scratch):
     session.settle()
     window.areas.whole_stack.click()
     shoot(session, folder / "stack.png")
+
+
+def finding_pictures(session, folder, scratch):
+    window, (truth, kinds) = session.window, cells.field()
+    project = cells.project_on(save(scratch / "cells.png", cells.picture(truth)), truth)
+    project.set_measurements(objects="nucleus")
+    project.add_kinds(cells.kind_table(scratch / "kinds.csv", {"cells.png": kinds[:8]}))
+    open_saved(session, project, scratch / "cells.bbrush")
+    window.show_panel(window.kinds)
+    shoot(session, folder / "kinds.png")
+
+    project = cells.project_on(
+        *next(iter(cells.leaves(scratch / "leaves").items())), {1: "paper", 2: "leaf", 3: "rust"}
+    )
+    project.set_class(1, background=True)
+    project.run(scratch / "leaves", scratch / "compared", names="{group}_*")
+    open_saved(session, project, scratch / "leaves.bbrush")
+    window.study.open(scratch / "compared")
+    session.settle()
+    window.sheet.findChild(QTabWidget).setCurrentWidget(window.sheet.comparing)
+    shoot(session, folder / "compare.png", window.sheet.comparing)
+
+
+def open_saved(session, project, path):
+    project.save(path)
+    session.workspace.saved = session.workspace.project
+    session.window.files.open([path])
+    session.settle()
 
 
 def reference_pictures(folder):
@@ -104,5 +135,6 @@ if __name__ == "__main__":
     tutorial_pictures(session, target)
     with tempfile.TemporaryDirectory() as scratch:
         job_pictures(session, target, Path(scratch))
+        finding_pictures(session, target, Path(scratch))
         session.close()
     reference_pictures(target)

@@ -143,9 +143,7 @@ def change_cells(change: Change, found: ChangeEstimate | None = None) -> list[li
 
 def change_sentence(change: Change, found: ChangeEstimate | None = None) -> str:
     (unit, each), clear = _change_unit(change), sum(one.ground for one in change.transitions)
-    hidden = (
-        f" {counted(change.hidden, 'pixel')} of the earlier image are not, and are left out." if change.hidden else ""
-    )
+    hidden = f" Left out, as hidden or missing on one: {counted(change.hidden, 'pixel')}." if change.hidden else ""
     checked = (
         f"By {counted(found.points, 'random point')}, {with_interval(found.changed, each)} {unit} truly changed."
         if found

@@ -19,7 +19,7 @@ from bayesbrush.io.export.maps import Export, Product, Renderer
 from bayesbrush.io.files import file_digest
 from bayesbrush.io.images.opening import open_image
 from bayesbrush.io.project.project_file import model_digest
-from bayesbrush.io.project.project_images import holds_image
+from bayesbrush.io.project.project_images import holds_image, open_corrected
 from bayesbrush.measure.survey import Survey, Volume, survey, volumes_of
 from bayesbrush.model.decision.loss import LossMatrix, for_classes
 from bayesbrush.model.features.store import FeatureStore
@@ -99,11 +99,9 @@ class Mapper:
     def open(self, path: Path, reading: Reading) -> Image:
         """A file's image in the model's channels, with the project's pixel size if it states none."""
         channels, entry = self.model.space.pixel.channels, self.own_entry(path, reading.series)
-        image = open_image(path, reading=reading)
+        image = open_corrected(self.project, path, reading)[0]
         fallback = self.project.pixel_size_of(entry) if entry else self.project.usual_pixel_size
-        if reading.pixel_size is None and self.project.corrects(image.metadata.pixel_size):
-            image = open_image(path, reading=replace(reading, pixel_size=self.project.usual_pixel_size))
-        elif image.metadata.pixel_size is None and fallback:
+        if image.metadata.pixel_size is None and fallback:
             if image.stack:
                 image = open_image(path, reading=replace(reading, pixel_size=fallback))
             else:

@@ -140,8 +140,10 @@ def _each(given: Any) -> list[str]:
 
 
 def _with_indices(project: Project, given: Mapping[str, Any]) -> Project:
-    if project.channels is None or not given.keys() & {"stains", "difference"}:
+    if not given.keys() & {"stains", "difference"}:
         return project
+    if project.channels is None:
+        raise BayesBrushError("Stains and differences are worked out from an image's channels, so add one first.")
     stains, differences = (
         [each for each in project.objects.indices if bool(each.bands) == kind] for kind in (False, True)
     )

@@ -98,6 +98,12 @@ def test_labels_follow_a_refit_and_a_new_label_makes_the_run_stale(sorter, field
     assert kinds_in(tmp_path / "out", "c.png")[0] == "odd"
 
 
+def test_a_run_without_kinds_leaves_no_map_of_them(sorter, fields, tmp_path):
+    sorter.run(tmp_path / "in/c.png", tmp_path / "out")
+    project_on(next(iter(fields)), field(0)[0]).run(tmp_path / "in/c.png", tmp_path / "out", objects="nucleus")
+    assert not list(tmp_path.glob("out/*kinds*"))
+
+
 def test_costs_move_objects_and_can_reject_them(sorter, tmp_path):
     (tmp_path / "loss.csv").write_text(",small,large\nsmall,0,1e11\nlarge,0,0\nReject,1,1")
     sorter.run(tmp_path / "in/c.png", tmp_path / "dear", kind_loss=tmp_path / "loss.csv")
@@ -113,6 +119,14 @@ def test_a_threshold_defines_a_kind_in_any_unit(fields, tmp_path, threshold):
     project = project_on(next(iter(fields)), field(0)[0], pixel_size="0.5 µm")
     project.run(tmp_path / "in/c.png", tmp_path / "out", objects="nucleus", threshold=threshold, pixel_size="500 nm")
     assert kinds_in(tmp_path / "out", "c.png") == [{"large": "big", "small": "Other"}[k] for k in field(2)[1]]
+
+
+def test_the_one_kind_without_a_threshold_takes_the_rest(fields, tmp_path):
+    project = project_on(next(iter(fields)), field(0)[0])
+    found = project.run(
+        tmp_path / "in/c.png", tmp_path / "out", objects="nucleus", threshold=["large: area > 240", "small"]
+    )
+    assert (kinds_in(tmp_path / "out", "c.png"), found["notes"]) == (field(2)[1], [])
 
 
 def test_a_threshold_on_no_measure_is_refused_with_those_there_are(sorter, tmp_path):

@@ -11,13 +11,14 @@ from bayesbrush._util.words import counted
 from bayesbrush.analysis import Analysis
 from bayesbrush.batch.change import CHECKED_CHANGE, read_change, write_checked_change
 from bayesbrush.batch.checking import write_checked_table
-from bayesbrush.batch.points import draw_in_folder, kept_check, with_check
+from bayesbrush.batch.points import draw_in_folder, kept_check
 from bayesbrush.batch.tables import CHECKED
 from bayesbrush.evaluation.change_check import USUAL_CHANGE_POINTS
 from bayesbrush.evaluation.map_check import required_estimate
 from bayesbrush.evaluation.sampling import USUAL_POINTS
 from bayesbrush.io.files import move_aside
 from bayesbrush.io.tables.points import SKIP, read_answers, write_points
+from bayesbrush.project.edits import with_check
 from bayesbrush_app.cli import common
 from bayesbrush_app.wording import as_columns, change_cells, change_sentence, with_interval
 

@@ -40,7 +40,11 @@ def save_comparison(found: Comparison, path: Path) -> None:
 def _dots(axes: "Axes", found: Comparison, scale: float) -> None:
     for place, group in enumerate(found.groups):
         beside = np.linspace(-_WIDTH, _WIDTH, len(group.values) + 2)[1:-1]
-        axes.plot(place + beside, scale * group.values, "o", color=_DOTS, alpha=0.8, markersize=5, label="A replicate")
+        if found.question.replicate:
+            across = np.repeat(place + beside, list(map(len, found.images[place])))
+            axes.plot(across, scale * np.concatenate(found.images[place]), ".", color="#a0a0a0", label="Each image")
+        each = f"Each {found.question.replicate or 'image'}"
+        axes.plot(place + beside, scale * group.values, "o", color=_DOTS, alpha=0.8, markersize=6, label=each)
         ends = [place - 1.5 * _WIDTH, place + 1.5 * _WIDTH]
         if found.is_checked:
             axes.plot(ends, [scale * group.values.mean()] * 2, ":", color="grey", label="Mean as mapped")
@@ -50,7 +54,7 @@ def _dots(axes: "Axes", found: Comparison, scale: float) -> None:
     axes.set_xticks(range(len(names)), names)
     axes.set(xlim=(-0.6, len(names) - 0.4), xlabel=found.question.by, ylabel=measure_title(found))
     lines = axes.lines[: len(axes.lines) // len(found.groups)]
-    axes.legend(handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1, handlelength=1.2)
+    axes.legend(handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1, handlelength=1.2)
 
 
 def _differences(axes: "Axes", found: Comparison, scale: float) -> None:

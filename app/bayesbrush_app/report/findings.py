@@ -36,8 +36,8 @@ def comparison_methods(found: Comparison) -> str:
     unit = question.replicate or "image"
     averaged = f", each the mean of its {found.of_rows}s" if found.of_rows != unit else ""
     sentences = [
-        f"The measure {question.measure} was compared between groups of {question.by} by Welch's two-sided t-test, "
-        f"with one value for each {unit}{averaged} (n = {sizes}). Differences from {question.reference} are given with "
+        f"The measure {question.measure} was compared by {question.by} with Welch's two-sided t-test, "
+        f"on one value for each {unit}{averaged} (n = {sizes}). Differences from {question.reference} are given with "
         "95% intervals."
     ]
     if len(found.contrasts) > 1:

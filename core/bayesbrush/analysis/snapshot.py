@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from bayesbrush._util.errors import BayesBrushError, Cancelled
-from bayesbrush._util.threads import part_of_progress, with_progress
+from bayesbrush._util.threads import part_of_progress
 from bayesbrush._util.words import listed
+from bayesbrush.analysis import opening
 from bayesbrush.analysis.examples import MeasuredExamples
-from bayesbrush.data.image import Image
+from bayesbrush.data.image import Image, Plane
 from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
 from bayesbrush.data.samples import Samples
@@ -23,9 +24,7 @@ from bayesbrush.evaluation.map_check import Truth, map_signature, regions_signat
 from bayesbrush.evaluation.review import Review
 from bayesbrush.evaluation.validation import Tested
 from bayesbrush.io.export.maps import Product
-from bayesbrush.io.geo.recognition import likely_mask, named_mask, product_files, recognise_bands
-from bayesbrush.io.images.formats import image_path
-from bayesbrush.io.images.listing import list_images
+from bayesbrush.io.geo.recognition import likely_mask
 from bayesbrush.io.images.opening import open_image
 from bayesbrush.io.labels.reading import read_labels
 from bayesbrush.io.project import project_images
@@ -40,7 +39,7 @@ from bayesbrush.measure.survey import Survey, Volume, with_objects
 from bayesbrush.model.features.store import FeatureStore
 from bayesbrush.model.model import Model
 from bayesbrush.model.training_set import TrainingSet
-from bayesbrush.options import KINDS, reading_from
+from bayesbrush.options import KINDS
 from bayesbrush.predict.draft import SLOW_MODELS, draft_model
 from bayesbrush.predict.predictor import Predictor
 from bayesbrush.project import edits, imports
@@ -113,24 +112,13 @@ class Analysis:
             self._trainer.store.allow(_FEATURE_BYTES_IN_MEMORY if image.in_memory else FEATURE_BYTES)
         return image
 
-    def read_entry(
-        self, path: Path, reading: Reading | None = None, plane: dict[str, int] | None = None
-    ) -> ProjectImage:
+    def read_entry(self, path: Path, reading: Reading | None = None, plane: Plane | None = None) -> ProjectImage:
         """Open a file that may join the project, by default as the project reads its files."""
-        reading = reading or self.project.reading
-        image = project_images.open_for(self.project.binding_channels, path, reading, plane)
-        if reading.pixel_size is None and self.project.corrects(image.metadata.pixel_size):
-            return self.read_entry(path, replace(reading, pixel_size=self.project.usual_pixel_size), plane)
-        entry = project_images.file_entry(image, path, reading)
-        self._pool.admit(entry, image)
-        return entry
+        return opening.read_entry(self.project, self._pool, path, reading, plane)
 
-    def with_image(self, path: Path, reading: Reading | None = None, plane: dict[str, int] | None = None) -> "Analysis":
+    def with_image(self, path: Path, reading: Reading | None = None, plane: Plane | None = None) -> "Analysis":
         """With this file as the project's last image."""
-        entry = self.read_entry(path, reading, plane)
-        image = self.image(entry)
-        project = edits.add_entry(self.project, entry, image.channels)
-        return self.of(replace(project, display=project.display.settled(image)))
+        return self.of(opening.with_image(self.project, self._pool, path, reading, plane))
 
     def with_images(
         self, paths: Sequence[Path], reading: Reading | None = None, options: Mapping[str, Any] | None = None
@@ -140,49 +128,11 @@ class Analysis:
         A `reading` that is given, or that stacks the bands, holds for files added later and for batches too. So do
         the reading `options`, which amend it.
         """
-        paths = [file for path in paths for file in (path.is_dir() and product_files(path)) or [image_path(path)]]
-        if reading is None and not self.project.images and (scene := recognise_bands(paths)):
-            paths, reading = [scene[0], *paths], scene[1]
-        elif reading is None and not self.project.images and paths and not (options or {}).get("as_stored"):
-            reading = replace(self.project.reading, mask=mask) if (mask := named_mask(paths[0])) else None
-        if options:
-            reading = reading_from(options, reading or self.project.reading, first_image=paths[0])
-        analysis = self.of(replace(self.project, reading=reading)) if reading else self
-        sources = dict.fromkeys(source.path for source in list_images(paths, analysis.project.reading, paths).sources)
-        for path in with_progress(sources, len(sources)):
-            analysis = analysis.with_image(path)
-        if not (sources and reading and reading.pixel_size and reading.pixel_size != self.project.reading.pixel_size):
-            return analysis
-        # A typed size is for these files, and for those that state none or state the same as these did.
-        later = replace(reading, pixel_size=None)
-        stated = open_image(next(iter(sources)), reading=later).metadata.pixel_size
-        return self.of(
-            replace(analysis.project, reading=later, usual_pixel_size=reading.pixel_size, misstated_pixel_size=stated)
-        )
+        return self.of(opening.with_images(self.project, self._pool, paths, reading, options or {}))
 
     def with_reading(self, entry: ProjectImage, reading: Reading) -> "Analysis":
         """With a file read another way, as files added later and batches will be too. Its strokes stay."""
-        readings = project_images.changed_readings(self.project, entry, reading)
-        others = replace(self.project, images=tuple(one for one in self.project.images if one.source not in readings))
-        project = replace(self.project, reading=replace(reading, pixel_size=self.project.reading.pixel_size))
-        first = project_images.open_for(others.binding_channels, entry.path, reading)
-        for old in (one for one in self.project.images if one.source in readings):
-            own = readings[old.source]
-            image = first if old.source == entry.source else project_images.open_for(first.channels, old.path, own)
-            plane = {axis: index for axis, index in old.plane.items() if axis in image.metadata.plane_axes}
-            new = project_images.reread(old, image.at_plane(plane), own)
-            self._pool.admit(new, image)
-            project = edits.change_image(project, old.id, **{k: v for k, v in vars(new).items() if k != "id"})
-        if (
-            project.channels and first.channels.depth != project.channels.depth
-        ):  # the ranges on screen were of other numbers
-            others = replace(others, display=replace(others.display, channels=()))
-        if others.binding_channels is None:
-            admitted = edits.with_channels(others, first.channels, entry.name)
-            project = replace(
-                project, channels=admitted.channels, settings=admitted.settings, display=admitted.display.settled(first)
-            )
-        return self.of(project)
+        return self.of(opening.with_reading(self.project, self._pool, entry, reading))
 
     def with_labels(
         self, entry: ProjectImage, path: Path, options: LabelOptions | None = None, only_here: bool = False
@@ -354,12 +304,7 @@ class Analysis:
 
     def against_labels(self, image: Image, name: str, truth: FoundLabels, truth_name: str) -> Truth:
         mapper = self.mapper()
-        confusion = against_labels(
-            self.project, truth, truth_name, lambda at: mapper.predictor(image.at_plane(at), name)
-        )
-        class_ids = imports.match_classes(self.project, truth.classes, create=False)[1]
-        pixels = np.sum([np.bincount(class_ids[plane.members], minlength=256) for plane in truth.planes], axis=0)
-        return Truth(confusion, pixels, map_signature(self.project))
+        return against_labels(self.project, truth, truth_name, lambda at: mapper.predictor(image.at_plane(at), name))
 
     def survey(self, entry: ProjectImage, products: Sequence[Product] = ()) -> Survey:
         """Map one image or plane, write these files, and count its areas."""
@@ -408,7 +353,7 @@ class Analysis:
             raise BayesBrushError(f"These images must be found first: {listed([e.name for e in self.missing])}.")
         entries = (entry for entry in self.project.images if entry.embedded is None)
         companions = {entry.path: self.image(entry).metadata.files for entry in entries}
-        for place in self.project.study_check.places if self.project.study_check else ():
+        for place in (place for check in self.project.wide_checks for place in check.places):
             if place.path not in companions and place.path.exists():
                 companions[place.path] = open_image(place.path, reading=place.reading).metadata.files
         return self.of(project_images.copy_images(self.project, companions, path.with_name(f"{path.stem}_images")))

@@ -16,7 +16,7 @@ from bayesbrush.api.arguments import PathLike
 from bayesbrush.batch import checking, tables
 from bayesbrush.batch.change import run_change, write_checked_change
 from bayesbrush.batch.comparing import write_comparison
-from bayesbrush.batch.points import draw_in_folder, kept_check, with_check
+from bayesbrush.batch.points import draw_in_folder, kept_check
 from bayesbrush.batch.run import run_with_options
 from bayesbrush.batch.study import Study
 from bayesbrush.data.image import Image
@@ -26,6 +26,7 @@ from bayesbrush.io.export.rasters import is_our_result
 from bayesbrush.io.files import move_aside
 from bayesbrush.io.tables.points import read_answers, write_points
 from bayesbrush.options import KINDS, export_kind, require_one_estimate
+from bayesbrush.project.edits import with_check
 from bayesbrush.project.imports import LabelOptions
 from bayesbrush.project.kinds import as_classes
 from bayesbrush.tables.change import change_table, checked_change_table

@@ -36,8 +36,8 @@ def compare(study: Study, question: Question) -> Comparison:
         for what, images in left_out.items()
         if images
     ]
-    means = {group: _replicate_means(study, rows, replicate, totals) for group, rows in members.items() if group}
-    if len(names := sorted((group for group in means if means[group]), key=_natural)) < 2:
+    parts = {group: _replicates(study, rows, replicate, totals) for group, rows in members.items() if group}
+    if len(names := sorted((group for group in parts if parts[group]), key=_natural)) < 2:
         raise BayesBrushError(
             " ".join([f"A comparison needs two groups with a value, and {by} gives {len(names)}.", *notes])
         )
@@ -46,7 +46,11 @@ def compare(study: Study, question: Question) -> Comparison:
     class_id = next((each.id for each in project.classes if measure[:2] == ("summary", f"{each.name}_share")), None)
     biases = [_bias(project, study, members[group], class_id) for group in names]
     groups = [
-        Group(group, np.array(list(means[group].values())), bias if all(biases) else None)
+        Group(
+            group,
+            np.array([np.divide(*np.sum(each, axis=0)) for each in parts[group].values()]),
+            bias if all(biases) else None,
+        )
         for group, bias in zip(names, biases, strict=True)
     ]
     found = contrasts(groups[1:], groups[0])
@@ -54,10 +58,11 @@ def compare(study: Study, question: Question) -> Comparison:
         notes.append(f"There is only one replicate of {listed(alone)}, which gives no spread, no interval and no p.")
     elif flat := [group.name for group, contrast in zip(groups[1:], found, strict=True) if contrast.p is None]:
         notes.append(f"The replicates of {listed([reference, *flat])} do not vary, so there is no interval and no p.")
-    if replicate and (shared := sorted(set(means[reference]).intersection(*(means[group] for group in names)))):
+    if replicate and (shared := sorted(set(parts[reference]).intersection(*(parts[group] for group in names)))):
         notes.append(f"Every group has a {replicate} called {listed(shared)}. They were taken to be different ones.")
-    question, replicates = Question(name, by, replicate, reference), [list(means[group]) for group in names]
-    return Comparison(question, totals.unit, measure.of_rows, class_id is not None, groups, replicates, found, notes)
+    question = Question(name, by, replicate, reference)
+    images = [[[total / count for total, count in each] for each in parts[group].values()] for group in names]
+    return Comparison(question, totals.unit, measure.of_rows, class_id is not None, groups, images, found, notes)
 
 
 def write_comparison(
@@ -79,13 +84,15 @@ def write_comparison(
     return found
 
 
-def _replicate_means(study: Study, rows: Sequence[Row], replicate: str, totals: Totals) -> dict[str, float]:
-    """Without a column for them each image is a replicate, whatever number of planes it has."""
-    members, sums, counts = set(rows), dict[str, float](), dict[str, int]()
+def _replicates(
+    study: Study, rows: Sequence[Row], replicate: str, totals: Totals
+) -> dict[str, list[tuple[float, int]]]:
+    """Each one's sum and count in each of its rows. Without a column for them each file is one, with all its planes."""
+    members, found = set(rows), dict[str, list[tuple[float, int]]]()
     for row, total, count in zip(study.rows, totals.sums, totals.counts, strict=True):
         if row in members and count and (name := row.conditions[replicate] if replicate else row.file_name):
-            sums[name], counts[name] = sums.get(name, 0) + total, counts.get(name, 0) + count
-    return {name: total / counts[name] for name, total in sums.items()}
+            found.setdefault(name, []).append((total, count))
+    return found
 
 
 def _reference(names: Sequence[str], wanted: str, by: str) -> str:

@@ -14,8 +14,11 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.version import __version__
 from bayesbrush.batch.options import Options
 from bayesbrush.io.files import content_digest
-from bayesbrush.io.geo.sidecars import beside, sidecars_of
+from bayesbrush.io.geo.landsat import landsat_description
+from bayesbrush.io.geo.sentinel import sentinel_description
+from bayesbrush.io.geo.sidecars import beside, placing_files, sidecars_of
 from bayesbrush.io.images.listing import Source
+from bayesbrush.io.images.sem_records import records_beside
 from bayesbrush.io.project.storing import relative_path
 from bayesbrush.mapper import Mapper
 
@@ -54,9 +57,7 @@ class Present:
         entry, sidecars = mapper.own_entry(path, source.series), []
         size = mapper.project.pixel_size_of(entry) if entry else mapper.project.usual_pixel_size
         with suppress(OSError, BayesBrushError):
-            sidecars = [
-                file.suffix for file in (*sidecars_of(path), beside(path, ".wld"), beside(path, ".prj")) if file
-            ]
+            sidecars = [file.suffix for file in _beside(path) if file]
         return Dependencies(
             files=contents(path, files),
             reading=digest(
@@ -90,6 +91,12 @@ class Present:
             "shared_regions": digest(options.regions),
             "products": digest(replace(options, regions=None, reading={})),
         }
+
+
+def _beside(path: Path) -> list[Path | None]:
+    """The files that would be read with an image. One that arrives after a run changes what the image means."""
+    describing = *records_beside(path), landsat_description(path), sentinel_description(path)
+    return [*sidecars_of(path), *placing_files(path), beside(path, ".prj"), *describing]
 
 
 def contents(image: Path, files: Iterable[Path]) -> dict[str, str]:

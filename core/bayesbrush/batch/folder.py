@@ -1,6 +1,7 @@
 """The folder of results. Files are written out of sight, and only this module puts them in place or takes them away."""
 
 import hashlib
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from bayesbrush.io.files import file_digest, hide, is_read_only, move_aside, rep
 from bayesbrush.io.geo.sidecars import sidecars_of
 from bayesbrush.project.document import RunChoices
 
+_OF_OBJECTS = re.compile(r"_(objects|kinds)\.")  # files that can be untrue though the map is the same
 _PATIENCE = 2  # seconds
 _LONGEST_REPEATED = 40  # letters of a stem. Its files repeat it, and Windows ends a path at 260
 
@@ -82,7 +84,9 @@ class ResultsFolder:
         if earlier and earlier.model:
             rest = {name: version for name, version in earlier.files.items() if name not in files}
             # Had its map changed, the run would have retired it.
-            kept = {name: v for name, v in rest.items() if "_objects." not in name and self.is_intact(earlier, name)}
+            kept = {
+                name: v for name, v in rest.items() if not _OF_OBJECTS.search(name) and self.is_intact(earlier, name)
+            }
             self._move_to_outdated(name for name in rest if name not in kept)
         record = structs.replace(record, source=self.journal.stored_path(key[0]), series=key[1], files=files | kept)
         self._require_room(files)

@@ -9,7 +9,7 @@ from bayesbrush.batch.journal import Key
 from bayesbrush.io.images.listing import Source
 
 _LONGEST_STEM = 180  # bytes, leaving room for a plane and an ending
-_OUTPUT_NAME = re.compile(r"(.*)_(?:classes|probabilities|risk|objects)\.(?:png|tif)")
+_OUTPUT_NAME = re.compile(r"(.*)_(?:classes|probabilities|risk|objects|kinds)\.(?:png|tif)")
 _PLANE = re.compile(r"(?:_[ztpm]′*\d+)+$")
 _ALWAYS_FLAT = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".gif")
 

@@ -1,6 +1,5 @@
 """Drawing and answering the points of a folder of results, be they of a study or of a change."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from bayesbrush._util.errors import BayesBrushError
@@ -23,8 +22,3 @@ def draw_in_folder(analysis: Analysis, folder: Path, points: int | None = None, 
 
 def kept_check(project: Project, of_change: bool) -> MapCheck | None:
     return project.change_check if of_change else project.study_check
-
-
-def with_check(project: Project, check: MapCheck) -> Project:
-    """A project keeps one check of a change, and one of a study or a stack."""
-    return replace(project, change_check=check) if check.of_change else replace(project, study_check=check)

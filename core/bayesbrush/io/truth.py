@@ -11,7 +11,7 @@ from bayesbrush._util.threads import part_of_progress
 from bayesbrush.data.channels import table_channels
 from bayesbrush.data.image import Plane
 from bayesbrush.data.samples import Samples
-from bayesbrush.evaluation.confusion import Confusion
+from bayesbrush.evaluation.map_check import Truth, map_signature
 from bayesbrush.evaluation.validation import against_truth
 from bayesbrush.io.tables.samples import read_sample_table
 from bayesbrush.predict.predictor import Predictor
@@ -28,7 +28,7 @@ def read_test_table(project: Project, path: Path, images: Images) -> Samples:
     return placed(project, table, match_classes(project, table.classes, create=False)[1][table.members], images)
 
 
-def against_labels(project: Project, truth: FoundLabels, name: str, predict: Callable[[Plane], Predictor]) -> Confusion:
+def against_labels(project: Project, truth: FoundLabels, name: str, predict: Callable[[Plane], Predictor]) -> Truth:
     """The map of each plane that `truth` labels, against those labels."""
     if not any(len(labels.indices) for labels in truth.planes):
         raise BayesBrushError(f"{name} has no labelled pixels.")
@@ -38,4 +38,6 @@ def against_labels(project: Project, truth: FoundLabels, name: str, predict: Cal
             predictor = predict(labels.plane)
             require_same_size(predictor.image, labels.size)
             parts.append(against_truth(predictor, project.loss, labels.indices, class_ids[labels.members]))
-    return replace(parts[0], counts=np.sum([part.counts for part in parts], axis=0))
+    pixels = np.sum([np.bincount(class_ids[labels.members], minlength=256) for labels in truth.planes], axis=0)
+    confusion = replace(parts[0], counts=np.sum([part.counts for part in parts], axis=0))
+    return Truth(confusion, pixels, map_signature(project))

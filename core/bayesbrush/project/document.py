@@ -269,6 +269,11 @@ class Project:
         )
 
     @property
+    def wide_checks(self) -> list[MapCheck]:
+        """Those whose points lie in places of their own, and not in one of its images."""
+        return [check for check in (self.study_check, self.change_check) if check]
+
+    @property
     def value_names(self) -> tuple[str, ...]:
         """Of all that is measured at a pixel: each channel, then each index."""
         return value_names(self.channels, self.objects.indices) if self.channels else ()

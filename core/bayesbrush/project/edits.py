@@ -175,6 +175,7 @@ def with_channels(project: Project, channels: Channels, subject: str) -> Project
     if project.channels is None or project.binding_channels is None:
         if project.channels is not None and len(project.channels.names) != len(channels.names):
             project = replace(change_settings(project, channels=None, colour_space="rgb"), display=Display())
+            project = set_indices(replace(project, channels=channels), ())  # their bands are now others
         return replace(project, channels=channels)
     project.channels.require_match(channels, subject)
     if channels.depth == TABLE_DEPTH:
@@ -231,6 +232,11 @@ def edit_piece(project: Project, entry: ProjectImage, edit: PieceEdit) -> Projec
     project, image_id = ensure_image(project, entry)
     (own,) = (other for other in project.images if other.id == image_id)
     return change_image(project, image_id, piece_edits=(*own.piece_edits, edit))
+
+
+def with_check(project: Project, check: MapCheck) -> Project:
+    """A project keeps one check of a change, and one of a study or a stack."""
+    return replace(project, change_check=check) if check.of_change else replace(project, study_check=check)
 
 
 def remove_image(project: Project, image_id: int) -> Project:

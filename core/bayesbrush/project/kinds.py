@@ -13,7 +13,7 @@ from bayesbrush.project.document import REJECT_CATEGORY, Category, Project, Proj
 from bayesbrush.project.objects import KindLabel, Threshold
 from bayesbrush.project.quantities import parse_size
 
-OTHER = Category(ADDED_ACTION_IDS[0], "Other", "#9a9a9a")  # meets no threshold, where no examples decide
+OTHER = Category(ADDED_ACTION_IDS[0], "Other", "#9a9a9a")
 _RELATIONS: dict[str, Any] = {">": ">", ">=": ">=", "≥": ">=", "<": "<", "<=": "<=", "≤": "<="}
 _THRESHOLD = re.compile(r"(.+?)\s*(>=|<=|[<>≥≤])\s*(.+)")
 
@@ -33,6 +33,14 @@ def edit_as_classes(project: Project, edit: Callable[[Project], Project]) -> Pro
 def outcomes(project: Project) -> dict[int, Category]:
     """All that an object can be sorted as, by id."""
     return {kind.id: kind for kind in (*project.kinds, OTHER, REJECT_CATEGORY)}
+
+
+def rest_kind(project: Project) -> int:
+    """The id of what meets no threshold, where no examples decide: the one kind that has none, or else Other."""
+    free = [kind for kind in project.kinds if all(each.kind_id != kind.id for each in project.thresholds)]
+    if project.thresholds and len(free) == 1:
+        return free[0].id
+    return (as_classes(project).find(OTHER.name) or OTHER).id
 
 
 def shown_outcomes(project: Project, met: Iterable[int]) -> list[Category]:
@@ -79,8 +87,10 @@ def set_threshold(project: Project, kind_id: int, text: str) -> Project:
 
 
 def with_threshold(project: Project, text: str) -> Project:
-    """From text such as "positive: mean_DAB > 0.2". The kind is added if it is new."""
+    """From text such as "positive: mean_DAB > 0.2". The kind is added if it is new. A name alone adds just that."""
     name, colon, rule = text.partition(":")
+    if not re.search("[:<>≤≥=]", text):
+        return ensure_kind(project, text.strip())[0]
     if not (colon and name.strip() and rule.strip()):
         raise BayesBrushError(f"“{text}” needs a kind and its threshold, as in “positive: mean_DAB > 0.2”.")
     return set_threshold(*ensure_kind(project, name.strip()), rule)

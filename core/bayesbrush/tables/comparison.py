@@ -34,7 +34,7 @@ class Comparison:
     of_rows: str  # what a replicate's value is the mean of: "image", "object" or "region"
     is_share: bool  # whether the measure is a class's share, which a check can correct
     groups: list[Group]  # the reference first
-    replicates: list[list[str]]  # their names, in each group
+    images: list[list[list[float]]]  # by group and by replicate, each of its images' own mean
     contrasts: list[Contrast]  # of the groups after the first
     notes: list[str]
 

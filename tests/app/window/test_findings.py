@@ -247,7 +247,7 @@ def test_change_is_found_and_checked_on_both_dates(user, tmp_path):
     user.press("B")
     user.drag((30, 20), (35, 20))
     assert "changed since" in panel.stale.text()
-    user.command("Close", "Don't save")
+    user.command("Close", "Discard")
     user.open(tmp_path / "p.bbrush")
     user.command("Review a folder of results…", tmp_path / "change")
     assert (panel.isVisible(), "unchecked" in panel.note.text(), panel.stale.text()) == (True, True, "")

@@ -7,6 +7,7 @@ import PIL.Image
 import pytest
 import tifffile
 
+import bayesbrush as bb
 from geodata import opened, valid
 
 SPECIMEN = np.random.default_rng(0).integers(30, 220, (160, 120), np.uint8)
@@ -76,6 +77,15 @@ def test_a_record_beside_the_picture(tmp_path, image, name, content):
     (tmp_path / name).write_bytes(content)
     require_scanned(tmp_path / image)
     assert opened(tmp_path / image).metadata.files == (tmp_path / name,)
+
+
+def test_a_record_that_arrives_after_a_run_makes_it_stale(tmp_path):
+    PIL.Image.fromarray(with_bar(0)).save(tmp_path / "a.png")
+    project = bb.Project()
+    project.add_samples([[50], [60], [190], [200]], [1, 1, 2, 2])
+    assert project.run(tmp_path / "a.png", tmp_path / "out")["summary"][0]["unit"] == "pixels"
+    (tmp_path / "a.txt").write_text(JEOL)
+    assert project.run(tmp_path / "a.png", tmp_path / "out")["summary"][0]["unit"] == "µm²"
 
 
 def test_a_record_of_a_picture_of_another_size_gives_no_area(tmp_path):

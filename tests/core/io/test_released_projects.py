@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 
 import bayesbrush as bb
+import cells
 from bayesbrush.analysis import Analysis
 from bayesbrush.data.calibration import PixelSize
 from bayesbrush.project import edits
 from bayesbrush.project.display import ChannelLook
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings
 from bayesbrush.project.regions import MapRegions
-from pictures import load
+from pictures import load, save
+from runs import column
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 # Six tiles, twelve classes, and holes that lie on the tiles' borders.
@@ -138,3 +140,25 @@ def test_format_3_keeps_its_fit_its_hand_work_and_its_check():
         {1: 2, 2: 3, 3: 4},
     )
     assert (project.test.positioned.all(), project.study_check.run_choices.backgrounds) == (True, (1,))
+
+
+def test_format_3_keeps_kinds_pieces_and_checks_within_groups_and_of_change(tmp_path):
+    path = FIXTURES / "format_3" / "findings.bbrush"
+    project = Analysis.open(path).project
+    assert [kind.name for kind in project.kinds] == ["large", "small", "huge"]
+    assert (project.kind_loss.costs[-1, 0], str(project.thresholds[0])) == (0.9, "area > 900 µm²")
+    assert (str(project.objects.min_size), str(project.objects.ring), project.map_regions.holding) == (
+        "9 px",
+        "2 µm",
+        (3,),
+    )
+    assert project.value_names[3:] == ("haematoxylin", "eosin", "DAB", "redness")
+    assert [project.ratio_name(ratio) for ratio in project.ratios] == [
+        "nucleus/cytoplasm",
+        "DAB in nucleus/R in nucleus",
+    ]
+    assert [edit.name for edit in project.images[0].piece_edits] == ["first", None]
+    assert (len(project.study_check.by_group()), project.change_check.of_change) == (2, True)
+    truth, kinds = cells.field(1)  # its own image is gone
+    bb.load_project(path).run(save(tmp_path / "b.png", cells.picture(truth)), tmp_path / "out")
+    assert column(tmp_path / "out/pieces.csv", "kind") == kinds

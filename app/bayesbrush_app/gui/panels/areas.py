@@ -3,11 +3,11 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from bayesbrush._util.words import counted, listed
+from bayesbrush._util.words import listed
 from bayesbrush.data.ids import REJECT
 from bayesbrush.data.image import Image
 from bayesbrush.measure.areas import Area, areas
-from bayesbrush.measure.survey import Survey, Volume
+from bayesbrush.measure.survey import Survey, Volume, remark_on
 from bayesbrush.project.document import Category, plane_label
 from bayesbrush_app.gui.commands.calibrating import Calibrating
 from bayesbrush_app.gui.state.checking import Checking
@@ -157,13 +157,7 @@ class AreasPanel(QWidget):
             parts[0] += " of this plane alone"
         if not survey.regions.placed.whole:
             parts.append("outside the regions too")
-        if _excludes(survey):
-            parts.append("less the excluded regions")
-        if survey.sieve_remark:
-            parts.append(survey.sieve_remark)
-        if (entry := self._workspace.entry) and entry.touch_ups:
-            parts.append(f"with {counted(len(entry.touch_ups), 'pixel')} touched up")
-        return f"{', '.join(parts)}."
+        return f"{', '.join(filter(None, [*parts, remark_on([survey])]))}."
 
     def _denominator(self, found: list[Area]) -> str:
         if not found:

@@ -76,7 +76,7 @@ class KindsPanel(QWidget):
             self._matrices.addTab(page, title)
         buttons = row(self.add, self.label, self.recolour, self.delete, self.selection, None, self.files)
         self.setLayout(
-            column(both := row(column(buttons, self.table, self.problem, self.note, margin=0), self._matrices))
+            column(both := row(column(buttons, self.problem, self.note, self.table, margin=0), self._matrices))
         )
         both.setStretch(0, 4)
         both.setStretch(1, 3)
@@ -110,6 +110,8 @@ class KindsPanel(QWidget):
             control.setEnabled(kind_id is not None)
         self._matrices.setVisible(len(project.kinds) > 1)
         self._show_costs(kinds.as_classes(project))
+        if editor.taught is None and project.kinds and project.objects.class_ids:
+            return  # its examples are being measured
         taught = replace(editor.taught or project, kinds=project.kinds, kind_loss=project.kind_loss)
         if self._tested != (key := (editor.taught, editor.deep, project.kinds, project.kind_loss, project.objects)):
             self._tested, deep = key, editor.deep

@@ -82,6 +82,7 @@ class ObjectControls(QWidget):
             switch.clicked.connect(partial(self._switch, name))
         self.eagerness = slider("How eagerly to split: from thin necks only to the slightest waist", 0, _STEPS)
         self.eagerness.setPageStep(2)
+        self.eagerness.setMinimumWidth(4 * self.fontMetrics().height())
         self.eagerness.sliderPressed.connect(self._begin_drag)
         self.eagerness.valueChanged.connect(self._slide)
         self.sizes = {name: QLineEdit(placeholderText=empty) for name, (_, empty) in _SIZES.items()}

@@ -87,6 +87,7 @@ class RegionsPanel(QWidget):
         self.least.setAccessibleName("The smallest region from the map")
         self.least.valueChanged.connect(self._set_rule)
         self.holding = Choice("A class that a piece must hold, as a cell must hold a nucleus", self._set_rule)
+        self.holding.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
         self.ratios = ratio_button(self, workspace)
         self.figures = Choice(
             "What the table gives of each class", self._choose, {"shares": "Shares", "areas": "Areas"}
@@ -95,9 +96,17 @@ class RegionsPanel(QWidget):
         self.model.refused.connect(self.problem.say)
         self.table = self._make_table()
         drawing = row(*self.tools.values(), self.delete, self.excluded, None, self.import_, self.export)
-        rule, choices = row(self.from_map, self.least, self.holding, None), QWidget()
+        rule, choices = row(self.from_map, self.least, None), QWidget()
         choices.setLayout(
-            column(drawing, rule, row(self.ratios, None, self.figures), self.problem, self.note, None, margin=0)
+            column(
+                drawing,
+                rule,
+                row(self.holding, self.ratios, None, self.figures),
+                self.problem,
+                self.note,
+                None,
+                margin=0,
+            )
         )
         self.setLayout(column(row(choices, self.table)))
         regions.changed.connect(self._refresh)

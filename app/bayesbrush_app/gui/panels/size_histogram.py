@@ -14,6 +14,7 @@ from bayesbrush_app.gui.state.objects import ObjectEditor
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.wording import number
 
+_FEWEST_BARS = 12
 _MARGIN = 4
 
 
@@ -31,6 +32,8 @@ def bars_of(objects: Objects) -> Bars:
         min(each.first_bin for each in classes),
         max(each.first_bin + len(each.bin_counts) for each in classes),
     )
+    spare = max(_FEWEST_BARS - (last - first), 0) // 2
+    first, last = first - spare, last + spare
     counts = {
         each.class_id: np.pad(each.bin_counts, (each.first_bin - first, last - each.first_bin - len(each.bin_counts)))
         for each in classes

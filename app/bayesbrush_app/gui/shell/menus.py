@@ -16,7 +16,7 @@ from bayesbrush_app.gui.widgets.basic import Listing, icon, without_mnemonics
 from bayesbrush_app.gui.widgets.keys import key_name
 
 _OTHER_KEYS = (
-    ("Choose a class, or answer a check point", "1 to 9"),
+    ("Choose a class or a kind, or answer a check point", "1 to 9"),
     ("Skip a check point", "0"),
     ("Pan", "Space and drag, right drag, arrows"),
     ("Zoom at the pointer", "Wheel"),
@@ -115,6 +115,7 @@ class Menus:
         add(exports, "Figure for a paper…", self._export_figure, needs="image")
         add(menu, "Report…", exporting.report, "Ctrl+R", "samples")
         add(menu, "Classify many images…", window.running.ask_run, "Ctrl+B", "samples")
+        add(menu, "Change between two dates…", window.change_panel.ask, needs="samples")
         add(menu, "Review a folder of results…", window.running.ask_results, needs="samples")
         menu.addSeparator()
         add(menu, "Quit", window.close, "Ctrl+Q")

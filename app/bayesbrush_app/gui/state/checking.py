@@ -18,13 +18,13 @@ from bayesbrush.batch.change import (
     write_checked_change,
 )
 from bayesbrush.batch.checking import checked_rows, draw_study_points, write_checked_table
-from bayesbrush.batch.points import with_check
 from bayesbrush.batch.study import group_key
 from bayesbrush.batch.tables import CHECKED
 from bayesbrush.data.reading import Reading
 from bayesbrush.evaluation.map_check import CheckEstimate, estimate, regions_signature
 from bayesbrush.io.tables.points import read_answers
 from bayesbrush.project.document import UNANSWERED, MapCheck, Place, ProjectImage
+from bayesbrush.project.edits import with_check
 from bayesbrush_app.gui.state.change import ChangeState
 from bayesbrush_app.gui.state.measurements import Measurements
 from bayesbrush_app.gui.state.study import StudyState

@@ -104,6 +104,7 @@ class Measurements(QObject):
                 except BayesBrushError as error:  # about regions from the map; the areas need none
                     publish(self._refused, str(error))
                     found = survey(replace(project, map_regions=None), image, marks, class_map, earlier)
+                found = replace(found, touched_up=len(entry.touch_ups or ()))
                 if project.objects.class_ids and found.segmentation is None:
                     publish(self._arrived, found)  # the areas need not wait for the objects
                 is_new = earlier is None or earlier.class_map is not class_map

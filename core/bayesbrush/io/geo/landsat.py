@@ -17,14 +17,19 @@ _OLI = "coastal", "blue", "green", "red", "NIR", "SWIR1", "SWIR2", "pan", "cirru
 _TM = "blue", "green", "red", "NIR", "SWIR1", "thermal", "SWIR2", "pan"
 
 
+def landsat_description(path: Path) -> Path | None:
+    """The file that describes a band's product, if it is there."""
+    places = (path.with_name(found[1] + end) for end in _DESCRIPTIONS) if (found := _BAND.fullmatch(path.name)) else ()
+    return next((place for place in places if place.is_file()), None)
+
+
 def describe_landsat_band(path: Path) -> Metadata | None:
     """None for a file that is no such band."""
     if not (found := _BAND.fullmatch(path.name)):
         return None
     product, level, number = found[1], (found[3] or "").upper(), int(found[4])
     names = _names(product.upper(), level, number, found[5] or "")
-    places = (path.with_name(product + ending) for ending in _DESCRIPTIONS)
-    if description := next((place for place in places if place.is_file()), None):
+    if description := landsat_description(path):
         with reading(description, "a Landsat product's description"):
             scale = _stated_scale(description, level, f"{number}{(found[5] or '').upper()}")
         if scale:

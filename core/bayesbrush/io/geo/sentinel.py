@@ -18,12 +18,17 @@ _WHITE, _OFFSET = 10_000, -1000
 _FIRST_BASELINE_WITH_OFFSET, _FIRST_DAY_WITH_OFFSET = "0400", "20220125"
 
 
+def sentinel_description(path: Path) -> Path | None:
+    """The file that describes a band's product, if it is there."""
+    folders = path.absolute().parents[:_DEEPEST] if _BAND.search(path.name) else ()
+    return next((folder / name for folder in folders for name in _DESCRIPTIONS if (folder / name).is_file()), None)
+
+
 def describe_sentinel_band(path: Path) -> Metadata | None:
     """None for a file that is no such band."""
     if not (band := _BAND.search(path.name)):
         return None
-    places = (folder / name for folder in path.absolute().parents[:_DEEPEST] for name in _DESCRIPTIONS)
-    if description := next((place for place in places if place.is_file()), None):
+    if description := sentinel_description(path):
         return Metadata(scales=(_stated_scale(description, _BANDS.index(band[1])),), files=(description,))
     if scale := scale_by_name(path):
         return Metadata(scales=(scale,))

@@ -35,12 +35,15 @@ def record_in_tiff(tiff: Any, key: Any) -> SemRecord | None:
     return None
 
 
-def record_beside(path: Path, height: int) -> SemRecord | None:
+def records_beside(path: Path) -> list[Path]:
     """JEOL and Hitachi write NAME.txt, and TESCAN writes NAME-tif.hdr."""
-    for name in f"{path.stem}.txt", f"{path.stem}.TXT", f"{path.stem}-{path.suffix[1:]}.hdr":
-        file = path.with_name(name)
-        is_short = file.is_file() and file.stat().st_size < _LONGEST_RECORD
-        if is_short and (record := _from_text(file.read_bytes(), height)):
+    files = map(path.with_name, (f"{path.stem}.txt", f"{path.stem}.TXT", f"{path.stem}-{path.suffix[1:]}.hdr"))
+    return [file for file in files if file.is_file() and file.stat().st_size < _LONGEST_RECORD]
+
+
+def record_beside(path: Path, height: int) -> SemRecord | None:
+    for file in records_beside(path):
+        if record := _from_text(file.read_bytes(), height):
             return record._replace(files=(file,))
     return None
 

@@ -83,6 +83,8 @@ def _from_format_2(document: Json, archive: ArchiveReader) -> None:
         for check in (document.get("study_check"), *(image["check"] for image in document["images"])):
             if check:
                 check["map_signature"] = ""
+    if (objects := document.get("objects")) and not (objects["class_ids"] or objects["min_size"]):
+        objects["min_size"] = None  # it counts nothing, so no figure changes if it leaves specks out from now on
     if document["model"]:
         is_auto = document["settings"].get("model", "auto") == "auto"
         document["model"] = old_fits.model_of_format_2(document["model"], is_auto, archive)

@@ -32,6 +32,17 @@ def open_for(channels: Channels | None, path: Path, reading: Reading, plane: dic
     return conformed(image, channels, path.name) if channels else image
 
 
+def open_corrected(
+    project: Project, path: Path, reading: Reading, plane: dict[str, int] | None = None
+) -> tuple[Image, Reading]:
+    """A file's image, and how it was read: with the typed pixel size, if it states the one that the user overruled."""
+    image = open_image(path, plane, reading=reading)
+    if reading.pixel_size is None and project.corrects(image.metadata.pixel_size):
+        reading = replace(reading, pixel_size=project.usual_pixel_size)
+        image = open_image(path, plane, reading=reading)
+    return image, reading
+
+
 def file_entry(image: Image, path: Path, reading: Reading) -> ProjectImage:
     """The record of an image that was read from this file. It has no id until it joins a project."""
     whole = image.in_memory and not image.metadata.plane_axes
@@ -115,9 +126,9 @@ def copy_images(project: Project, companions: dict[Path, tuple[Path, ...]], fold
     for entry in project.images:
         path = places.get(entry.path, entry.path)
         project = edits.change_image(project, entry.id, path=path, reading=moved(entry.reading))
-    if check := project.study_check:
+    for check in project.wide_checks:
         copies = (replace(one, path=places.get(one.path, one.path), reading=moved(one.reading)) for one in check.places)
-        project = replace(project, study_check=replace(check, places=tuple(copies)))
+        project = edits.with_check(project, replace(check, places=tuple(copies)))
     return replace(project, reading=moved(project.reading))
 
 

@@ -67,7 +67,8 @@ def assign(design: Design, images: Sequence[tuple[Path, Sequence[str]]], names: 
 
     def spelt(column: str, text: str) -> str:
         """As it was first written, so that "Control" and "control " are one group."""
-        plain = " ".join(text.replace(",", ".").split() if is_number(text) else text.split())
+        is_decimal = is_number(text) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", text)  # "1,500" stays as it is
+        plain = " ".join((text.replace(",", ".") if is_decimal else text).split())
         return spellings.setdefault((column, comparable(plain)), plain)
 
     found = [named | given for named, given in zip(from_names, from_rows, strict=True)]

@@ -20,7 +20,7 @@ from bayesbrush.model.decision.loss import for_classes
 from bayesbrush.model.decision.risk import decide
 from bayesbrush.model.kinds import fit_kinds
 from bayesbrush.project.document import Project, ProjectImage
-from bayesbrush.project.kinds import OTHER, outcomes
+from bayesbrush.project.kinds import outcomes, rest_kind
 from bayesbrush.project.marks import Marks
 from bayesbrush.project.objects import KindLabel, Threshold
 from bayesbrush.project.quantities import POWERS, Quantity, amount_in, conversion
@@ -80,9 +80,11 @@ class Examples(NamedTuple):
         if twice:
             notes.append(f"An object has labels of two kinds, of which the later holds, at {listed(twice)}.")
         known = {*kinds.tolist(), *(threshold.kind_id for threshold in project.thresholds)}
+        if len(set(kinds.tolist())) < 2:
+            known.add(rest_kind(project))
         if idle := [kind.name for kind in project.kinds if kind.id not in known]:
             notes.append(f"No object can be {listed(idle)}, for want of an example or a threshold.")
-        if len(set(kinds.tolist())) == 1:
+        if len(set(kinds.tolist())) == 1 and not project.thresholds:
             notes.append("Objects are sorted once two kinds have examples.")
         return cls([measures for measures, _ in by_object.values()], kinds, notes)
 
@@ -118,7 +120,7 @@ def sort_objects(objects: Objects, project: Project, marks: Marks) -> Objects:
     """With their kinds, if the project has any. It learns from the examples that the project's labels hold."""
     if not project.kinds:
         return objects
-    kinds, posteriors = np.full(len(objects) + 1, OTHER.id, np.uint8), np.full(len(objects) + 1, np.nan)
+    kinds, posteriors = np.full(len(objects) + 1, rest_kind(project), np.uint8), np.full(len(objects) + 1, np.nan)
     notes = []
     if (examples := Examples.of(project, objects.stack.deep)).suffice and len(objects):
         names = [name for name in features(objects, objects.numbers[:1]) if name in examples.names]
