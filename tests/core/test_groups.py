@@ -156,6 +156,8 @@ def test_points_within_groups_correct_each_for_its_own_errors(project, truths, t
     out, points = tmp_path / "out", tmp_path / "points.csv"
     for path, share in zip(list(truths)[4:], SHARES["treated"], strict=True):
         truths[path] = leaf(share - 0.2)
+    project.add_image(list(truths)[1], touch_ups=truths[list(truths)[1]])  # only one group has points on hand work
+    project.run(tmp_path / "in", out)
     project.draw_points(out, points, 150, by="group")
     rows = table(points)
     assert sum("control" in row["image"] for row in rows) == len(rows) / 2 == 450

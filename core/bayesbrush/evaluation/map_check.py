@@ -110,8 +110,8 @@ def _without_hand_work(check: MapCheck, project: Project) -> MapCheck | None:
     counts = np.array([part.mapped_counts for part in check.by_group()])
     for entry in project.images:
         places = [n for n, at in enumerate(check.places) if (at.path, at.plane) == (entry.path, entry.plane)]
-        if places or entry.check is check:
-            here = np.isin(check.members, places) if check.members is not None else np.ones(len(painted), bool)
+        here = np.full(len(painted), entry.check is check) if check.members is None else np.isin(check.members, places)
+        if here.any():
             for labels in filter(None, (entry.labels if project.settings.model == "auto" else None, entry.touch_ups)):
                 painted |= here & np.isin(check.indices, labels.indices)
                 counts[groups[here][0]] -= labels.counts

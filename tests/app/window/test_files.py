@@ -182,3 +182,10 @@ def test_the_layout_is_remembered_and_can_be_reset(new_user):
     assert second.window.panes.plots.isVisible()
     second.command("Reset the layout")
     assert not second.window.panes.plots.isVisible()
+
+
+def test_an_unexpected_error_in_a_task_is_reported(painter):
+    painter.window.tasks.run("Dividing", lambda: 1 / 0)
+    painter.settle()
+    assert isinstance(painter.crashes.pop(), ZeroDivisionError)
+    assert (painter.window.tasks.running, len(painter.told)) == ([], 1)

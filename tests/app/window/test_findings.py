@@ -241,7 +241,9 @@ def test_change_is_found_and_checked_on_both_dates(user, tmp_path):
     assert panel.plot.picture is not None
     user.window.check.change_points.setValue(5)
     user.push(panel.check)
+    assert not panel.isVisible()
     answer_all(user, dict(zip(paths, truths, strict=True)))
+    assert panel.isVisible()
     assert "By 20 random points, 2 (" in panel.note.text()
     assert table(tmp_path / "change/checked_change.csv")[-1]["corrected_area"] == "20000.0"
     user.press("B")

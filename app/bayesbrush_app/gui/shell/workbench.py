@@ -121,6 +121,7 @@ class Workbench(QMainWindow):
         self.objects.kinds_wanted.connect(partial(self.show_panel, self.kinds))
         change.finished.connect(partial(self.show_panel, self.change_panel))
         self.change_panel.check_wanted.connect(self.check_change)
+        self.check.questions.toggled.connect(self._follow_questions)
         self.sheet.check_wanted.connect(self.check_study)
         self.study_bar.sheet_wanted.connect(self.show_sheet)
         self.study_bar.run_wanted.connect(self.running.ask_run)
@@ -189,6 +190,12 @@ class Workbench(QMainWindow):
     def check_change(self) -> None:
         self.show_check()
         self.check.check_change()
+
+    def _follow_questions(self) -> None:
+        """The map of change is put away while its points are answered, since they are answered blind."""
+        if self.checking.scope == "change" and self.change.found:
+            self.panes.drawer.setCurrentWidget(self.change_panel)
+            self.panes.show_drawer(not self.check.questions.asking)
 
     def show_check(self) -> None:
         self.show_sheet(False)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import partial
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -155,7 +156,9 @@ class Lane:
         except BayesBrushError as error:
             callback, value = job.failed or self._workers.refused.emit, str(error)
         except Exception as error:
-            callback, value = self._workers.crashed.emit, error
+            # Not as the job's outcome, which is dropped once the job is cancelled, as `failed` may well do.
+            self._workers.post(partial(self._workers.crashed.emit, error))
+            callback, value = None, None
             if job.failed:
                 self._publish(job, job.failed, "")
         self._workers.post(lambda: self._finish(job, callback, value))
