@@ -5,6 +5,8 @@ import pytest
 from scipy import stats
 
 import bayesbrush as bb
+from bayesbrush.batch.measures import find_measure, measures_of, totals_of
+from bayesbrush.batch.study import Study
 from bayesbrush.evaluation.groups import Bias, Group, contrasts, welch
 from bayesbrush.evaluation.map_check import estimate
 from bayesbrush.io.tables.design import Design, assign, read_design
@@ -119,6 +121,23 @@ def test_a_column_of_any_table_is_compared_in_one_unit(project, tmp_path, measur
     project.run(tmp_path / "in/treated*", tmp_path / "out", no_split=True)
     with pytest.raises(bb.BayesBrushError, match="Give every image a pixel size"):
         project.compare(tmp_path / "out", measure, "group")
+
+
+def test_every_measure_that_is_offered_can_be_compared(project, tmp_path):
+    choices = {"objects": [2, 3], "pieces": True, "ratio": "3/2", "intensities": True, "no_split": True, "ring": 2}
+    project.run(tmp_path / "in", tmp_path / "out", threshold="{wide}: area > 1100", pixel_size="1 mm", **choices)
+    study = Study.read(tmp_path / "out")
+    names = [name for name in measures_of(study.named, study) if "glass" not in name]
+    means = {name: totals_of(study.named, study, find_measure(study.named, study, name)[1]) for name in names}
+    assert {name for name, totals in means.items() if not any(totals.counts)} == {
+        *(f"nearest of {name}" for name in ("nucleus", "cytoplasm", "{wide}"))
+    }
+    assert means["nucleus/cytoplasm"].sums[0] == pytest.approx(1 / 9)
+    assert means["area of a piece"].sums == [4000] * 8
+    assert means["Other_count"].sums == [1, 1, 1, 1, 0, 0, 1, 0]
+    assert (means["R in nucleus"].sums[0], means["feret_max of nucleus"].unit) == (pytest.approx(70, abs=1), "mm")
+    with pytest.raises(bb.BayesBrushError, match="area of cytoplasm, area of nucleus"):
+        project.compare(tmp_path / "out", "area", "group")
 
 
 def test_a_group_of_one_and_an_image_with_no_group_are_named(project, truths, tmp_path):

@@ -1,7 +1,8 @@
 """The columns of a study's tables, as values that can be compared between its images."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush._util.headings import as_heading
@@ -10,15 +11,14 @@ from bayesbrush._util.words import listed
 from bayesbrush.batch import tables
 from bayesbrush.batch.study import Row, Study
 from bayesbrush.project.document import Project
-from bayesbrush.project.kinds import outcomes
-from bayesbrush.project.quantities import PIXEL_UNIT, POWERS, conversion
+from bayesbrush.project.quantities import conversion
 from bayesbrush.tables import definitions
 from bayesbrush.tables.definitions import DIAMETERS, TABLES, Cells
 
-_OF = " of "
+Line = dict[str, Any]  # a row of a table, by column
+
 _NOT_MEASURES = {"image", "region", "object", "id", "name", "kind", "unit", "counted", "warnings", "review_rank"}
 _NOT_MEASURES |= {"density_unit", "smallest_unit", "channel", "x", "y", "z"}
-_LENGTHS = {"perimeter", "major_axis", "middle_axis", "minor_axis", "diameter", "feret_max", "feret_min", "nearest"}
 _ROWS = {"summary": "image", "sizes": "image", "intensities": "image", "pieces": "region", "regions": "region"}
 
 
@@ -41,57 +41,64 @@ class Totals(NamedTuple):
 
 
 def measures_of(project: Project, study: Study) -> dict[str, Measure]:
-    """By the name under which each is asked for. Where tables share a column, that of the coarser is meant."""
-    found: dict[str, Measure] = {}
-    counted = project.names(project.objects.class_ids)
-    subjects = {"objects": [*(("name", name) for name in counted), *(("kind", kind.name) for kind in project.kinds)]}
-    subjects |= {"sizes": [("name", name) for name in counted]}
-    subjects |= {"regions": [("name", name) for name in project.names(project.class_ids)]}
-    for table in ("summary", "sizes", "objects", "pieces", "regions"):
-        rows = [row for row in study.rows if _applies(table, row)]
-        header = next(_rows(project, table, rows)) if rows else ()
-        own = header[: len(header) - len(study.conditions)]
-        for column in (str(column) for column in own if column not in _NOT_MEASURES):
-            name = f"piece_{column}" if table == "pieces" and column == "area" else column
-            if table in ("summary", "pieces") or (table != "regions" and len(counted) == 1):
-                found.setdefault(name if name not in found else f"{name} of a region", Measure(table, column))
-            for key, subject in subjects.get(table, ()):
-                if len(counted) > 1 or key == "kind" or table == "regions":
-                    ending = " in a region" if table == "regions" else ""
-                    found.setdefault(f"{column}{_OF}{subject}{ending}", Measure(table, column, ((key, subject),)))
-    for channel in dict.fromkeys(name for row in study.rows for name in row.channel_names):
-        for name in project.names(project.class_ids):
-            found.setdefault(
-                f"{channel} in {name}", Measure("intensities", "mean", (("channel", channel), ("name", name)))
-            )
+    """By the name under which each is asked for. Where two tables share a name, the first here is meant."""
+    counted, found = project.names(project.objects.class_ids), dict[str, Measure]()
+
+    def offer(table: str, wording: str = "{column}", **where: str) -> None:
+        for column in columns[table]:
+            name = wording.format(column=column, **where)
+            found.setdefault(name, Measure(table, column, tuple(where.items())))
+
+    columns = {table: _columns(project, study, table) for table in ("summary", "sizes", "objects", "pieces", "regions")}
+    offer("summary")
+    for table in ("sizes", "objects"):
+        for name in counted:
+            offer(table, "{column} of {name}" if len(counted) > 1 else "{column}", name=name)
+    for kind in project.kinds:
+        offer("objects", "{column} of {kind}", kind=kind.name)
+    for column in columns["pieces"]:
+        found[f"{column} of a piece" if column in (*found, "area") else column] = Measure("pieces", column)
+    for name in project.names(project.class_ids):
+        offer("regions", "{column} of {name} in a region", name=name)
+        for channel in dict.fromkeys(channel for row in study.rows for channel in row.channel_names):
+            found[f"{channel} in {name}"] = Measure("intensities", "mean", (("channel", channel), ("name", name)))
     return found
+
+
+def _columns(project: Project, study: Study, table: str) -> list[str]:
+    """Those that hold measurements."""
+    rows = [row for row in study.rows if _applies(table, row)]
+    header = next(_rows(project, table, rows)) if rows else ()
+    return [str(name) for name in header[: len(header) - len(study.conditions)] if name not in _NOT_MEASURES]
 
 
 def find_measure(project: Project, study: Study, wanted: str) -> tuple[str, Measure]:
     """Whatever its letter case, and with spaces for underscores."""
-    found, only = measures_of(project, study), project.names(project.objects.class_ids)
-    plain = as_heading(wanted).removesuffix(_OF + as_heading(only[0])) if len(only) == 1 else as_heading(wanted)
-    if name := next(
-        (name for asked in (as_heading(wanted), plain) for name in found if as_heading(name) == asked), None
-    ):
-        return name, found[name]
-    if choices := [name for name in found if as_heading(name).startswith(as_heading(wanted) + _OF)]:
-        raise BayesBrushError(f"Several classes have “{wanted}”, so say which: {listed(choices)}.")
+    found, counted, asked = measures_of(project, study), project.names(project.objects.class_ids), as_heading(wanted)
+    names = {as_heading(name): name for name in found}
+    if asked not in names and len(counted) == 1:  # the only class need not be named, but may be
+        asked = asked.removesuffix(f" of {as_heading(counted[0])}")
+    if asked in names:
+        return names[asked], found[names[asked]]
+    if choices := [name for key, name in names.items() if key.startswith(f"{asked} of ")]:
+        raise BayesBrushError(f"“{wanted}” could mean several things, so say which: {listed(choices)}.")
     raise BayesBrushError(f"No table has the column “{wanted}”. These can be compared: {', '.join(found)}.")
 
 
 def totals_of(project: Project, study: Study, measure: Measure) -> Totals:
-    """In the unit of the first image. An object in two regions counts once."""
+    """In the unit of the first image."""
     sums, counts, unit = [0.0] * len(study.rows), [0] * len(study.rows), None
-    for place, row in enumerate(with_progress(study.rows, len(study.rows))):
-        for value, own_unit in _values(project, row, measure):
+    parts = with_progress(_parts(project, study, measure.table), len(study.rows))
+    for place, (row, lines) in enumerate(zip(study.rows, parts, strict=True)):
+        for cells in _chosen(lines, measure):
+            own_unit = _unit_of(measure, row, cells)
             unit = own_unit if unit is None else unit
             if (factor := _conversion(own_unit, unit)) is None:
                 raise BayesBrushError(
                     f"{row.name} has {measure.column} in {own_unit}, and other images in {unit}. "
                     "Give every image a pixel size, and classify again."
                 )
-            sums[place] += value * factor
+            sums[place] += float(cells[measure.column]) * factor
             counts[place] += 1
     return Totals(sums, counts, unit or "")
 
@@ -102,40 +109,38 @@ def _conversion(unit: str, to: str) -> float | None:
     return conversion(unit, to)
 
 
-def _values(project: Project, row: Row, measure: Measure) -> Iterator[tuple[float, str]]:
-    if not _applies(measure.table, row):
-        return
-    rows, seen = _rows(project, measure.table, [row]), set()
-    header = [str(name) for name in next(rows)]
-    if measure.column not in header:
-        # A column of the summary is there only if some image needs it, as for a kind that no object of this one has.
-        is_count = measure.table == "summary" and measure.column in _kind_columns(project)
-        yield from (
-            [(0.0, "")]
-            if is_count and any(any(each.kinds.get("", {}).values()) for each in row.counted.populations)
-            else []
-        )
-        return
-    for cells in (dict(zip(header, cells, strict=True)) for cells in rows):
+def _parts(project: Project, study: Study, table: str) -> Iterator[Iterable[Line]]:
+    """For each of the study's rows, its lines in a table."""
+    if table == "summary":  # its columns depend on all the images, and it has a line for each time point
+        lines = _lines(_rows(project, table, study.rows))
+        return (list(islice(lines, max(len(row.counted.volumes), 1))) for row in study.rows)
+    return (_lines(_rows(project, table, [row])) if _applies(table, row) else () for row in study.rows)
+
+
+def _lines(rows: Iterator[Cells]) -> Iterator[Line]:
+    header = list(map(str, next(rows)))
+    return (dict(zip(header, cells, strict=True)) for cells in rows)
+
+
+def _chosen(lines: Iterable[Line], measure: Measure) -> Iterator[Line]:
+    """Those that the measure is of, and that have a value. An object in two regions counts once."""
+    seen = set()
+    for cells in lines:
         if measure.table == "objects" and cells["region"]:
             if (identity := (cells["image"], cells["object"])) in seen:
                 continue
             seen.add(identity)
-        if cells[measure.column] not in (None, "") and all(cells[key] == text for key, text in measure.where):
-            yield float(str(cells[measure.column])), _unit_of(measure, cells)
+        if cells.get(measure.column) not in (None, "") and all(cells[key] == text for key, text in measure.where):
+            yield cells
 
 
-def _kind_columns(project: Project) -> list[str]:
-    return [f"{kind.name}_{what}" for kind in outcomes(project).values() for what in ("count", "fraction")]
-
-
-def _unit_of(measure: Measure, cells: dict[str, object]) -> str:
-    column, unit = measure.column, str(cells.get("unit") or PIXEL_UNIT)
-    if f"{column}_unit" in cells:
-        return str(cells[f"{column}_unit"])
-    if measure.table == "objects" and column in (*_LENGTHS, "surface"):
-        return unit[:-1] + POWERS[1 if column in _LENGTHS else 2]
-    return unit if column in DIAMETERS or column.rpartition("_")[2] in ("area", "volume") else ""
+def _unit_of(measure: Measure, row: Row, cells: Line) -> str:
+    column = measure.column
+    if measure.table == "objects":
+        return row.counted.populations[0].units.get(column, "")
+    if column in DIAMETERS or column.rpartition("_")[2] in ("area", "volume"):
+        return str(cells["unit"] or "pixels")
+    return str(cells.get(f"{column}_unit", ""))
 
 
 def _applies(table: str, row: Row) -> bool:

@@ -64,6 +64,7 @@ class Population(msgspec.Struct, omit_defaults=True):
     deep: bool
     pixels: float  # that were searched: those with data, inside any regions, weighed by their area where that varies
     sizes: list[Sizes]
+    units: dict[str, str]  # of those of the objects' columns that have one
     kinds: dict[str, dict[int, int]] = {}  # objects by kind id: of all, under "", and then of each drawn region
 
     @classmethod
@@ -71,6 +72,5 @@ class Population(msgspec.Struct, omit_defaults=True):
         """`weighted` is the (256,) pixels that were searched, by action id."""
         kinds = {"": objects.kind_counts()} | {name: objects.kind_counts(place) for place, name in enumerate(drawn)}
         sizes = [Sizes.of(objects, class_id) for class_id in objects.settings.class_ids]
-        return cls(
-            label, objects.stack.unit, objects.stack.deep, float(weighted[1:].sum()), sizes, kinds if kinds[""] else {}
-        )
+        stack, units = objects.stack, {name: column.unit for name, column in objects.columns.items() if column.unit}
+        return cls(label, stack.unit, stack.deep, float(weighted[1:].sum()), sizes, units, kinds if kinds[""] else {})
