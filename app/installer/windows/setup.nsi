@@ -12,6 +12,7 @@ AllowSkipFiles off
 !include WinVer.nsh
 
 !define PROGRAM "$INSTDIR\BayesBrush.exe"
+!define COMMAND "$INSTDIR\bin\bayesbrush.exe"
 !define PYTHON "$INSTDIR\${RUNTIME}"
 !define EARLIER "$INSTDIR\${RUNTIME}-earlier"
 !define PROJECT "BayesBrush.Project"
@@ -46,11 +47,11 @@ VIAddVersionKey LegalCopyright "The BayesBrush contributors"
 !insertmacro MUI_UNPAGE_INSTFILES
 !insertmacro MUI_LANGUAGE English
 
-; Windows lets nobody write to a library that is in use, and every version of Python uses this one.
-!macro WaitUntilClosed
-    ${DoWhile} ${FileExists} "${PYTHON}\vcruntime140.dll"
+; Windows lets nobody write to a program that is running.
+!macro WaitUntilClosed FILE
+    ${DoWhile} ${FileExists} "${FILE}"
         ClearErrors
-        FileOpen $0 "${PYTHON}\vcruntime140.dll" a
+        FileOpen $0 "${FILE}" a
         ${IfNot} ${Errors}
             FileClose $0
             ${Break}
@@ -94,7 +95,8 @@ Function Start
 FunctionEnd
 
 Section
-    !insertmacro WaitUntilClosed
+    !insertmacro WaitUntilClosed "${PROGRAM}"
+    !insertmacro WaitUntilClosed "${COMMAND}"
     ; Set aside whole, so that no file of another version is left among the new ones.
     ${If} ${FileExists} "${PYTHON}\*"
         RMDir /r "${EARLIER}"
@@ -142,12 +144,13 @@ SectionEnd
 
 ; Only what was installed goes. Whatever else the user has put in the folder stays, and so does the folder.
 Section Uninstall
-    !insertmacro WaitUntilClosed
+    !insertmacro WaitUntilClosed "${PROGRAM}"
+    !insertmacro WaitUntilClosed "${COMMAND}"
     !insertmacro ChangePath remove
     RMDir /r "${PYTHON}"
     RMDir /r "${EARLIER}"
     Delete "${PROGRAM}"
-    Delete "$INSTDIR\bin\bayesbrush.exe"
+    Delete "${COMMAND}"
     Delete "$INSTDIR\Uninstall.exe"
     RMDir "$INSTDIR\bin"
     RMDir "$INSTDIR"
