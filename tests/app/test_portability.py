@@ -11,6 +11,7 @@ import pytest
 import bayesbrush as bb
 from bayesbrush._util import installation
 from bayesbrush.batch.folder import ResultsFolder
+from bayesbrush.io import files
 from bayesbrush.io.images.extras import import_extra
 from pictures import save, stripes
 
@@ -44,6 +45,26 @@ def test_a_runs_own_files_are_hidden(paths_of_a_run, tmp_path):
     paths_of_a_run("leaf.png")
     for path in (tmp_path / "out").iterdir():
         assert bool(path.stat().st_file_attributes & stat.FILE_ATTRIBUTE_HIDDEN) == path.name.startswith(".")
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="elsewhere an open file can be replaced")
+def test_a_table_that_is_open_elsewhere_stops_a_rerun_before_it_changes_anything(tmp_path, trained):
+    project, image, output = bb.load_project(trained), save(tmp_path / "leaf.png", stripes()[0]), tmp_path / "out"
+    project.run(image, output)
+    before = {path: path.read_bytes() for path in output.iterdir() if path.is_file()}
+    with (output / "summary.csv").open(), pytest.raises(bb.BayesBrushError, match=r"summary\.csv is open in another"):
+        project.run(image, output, reject_cost=0.1)
+    assert {path: path.read_bytes() for path in output.iterdir() if path.is_file()} == before
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="elsewhere an open file can be replaced")
+def test_a_save_outwaits_a_scanner(tmp_path, monkeypatch):
+    (path := tmp_path / "table.csv").write_text("old")
+    with path.open() as scanner:
+        monkeypatch.setattr(files.time, "sleep", lambda seconds: scanner.close())
+        files.write_text(path, "new")
+        assert scanner.closed
+    assert path.read_text() == "new"
 
 
 def test_piped_text_is_utf_8_whatever_the_code_page(tmp_path):
