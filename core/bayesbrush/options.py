@@ -91,7 +91,7 @@ def with_measurements(project: Project, options: Mapping[str, Any]) -> Project:
     given = {name: value for name, value in options.items() if value is not None}
     changes: dict[str, Any] = {}
     for name in given.keys() & _OBJECT_OPTIONS:
-        changes[name] = bool(given[name]) if name in ("drop_border", "fill_holes") else typed_size(name, given[name])
+        changes[name] = bool(given[name]) if name in ("drop_border", "fill_holes") else _size(name, given[name])
     if "objects" in given:
         changes["class_ids"] = _class_ids(project, given["objects"])
     if "no_split" in given:
@@ -120,18 +120,17 @@ def with_measurements(project: Project, options: Mapping[str, Any]) -> Project:
     return replace(project, area_unit=parse_area_unit(given["area_unit"])) if "area_unit" in given else project
 
 
-def typed_size(name: str, given: Any) -> Size | None:
+def _size(name: str, given: Any) -> Size | None:
     if name == "min_size" and comparable(str(given)) == AUTOMATIC:
         return None
     try:
-        return (
-            (typed_values.amount if name == "eagerness" else parse_size)(given)
-            if isinstance(given, str)
-            else float(given)
-        )
-    except (BayesBrushError, TypeError, ValueError) as error:
-        kind = "a plain number" if name == "eagerness" else 'a number, or one with its unit such as "5 µm²"'
-        raise BayesBrushError(f"{name} must be {kind}, not {given!r}.") from error
+        if isinstance(given, str):
+            return typed_values.amount(given) if name == "eagerness" else parse_size(given)
+        return float(given)
+    except BayesBrushError as error:
+        raise BayesBrushError(f"{name}: {error}") from error
+    except (TypeError, ValueError) as error:
+        raise BayesBrushError(f"{name} must be a number, not {given!r}.") from error
 
 
 def _each(given: Any) -> list[str]:

@@ -50,7 +50,7 @@ def runner(painter, tmp_path):
         save(tmp_path / f"in/{name}.png", stripes(seed, noise=40)[0])
     painter.drop(tmp_path / "in", answers=[lambda form: None])
     painter.window.check.points.setValue(5)
-    painter.window.sheet.check_wanted.emit()
+    painter.window.sheet.check_wanted.emit("")
     painter.settle()
     return painter
 

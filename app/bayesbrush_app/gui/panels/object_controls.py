@@ -18,10 +18,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from bayesbrush.options import typed_size
+from bayesbrush.options import AUTOMATIC
 from bayesbrush.project.document import Project
 from bayesbrush.project.objects import ObjectSettings
-from bayesbrush.project.quantities import PIXEL_UNIT, as_typed
+from bayesbrush.project.quantities import PIXEL_UNIT, as_typed, parse_size
 from bayesbrush_app.gui.state.objects import ObjectEditor
 from bayesbrush_app.gui.state.workspace import Workspace
 from bayesbrush_app.gui.widgets.basic import Note, column, row, slider, swatch
@@ -186,7 +186,9 @@ class ObjectControls(QWidget):
         text = field.text().strip()
 
         def edit(project: Project) -> Project:
-            changes: dict[str, Any] = {name: typed_size(name, text) if text else getattr(ObjectSettings(), name)}
+            changes: dict[str, Any] = {
+                name: parse_size(text) if text not in ("", AUTOMATIC) else getattr(ObjectSettings(), name)
+            }
             return replace(project, objects=replace(project.objects, **changes))
 
         self.problem.say(self._workspace.edit("change of sizes", edit))
