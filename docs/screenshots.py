@@ -10,7 +10,6 @@ ROOT = Path(__file__).parent.parent
 sys.path[:0] = str(ROOT / "tests" / "benchmarks"), str(ROOT / "tests")
 
 import made_up_images  # noqa: E402
-from PySide6.QtWidgets import QTabWidget  # noqa: E402
 from session import Session  # noqa: E402
 
 import cells  # noqa: E402
@@ -108,7 +107,7 @@ def finding_pictures(session, folder, scratch):
     open_saved(session, project, scratch / "leaves.bbrush")
     window.study.open(scratch / "compared")
     session.settle()
-    window.sheet.findChild(QTabWidget).setCurrentWidget(window.sheet.comparing)
+    window.sheet.tabs.setCurrentWidget(window.sheet.comparing)
     shoot(session, folder / "compare.png", window.sheet.comparing)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -155,7 +154,7 @@ def _with_indices(project: Project, given: Mapping[str, Any]) -> Project:
 
 def _with_kinds(project: Project, given: Mapping[str, Any]) -> Project:
     if "threshold" in given:
-        project = reduce(kinds.with_threshold, _each(given["threshold"]), replace(project, thresholds=()))
+        project = kinds.with_thresholds(project, _each(given["threshold"]))
     if given.keys() & {"kind_loss", "kind_reject_cost"}:
         if not project.kinds:
             raise BayesBrushError("The project has no kinds of objects for those costs to be of.")

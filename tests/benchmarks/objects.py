@@ -33,7 +33,7 @@ def scores(found, truth, smallest):
     return 2 * matched / (count + true_count), abs(count - true_count) / true_count
 
 
-def our_objects(image, mask):
+def our_split(image, mask):
     class_map = ClassMap.of(np.where(mask, NUCLEUS, BACKGROUND), np.ones(mask.shape))
     settings = ObjectSettings(class_ids=(NUCLEUS,))
     return Objects(segment([class_map], [image], settings), settings).read(image.bounds).astype(np.int64)
@@ -58,15 +58,20 @@ def otsu_mask(pixels, strokes):
     return (grey > threshold_otsu(grey)) == bright
 
 
-def methods(image, strokes, truth, with_peers):
-    mask, pixels = bb.fit(image, strokes).classify(image) == NUCLEUS, np.asarray(image)
-    yield "BayesBrush", our_objects(image, mask)
+def methods(path, strokes, truth, with_peers):
+    project = bb.Project()
+    project.add_image(path, strokes)
+    project.set_measurements(objects=[NUCLEUS])
+    survey = project._analysis.survey_objects(project._analysis.project.images[0])
+    image = survey.image
+    mask, pixels = survey.class_map.read(image.bounds) == NUCLEUS, np.asarray(image)
+    yield "BayesBrush", survey.objects.read(image.bounds).astype(np.int64)
     if with_peers:
         yield "Its map, with a plain watershed", plain_watershed(mask)
         yield "Its map, not split", ndimage.label(mask, np.ones((3, 3)))[0]
         yield "A forest, with the watershed", plain_watershed(forest_mask(pixels, strokes))
         yield "Otsu's threshold, with the watershed", plain_watershed(otsu_mask(pixels, strokes))
-        yield "The true mask, split by BayesBrush", our_objects(image, truth > 0)
+        yield "The true mask, split by BayesBrush", our_split(image, truth > 0)
 
 
 if __name__ == "__main__":
@@ -76,7 +81,7 @@ if __name__ == "__main__":
     options, results = parser.parse_args(), defaultdict(list)
     for path in sorted(options.folder.glob("*/image.png")):
         strokes, truth = (np.array(PIL.Image.open(path.with_name(f"{n}.png"))) for n in ("scribbles", "objects"))
-        for method, found in methods(bb.read_image(path), strokes, truth, not options.alone):
+        for method, found in methods(path, strokes, truth, not options.alone):
             results[method].append(scores(found, truth, 1 if method.endswith("BayesBrush") else SMALLEST))
             if options.alone:
                 print("{}: F1 {:.3f}, count error {:.1%}".format(path.parent.name, *results[method][-1]))

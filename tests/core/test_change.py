@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import rasterio
+import tifffile
 from rasterio.transform import from_origin
 from rasterio.warp import calculate_default_transform, reproject
 from scipy import ndimage
@@ -47,7 +48,8 @@ def test_a_shifted_finer_scene_with_a_cloud_is_lined_up(land, tmp_path):
     pixels = picture(after[2:, 5:].repeat(2, 0).repeat(2, 1))
     pixels[6:10, 30:50] = 0
     later = write(tmp_path / "later.tif", pixels, transform=from_origin(500_050, 6_649_980, 5, 5), nodata=0)
-    rows = project.change(paths[0], later, tmp_path / "out")
+    with pytest.warns(UserWarning, match="later.tif may be mapped poorly.*pixels of 5 m"):
+        rows = project.change(paths[0], later, tmp_path / "out")
     assert areas(rows) == {
         ("water", "water"): 1.9,
         ("forest", "forest"): 12,
@@ -65,7 +67,8 @@ def test_another_projection_is_lined_up(land, tmp_path):
         warped = np.zeros((3, height, width), np.uint8)
         reproject(file.read(), warped, file.transform, src_crs=file.crs, dst_transform=transform, dst_crs="EPSG:32634")
     later = write(tmp_path / "later.tif", warped.transpose(1, 2, 0), "EPSG:32634", transform, nodata=0)
-    assert areas(project.change(paths[0], later, tmp_path / "out")) == STAYING | {("forest", "field"): 2}
+    with pytest.warns(UserWarning, match="pixels of 2 m"):
+        assert areas(project.change(paths[0], later, tmp_path / "out")) == STAYING | {("forest", "field"): 2}
 
 
 def test_images_that_cannot_be_lined_up_are_refused_with_the_cause(land, tmp_path):
@@ -74,7 +77,11 @@ def test_images_that_cannot_be_lined_up_are_refused_with_the_cause(land, tmp_pat
         1 + np.digitize(ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(90, 90)), 1), [-0.1, 0.1])
     )
     plain, far = save(tmp_path / "a.png", rough[:80, :80]), from_origin(600_000, 6_650_000, 10, 10)
+    coarse, fine = (tmp_path / f"{size}.tif" for size in (2, 1))
+    for path, per_micron in (coarse, 0.5), (fine, 1):
+        tifffile.imwrite(path, rough, imagej=True, resolution=(per_micron, per_micron), metadata={"unit": "um"})
     for first, second, cause in [
+        (coarse, fine, "their pixels are 2 µm and 1 µm"),
         (paths[0], plain, "a.png has no georeference"),
         (paths[0], write(tmp_path / "far.tif", picture(before), transform=far), "no clear ground in common"),
         (paths[0], write(tmp_path / "lost.tif", picture(before), None, far), "lost.tif names no coordinate system"),
@@ -111,6 +118,9 @@ def test_points_on_both_dates_correct_the_change(land, tmp_path):
     assert total["area"] == pytest.approx(2)
     assert total["corrected_area_low"] < 1 < total["corrected_area_high"] < 2
     assert float(table(out / "checked_change.csv")[-1]["corrected_area"]) == pytest.approx(1, abs=0.2)
+    project.check(points, change=out)
+    project.change(paths[0], later, out)
+    assert (out / "checked_change.csv").exists()
     project.change(*paths, out)
     assert not (out / "checked_change.csv").exists()
     with pytest.raises(bb.BayesBrushError, match="another change"):

@@ -7,11 +7,9 @@ from scipy import stats
 import bayesbrush as bb
 from bayesbrush.batch.measures import find_measure, measures_of, totals_of
 from bayesbrush.batch.study import Study
-from bayesbrush.evaluation.groups import Bias, Group, contrasts, welch
-from bayesbrush.evaluation.map_check import estimate
+from bayesbrush.evaluation.groups import Bias, Group, contrasts, true_share, welch
 from bayesbrush.io.tables.design import Design, assign, read_design
 from bayesbrush.io.tables.grid import write_csv
-from bayesbrush.project import document, edits
 from cells import NAMES, SHARES, leaf, leaves, picture, project_on
 from pictures import save
 from runs import column, table
@@ -32,6 +30,12 @@ def project(truths, tmp_path):
     return project
 
 
+def answer(points, truths):
+    rows = table(points)
+    answers = (NAMES[truths[points.parent / row["image"]][int(row["y"]), int(row["x"])]] for row in rows)
+    write_csv(points, [list(rows[0]), *([*list(row.values())[:-1], a] for row, a in zip(rows, answers, strict=True))])
+
+
 def test_welchs_test_and_holms_adjustment_are_right():
     rng = np.random.default_rng(0)
     control, *others = (
@@ -48,24 +52,29 @@ def test_welchs_test_and_holms_adjustment_are_right():
     )
 
 
+@pytest.mark.parametrize("spread", [1, 10])
 @pytest.mark.parametrize(("share", "false_alarms", "misses"), [(0.1, 0.05, 0), (0.3, 0, 0.3), (0.03, 0.02, 0)])
-def test_a_bias_in_one_group_fakes_a_difference_that_the_check_takes_away(share, false_alarms, misses):
-    project, rng, covered = edits.ensure_classes(document.Project(), [1, 2]), np.random.default_rng(0), []
-    for _ in range(100):
+def test_a_bias_in_one_group_fakes_a_difference_that_the_check_takes_away(share, false_alarms, misses, spread):
+    """The largest of a group's six images has `spread` times the pixels of the smallest, and errs the most."""
+    rng, covered, sizes = np.random.default_rng(0), [], 1e5 * np.geomspace(1, spread, 6)
+    errors = np.linspace(0.5, 1.5, 6)
+    for _ in range(60):
         groups = []
-        for alarm, miss in (0, 0), (false_alarms, misses):
+        for alarm, miss in (0, 0), (false_alarms * errors, misses * errors):
             true = rng.normal(share, share / 10, 6)
-            mapped = true * (1 - miss) + (1 - true) * alarm
-            chances = np.repeat([true.sum() * miss / (1 - mapped).sum(), true.sum() * (1 - miss) / mapped.sum()], 50)
-            counts = np.bincount([1, 2], [1e6 * (1 - mapped.mean()), 1e6 * mapped.mean()], 256).astype(int)
-            answers = np.uint8(1 + (rng.random(100) < chances))
-            found = estimate(document.MapCheck(np.arange(100), np.repeat([1, 2], 50), answers, counts, ""), project)
-            groups.append(Group("", mapped, Bias(found.shares[2].value - mapped.mean(), found.share_variances[2], 100)))
+            shares = np.stack([[(1 - true) * (1 - alarm), true * miss], [(1 - true) * alarm, true * (1 - miss)]])
+            pixels, answers = np.moveaxis(shares * sizes, -1, 0), np.zeros((6, 2, 3))
+            for action in 0, 1:
+                chances = pixels[:, action].ravel()
+                answers[:, action, :2] = rng.multinomial(50, chances / chances.sum()).reshape(6, 2)
+            found, variance = true_share(1 / sizes, pixels.sum(axis=2), answers, np.array([True, True]), 1)
+            mapped = shares[1].sum(axis=0)
+            groups.append(Group("", mapped, Bias(found - mapped.mean(), variance, 100)))
         both = welch(*groups), welch(*(group._replace(bias=None) for group in groups))
         covered.append([each.low <= 0 <= each.high for each in both])
     checked, unchecked = np.mean(covered, axis=0)
     assert checked >= 0.9
-    assert unchecked < 0.3
+    assert unchecked < 0.5
 
 
 def test_conditions_join_every_table_and_changing_them_classifies_nothing(project, truths, tmp_path):
@@ -158,7 +167,7 @@ def test_a_group_of_one_and_an_image_with_no_group_are_named(project, truths, tm
 @pytest.mark.parametrize(
     ("question", "cause"),
     [
-        ({"measure": "height", "by": "group"}, "No table has the column “height”.*nucleus_share"),
+        ({"measure": "height", "by": "group"}, "No table has the column “height”. The nearest are"),
         ({"measure": "area", "by": "dose"}, "no column “dose”. It has group, plant"),
         ({"measure": "area", "by": "group", "reference": "mock"}, "“mock” is not one of the groups"),
         ({"measure": "nearest", "by": "group"}, "needs two groups"),
@@ -168,6 +177,25 @@ def test_a_comparison_that_cannot_be_made_says_why(project, tmp_path, question, 
     project.run(tmp_path / "in", tmp_path / "out", no_split=True)
     with pytest.raises(bb.BayesBrushError, match=cause):
         project.compare(tmp_path / "out", **question)
+
+
+def test_replicates_count_alike_in_a_check_however_large_their_images_are(tmp_path):
+    """The map is right everywhere, so the points must leave the means where they are."""
+    shapes = {"a_1": (0.05, 1), "a_2": (0.1, 1), "a_3": (0.8, 4), "b_1": (0.3, 1), "b_2": (0.4, 1)}
+    truths = {tmp_path / f"in/{name}.png": np.tile(leaf(share), (n, n)) for name, (share, n) in shapes.items()}
+    for path, truth in truths.items():
+        save(path, picture(truth))
+    project, out, points = project_on(*next(iter(truths.items()))), tmp_path / "out", tmp_path / "points.csv"
+    project.run(tmp_path / "in", out, names="{group}_*")
+    project.draw_points(out, points, 40, by="group")
+    answer(points, truths)
+    project.check(points)
+    first, second = project.compare(out, "nucleus_share", "group")
+    assert (first["checked"], first["mean"], second["mean"]) == (
+        "checked",
+        pytest.approx(0.95 / 3),
+        pytest.approx(0.35),
+    )
 
 
 def test_points_within_groups_correct_each_for_its_own_errors(project, truths, tmp_path):
@@ -180,8 +208,7 @@ def test_points_within_groups_correct_each_for_its_own_errors(project, truths, t
     project.draw_points(out, points, 150, by="group")
     rows = table(points)
     assert sum("control" in row["image"] for row in rows) == len(rows) / 2 == 450
-    answers = (NAMES[truths[tmp_path / row["image"]][int(row["y"]), int(row["x"])]] for row in rows)
-    write_csv(points, [list(rows[0]), *([*list(row.values())[:-1], a] for row, a in zip(rows, answers, strict=True))])
+    answer(points, truths)
     whole = {row["name"]: row["corrected_share"] for row in project.check(points)}
     assert whole["nucleus"] == pytest.approx(0.135, abs=0.02)
     project.save(tmp_path / "p.bbrush")

@@ -129,9 +129,53 @@ def test_the_one_kind_without_a_threshold_takes_the_rest(fields, tmp_path):
     assert (kinds_in(tmp_path / "out", "c.png"), found["notes"]) == (field(2)[1], [])
 
 
-def test_a_threshold_on_no_measure_is_refused_with_those_there_are(sorter, tmp_path):
-    with pytest.warns(UserWarning, match="names no measure.*solidity"):
-        assert sorter.run(tmp_path / "in/c.png", tmp_path / "out", threshold="dark: DAB > 1")["done"] == 0
+def test_a_threshold_that_cannot_be_applied_gives_no_kinds_and_says_what_it_needs(sorter, tmp_path):
+    (row,) = sorter.run(tmp_path / "in/c.png", tmp_path / "out", threshold="dark: mean_DAB > 1")["summary"]
+    assert ("No kinds were given" in row["warnings"], "--stains" in row["warnings"]) == (True, True)
+    assert (set(kinds_in(tmp_path / "out", "c.png")), row["nucleus_objects"]) == ({""}, 12)
+
+
+def test_a_kind_may_have_several_thresholds_and_a_run_keeps_those_of_other_kinds(fields, tmp_path):
+    project = project_on(next(iter(fields)), field(0)[0])
+    project.set_measurements(objects="nucleus", threshold="large: area > 240")
+    project.run(tmp_path / "in/c.png", tmp_path / "out", threshold="left: area < 240 AND x < 100")
+    assert kinds_in(tmp_path / "out", "c.png") == [
+        "large" if kind == "large" else "left" if x < 100 else "Other"
+        for (x, _), kind in zip(CENTRES, field(2)[1], strict=True)
+    ]
+
+
+def test_only_objects_of_a_labelled_class_get_a_kind(sorter, tmp_path):
+    (row,) = sorter.run(tmp_path / "in/c.png", tmp_path / "out", objects=[2, 3], no_split=True)["summary"]
+    assert (row["small_fraction"], row["cytoplasm_objects"]) == (pytest.approx(2 / 3), 12)
+    assert {row["kind"] for row in table(tmp_path / "out/objects.csv") if row["name"] == "cytoplasm"} == {""}
+
+
+def test_labels_name_the_well_of_a_plate(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "plate.ome.tif") as file:
+        for seed, name in enumerate(["B2", "B3"]):
+            file.write(picture(field(seed)[0]), photometric="rgb", metadata={"Name": name})
+    project = project_on(tmp_path / "plate.ome.tif", field(0)[0])
+    project.set_measurements(objects="nucleus")
+    rows = (f"plate.ome.tif,b3,{x},{y},{kind}" for (x, y), kind in zip(CENTRES, field(1)[1], strict=True))
+    (tmp_path / "k.csv").write_text("\n".join(["image,series,x,y,kind", *rows]))
+    project.add_kinds(tmp_path / "k.csv")
+    project.run(tmp_path / "plate.ome.tif", tmp_path / "out")
+    assert kinds_in(tmp_path / "out", "plate.ome.tif B2") == field(0)[1]
+    with pytest.raises(bb.BayesBrushError, match="a column “series”"):
+        project.add_kinds(kind_table(tmp_path / "k.csv", {"plate.ome.tif": field(1)[1]}))
+
+
+def test_a_control_with_only_specks_has_no_objects_even_without_the_painted_image(fields, tmp_path):
+    project, control = project_on(next(iter(fields)), field(0)[0]), np.minimum(field(0)[0], 2)
+    control[25:27, 25:27] = control[75, 75] = 3
+    project.set_measurements(objects="nucleus")
+    project.save(tmp_path / "p.bbrush")
+    next(iter(fields)).unlink()
+    save(tmp_path / "in/control.png", picture(control))
+    summary = bb.load_project(tmp_path / "p.bbrush").run(tmp_path / "in", tmp_path / "out")["summary"]
+    assert [row["nucleus_objects"] for row in summary] == [12, 12, 0]
+    assert len(set(column(tmp_path / "out/sizes.csv", "smallest"))) == 1
 
 
 def test_a_point_on_no_object_and_two_kinds_on_one_are_named(sorter, tmp_path):
@@ -189,7 +233,7 @@ def test_labels_on_a_plane_sort_the_objects_of_a_stack_in_3d(tmp_path):
     project.add_kinds(tmp_path / "k.csv")
     project.run(tmp_path / "1.tif", tmp_path / "deep", stack=True)
     assert kinds_in(tmp_path / "deep", "1.tif") == others
-    assert not any("sorted without" in warning for warning in column(tmp_path / "deep/summary.csv", "warnings"))
+    assert not any("lack some measures" in warning for warning in column(tmp_path / "deep/summary.csv", "warnings"))
     project.run(tmp_path / "1.tif", tmp_path / "flat")
     assert kinds_in(tmp_path / "flat", "1.tif Z3") == others
 

@@ -7,7 +7,7 @@ import typer
 
 from bayesbrush import options
 from bayesbrush.analysis import Analysis
-from bayesbrush.batch.change import MAP, TABLE, run_change
+from bayesbrush.batch.change import MAP, TABLE, checked_change, run_change
 from bayesbrush_app.cli import common
 from bayesbrush_app.cli.flags import LOSS, MEASUREMENTS, READING, Group, given, with_flags
 from bayesbrush_app.wording import as_columns, change_cells, change_sentence
@@ -33,5 +33,6 @@ def change(
     with common.progress_bar("Classifying both dates"):
         found, notes = run_change(analysis, (before, after), output, given(flags, READING))
     common.warn(*notes)
-    print(as_columns(change_cells(found)), change_sentence(found), sep="\n\n")
+    corrected = checked_change(analysis.project, found)
+    print(as_columns(change_cells(found, corrected)), change_sentence(found, corrected), sep="\n\n")
     print(f"Saved {output / TABLE} and {MAP}.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 SIZE = 680, 360
 _DOTS, _WIDTH = "#2a8fd0", 0.18
-_MOST_UPRIGHT = 6  # groups whose names can be written level
+_LETTERS_ACROSS = 72  # that fit side by side under both panels
 
 
 def comparison_figure(found: Comparison) -> Drawing:
@@ -27,8 +27,6 @@ def comparison_figure(found: Comparison) -> Drawing:
         dots, differences = figure.subplots(1, 2, width_ratios=[len(found.groups), len(found.contrasts) + 0.5])
         _dots(dots, found, scale)
         _differences(differences, found, scale)
-        for axes in (dots, differences) if len(found.groups) > _MOST_UPRIGHT else ():
-            axes.tick_params(axis="x", labelrotation=90)
 
     return draw
 
@@ -50,9 +48,8 @@ def _dots(axes: "Axes", found: Comparison, scale: float) -> None:
             axes.plot(ends, [scale * group.values.mean()] * 2, ":", color="grey", label="Mean as mapped")
         label = "Corrected mean" if found.is_checked else "Mean"
         axes.plot(ends, [scale * group.mean] * 2, color=axes.xaxis.label.get_color(), linewidth=2, label=label)
-    names = [f"{_wrapped(group.name)}\nn = {len(group.values)}" for group in found.groups]
-    axes.set_xticks(range(len(names)), names)
-    axes.set(xlim=(-0.6, len(names) - 0.4), xlabel=found.question.by, ylabel=measure_title(found))
+    _name_groups(axes, found, [(group.name, f"n = {len(group.values)}") for group in found.groups])
+    axes.set(xlabel=found.question.by, ylabel=measure_title(found))
     lines = axes.lines[: len(axes.lines) // len(found.groups)]
     axes.legend(handles=lines, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1, handlelength=1.2)
 
@@ -65,10 +62,23 @@ def _differences(axes: "Axes", found: Comparison, scale: float) -> None:
         if contrast.low is not None and contrast.high is not None:
             axes.plot([place, place], [scale * contrast.low, scale * contrast.high], color=ink)
     pairs = zip(found.groups[1:], found.contrasts, strict=True)
-    axes.set_xticks(range(len(found.contrasts)), [f"{_wrapped(g.name)}\n{p_value(each.p)}" for g, each in pairs])
-    axes.set(xlim=(-0.6, len(found.contrasts) - 0.4), title="Checked" if found.is_checked else "Unchecked")
-    axes.set_ylabel(f"Difference from {_wrapped(found.question.reference)}, with 95% interval")
+    _name_groups(axes, found, [(group.name, p_value(each.p)) for group, each in pairs])
+    axes.set_title("Checked" if found.is_checked else "Unchecked")
+    axes.set_ylabel(f"Difference from {_brief(found.question.reference)}\nwith 95% interval")
 
 
-def _wrapped(name: str) -> str:
-    return textwrap.fill(name, 16, max_lines=3, placeholder="…")
+def _name_groups(axes: "Axes", found: Comparison, labels: list[tuple[str, str]]) -> None:
+    """Each name with its figure below it; or where they would run together, slanted with the figure after it."""
+    room = _LETTERS_ACROSS // (2 * len(found.groups) - 1)
+    if room >= max(len("p < 0.001"), *(len(word) for group in found.groups for word in group.name.split())):
+        texts = [f"{textwrap.fill(name, room, max_lines=3, placeholder='…')}\n{figure}" for name, figure in labels]
+        axes.set_xticks(range(len(labels)), texts)
+    else:
+        texts = [f"{_brief(name)}, {figure}" for name, figure in labels]
+        axes.set_xticks(range(len(labels)), texts, rotation=50, ha="right", rotation_mode="anchor")
+    axes.set_xlim(-0.6, len(labels) - 0.4)
+
+
+def _brief(name: str) -> str:
+    """Names often differ only at their ends."""
+    return name if len(name) <= 20 else f"{name[:10]}…{name[-9:]}"

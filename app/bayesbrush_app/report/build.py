@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -80,7 +81,8 @@ def write_report(
         study_is_current=study is None or study.is_current(analysis.of(as_run(project, study.choices)).mapper()),
         study_rejects=bool(study and any(row.counts[REJECT] for row in study.rows)),
         study_checked=study_checked,
-        study_sizes=as_dicts(table("sizes", study.named, study.rows)) if study and study.legend else [],
+        study_sizes=_study_table(study, "sizes"),
+        study_kinds=_study_table(study, "kinds"),
         comparisons=[(found, _picture(comparison_figure(found), SIZE)) for found in compared.comparisons],
         lost_comparisons=compared.problems,
         change=change,
@@ -104,6 +106,10 @@ def write_report(
 def is_our_report(path: Path) -> bool:
     with reading(path, "a report"), path.open("rb") as file:
         return _MARK in file.read(4096)
+
+
+def _study_table(study: Study | None, name: str) -> list[dict[str, Any]]:
+    return as_dicts(table(name, study.named, study.rows)) if study and study.legend else []
 
 
 def _picture(drawing: Drawing, size: tuple[int, int]) -> str:

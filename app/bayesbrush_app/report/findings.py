@@ -8,6 +8,7 @@ from bayesbrush.batch.study import Study
 from bayesbrush.evaluation.change_check import ChangeEstimate
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.project.document import Project
+from bayesbrush.project.kinds import threshold_text
 from bayesbrush.tables.comparison import Comparison
 from bayesbrush_app.wording import percent
 
@@ -57,8 +58,8 @@ def comparison_methods(found: Comparison) -> str:
 
 
 def kind_methods(project: Project, confusion: Confusion | None) -> list[str]:
-    names = {kind.id: kind.name for kind in project.kinds}
-    sentences = [f"An object was {names[each.kind_id]} where {each}." for each in project.thresholds]
+    rules = {kind.name: threshold_text(project, kind.id) for kind in project.kinds}
+    sentences = [f"An object was {name} where {rule}." for name, rule in rules.items() if rule]
     if confusion:
         rejected = f", with {percent(confusion.reject_rate)} rejected" if confusion.reject_rate else ""
         sentences.append(

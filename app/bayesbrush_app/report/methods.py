@@ -140,7 +140,7 @@ def _measurements(project: Project, sections: list[Section]) -> Iterator[str]:
         )
         if objects.min_size is None:
             steps.append(
-                "specks were dropped, being under the square root of the typical object's pixels in each image"
+                "specks were dropped, being under the square root of the pixels of the painted images' typical object"
             )
         elif amount_of(objects.min_size):
             steps.append(f"those under {objects.min_size} were dropped")

@@ -4,7 +4,10 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from bayesbrush._util.threads import part_of_progress
+from bayesbrush._util.words import listed
 from bayesbrush.data.axes import depth_axis
 from bayesbrush.data.image import Image, Plane
 from bayesbrush.mapper import Mapper
@@ -64,7 +67,22 @@ class MeasuredExamples:
             objects, plane = _holding(found or volumes[1], image.plane)
             for label in entry.kind_labels:
                 at = objects.at(label.x, label.y, plane)
-                self._latest[_key(entry, label, in_depth)] = Example(signature, at, measures_of(objects, at))
+                class_id = int(objects.column("id", np.array([at]))[0])
+                self._latest[_key(entry, label, in_depth)] = Example(signature, at, measures_of(objects, at), class_id)
+
+
+def outdated_examples(mapper: Mapper, missing: Sequence[ProjectImage]) -> list[str]:
+    """A sentence, if labelled objects could not be measured again because their images are missing."""
+    names = [
+        entry.name
+        for entry in missing
+        if any(each.flat and each.flat.signature != mapper.objects_digest(entry) for each in entry.kind_labels)
+    ]
+    return (
+        [f"Missing or changed: {listed(names)}. Their labelled objects are as they were last measured."]
+        if names
+        else []
+    )
 
 
 def _key(entry: ProjectImage, label: KindLabel, deep: bool) -> Hashable:

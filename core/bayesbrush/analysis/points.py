@@ -1,10 +1,11 @@
 """Putting a table's points on a project's images. A file that is not yet among them is added."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from bayesbrush._util.errors import BayesBrushError
-from bayesbrush._util.words import comparable
+from bayesbrush._util.words import comparable, counted
 from bayesbrush.analysis.snapshot import Analysis
 from bayesbrush.data.axes import depth_axis
 from bayesbrush.io.tables.named_points import NamedPoint, read_named_points
@@ -40,16 +41,36 @@ def _with_points(
 ) -> Analysis:
     for point in read_named_points(path, heading, analysis.project.images):
         try:
-            if not any(entry.path == point.path for entry in analysis.project.images):
-                analysis = analysis.with_image(point.path)
-            analysis = analysis.of(edit(analysis.project, _entry_at(analysis, point), point))
+            analysis, entry = _with_source(analysis, point)
+            analysis = analysis.of(edit(analysis.project, _entry_at(analysis, entry, point), point))
         except BayesBrushError as error:
             raise BayesBrushError(f"{point.where}: {error}") from error
     return analysis
 
 
-def _entry_at(analysis: Analysis, point: NamedPoint) -> ProjectImage:
-    entry = next(entry for entry in analysis.project.images if entry.path == point.path)
+def _with_source(analysis: Analysis, point: NamedPoint) -> tuple[Analysis, ProjectImage]:
+    """An entry of the point's file and series. The series need not be named if only one can be meant."""
+    own = {e.reading.series or 1: e for e in analysis.project.images if e.path == point.path}
+    if len(own) == 1 and not point.series:
+        return analysis, next(iter(own.values()))
+    if point.series.isdecimal() and int(point.series) in own:
+        return analysis, own[int(point.series)]
+    first = next(iter(own.values()), None) or analysis.read_entry(point.path)
+    names = analysis.image(first).metadata.series_names
+    numbers = {str(n): n for n in range(1, len(names) + 1)} | {
+        comparable(name): n for n, name in enumerate(names, 1) if name
+    }
+    if (series := numbers.get(comparable(point.series) or ("1" if len(names) == 1 else ""))) is None:
+        raise BayesBrushError(
+            f"{point.path.name} holds {counted(len(names), 'image')}, so a column “series” must name or number one."
+        )
+    if series not in own:
+        reading = replace(first.reading, series=series) if len(names) > 1 else None
+        analysis = analysis.with_image(point.path, reading)
+    return analysis, own.get(series, analysis.project.images[-1])
+
+
+def _entry_at(analysis: Analysis, entry: ProjectImage, point: NamedPoint) -> ProjectImage:
     if not (0 <= point.x < entry.size[1] and 0 <= point.y < entry.size[0]):
         raise BayesBrushError(
             f"x {point.x:g}, y {point.y:g} is outside {entry.path.name}, which is {entry.size[1]} × {entry.size[0]}."

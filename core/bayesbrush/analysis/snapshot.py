@@ -13,6 +13,7 @@ from bayesbrush._util.threads import part_of_progress
 from bayesbrush._util.words import listed
 from bayesbrush.analysis import opening
 from bayesbrush.analysis.examples import MeasuredExamples
+from bayesbrush.analysis.typical import TypicalObjects
 from bayesbrush.data.image import Image, Plane
 from bayesbrush.data.mask import Mask
 from bayesbrush.data.reading import Reading
@@ -61,7 +62,7 @@ class Analysis:
     def __init__(self, project: Project | None = None, saved: SavedFit | None = None) -> None:
         self.project = project or Project()
         self._pool, self._trainer = ImagePool(), Trainer(self.project, saved)
-        self._examples = MeasuredExamples()
+        self._examples, self._typical = MeasuredExamples(), TypicalObjects()
 
     @classmethod
     def open(cls, path: Path) -> "Analysis":
@@ -77,7 +78,7 @@ class Analysis:
     def of(self, project: Project) -> "Analysis":
         following = object.__new__(Analysis)
         following.project, following._pool, following._trainer = project, self._pool, self._trainer
-        following._examples = self._examples
+        following._examples, following._typical = self._examples, self._typical
         return following
 
     def edited(self, edit: Callable[[Project], Project]) -> "Analysis":
@@ -202,17 +203,25 @@ class Analysis:
 
     @property
     def with_known_examples(self) -> "Analysis":
-        """With what has so far been measured of its labelled objects, which may be of an earlier map."""
-        return self.of(self._examples.known(self.project))
+        """With what has so far been measured of its typical and labelled objects, perhaps on an earlier map."""
+        return self.of(self._typical.known(self._examples.known(self.project)))
+
+    def with_typical_objects(self) -> "Analysis":
+        """With its painted images' typical objects measured on the present map, to tell specks by."""
+        if self.project.objects.class_ids and self.project.objects.min_size is None:
+            painted = list(filter(self.has_image, self.project.painted))
+            self._typical.measure(self.mapper(), painted, self.image, self.features)
+        return self.with_known_examples
 
     def with_examples(self, deep: bool = False, at_hand: Sequence[Objects] = ()) -> "Analysis":
-        """With its labelled objects measured on the present map, so that objects can be sorted into kinds.
+        """The same, and with its labelled objects measured too, so that objects can be sorted into kinds.
 
         `deep` is for objects in 3D. An image that is missing keeps the examples that were saved.
         """
+        measured = self.with_typical_objects()
         entries = [entry for entry in self.project.images if entry.kind_labels and self.has_image(entry)]
         if entries and self.project.objects.class_ids:
-            self._examples.measure(self.mapper(), entries, self.image, deep, at_hand)
+            self._examples.measure(measured.mapper(), entries, self.image, deep, at_hand)
         return self.with_known_examples
 
     @property
@@ -319,7 +328,8 @@ class Analysis:
 
     def survey_stack(self, entry: ProjectImage, products: Sequence[Product] = ()) -> list[Volume]:
         """The same for every plane of its stack, with volumes and objects in 3D."""
-        found = self.mapper().survey_stack(self.image(entry), Marks.of(self.project, entry), products)
+        mapper = self.with_typical_objects().mapper()
+        found = mapper.survey_stack(self.image(entry), Marks.of(self.project, entry), products)
         with part_of_progress(0, 0):
             taught = self.with_examples(True, [each.objects for each in found if each.objects is not None]).project
         return [each.sorted_by(taught) for each in found]

@@ -56,12 +56,14 @@ def run_change(
         if any(record.result for record in results.journal.records.values()):
             raise BayesBrushError(f"{folder} holds the results of a study, so choose another folder for the change.")
         with results.writing("change") as staging:
-            surveys = []
+            surveys, warnings = [], []
             for number, (source, image) in enumerate(zip(sources, images, strict=True)):
                 product = Product("classes", staging / f"{_DATES[number]}_classes.tif")
                 with part_of_progress(0.4 * number, 0.4):
                     predictor = mapper.predictor(image, names[number])
                     surveys.append(mapper.survey(predictor, mapper.marks(source.path, source.series), [product]))
+                if unlike := mapper.review(predictor).warnings:
+                    warnings.append(f"{names[number]} may be mapped poorly, so paint on it too: {'; '.join(unlike)}.")
             with part_of_progress(0.8, 0.2):
                 transitions = _mapped(project, surveys, alignment, staging / MAP, names)
             before, after = (
@@ -75,15 +77,17 @@ def run_change(
             )
             hidden = images[0].bounds.area - sum(one.pixels for one in transitions)
             change = Change(
-                (before, after), transitions, hidden, surveys[0].pixel_size, mapper.digest, Legend.of(project)
+                (before, after), transitions, hidden, surveys[0].pixel_size, mapper.digest, Legend.of(project), warnings
             )
             write_csv(staging / TABLE, change_table(change))
             results.retire_files([CHECKED_CHANGE])
+            if corrected := checked_change(project, change):
+                write_csv(staging / CHECKED_CHANGE, checked_change_table(change, corrected))
         results.journal.add(Record(change=change))
     notes = [f"{name}: {note}" for name, image in zip(names, images, strict=True) for note in image.metadata.notes]
     if alignment.first is None:
         notes.append("Neither image has a georeference, so they were compared pixel for pixel.")
-    return change, [*notes, *results.notes]
+    return change, [*warnings, *notes, *results.notes]
 
 
 def _source(path: Path, project: Project, reading: Mapping[str, Any]) -> Source:
@@ -146,7 +150,7 @@ def change_palette(project: Project, transitions: list[Transition]) -> Array:
     classes, colours = palette(project).astype(float), np.zeros_like(palette(project))
     for value, one in enumerate(transitions, 1):
         pale = classes[one.after] * (1 - _PALE) + 255 * _PALE
-        changed = 0.8 * classes[one.after] + 0.2 * classes[one.before]
+        changed = 0.65 * classes[one.after] + 0.35 * classes[one.before]
         colours[value] = (
             changed if one.is_change else pale if one.before in CLASS_IDS and one.after in CLASS_IDS else 128
         )

@@ -1,5 +1,6 @@
 """Checking the map of a whole study, at points drawn over all its images."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,9 +22,9 @@ from bayesbrush.evaluation.map_check import estimate, map_signature
 from bayesbrush.evaluation.sampling import Reader, SampledMap, draw_points, draw_within_groups
 from bayesbrush.io.images.opening import open_image
 from bayesbrush.io.tables.grid import write_csv
-from bayesbrush.project.document import MapCheck, Project, RunChoices
+from bayesbrush.project.document import UNANSWERED, MapCheck, Project, RunChoices
 from bayesbrush.tables.checked import check_table
-from bayesbrush.tables.comparison import GroupChecks, GroupShares
+from bayesbrush.tables.comparison import Answers, GroupChecks
 
 
 def draw_study_points(analysis: Analysis, study: Study, per_stratum: int, by: str | None = None) -> MapCheck:
@@ -84,16 +85,16 @@ def write_checked_table(path: Path, project: Project) -> list[str]:
 
 
 def record_group_checks(folder: ResultsFolder, project: Project, study: Study) -> None:
-    """Keep what the project's check of this study says of each group, for comparisons to use."""
-    check, groups = project.study_check, {}
+    """Keep the answers of the project's check of this study, for comparisons to use."""
+    check, answers = project.study_check, dict[str, Answers]()
     assert check
-    for key, part in zip(check.group_keys, check.by_group(), strict=False):
-        if found := estimate(replace(part, run_choices=study.choices), project):
-            shares = {n: (share.value, found.share_variances[n]) for n, share in found.shares.items()}
-            groups[key] = GroupShares(shares, int(found.points.sum()))
-    if groups != study.group_shares:
-        folder.retire_files(COMPARED)
-        folder.journal.add(Record(group_checks=GroupChecks(study.shares_signature, groups)))
+    if check.group_keys and check.members is not None:
+        points = np.column_stack([check.members, check.strata, check.answers])[check.answers != UNANSWERED]
+        for (member, action, answer), count in sorted(Counter(map(tuple, points.tolist())).items()):
+            answers.setdefault(check.places[member].row, []).append((action, answer, count))
+        if (found := GroupChecks(study.signature, check.group_keys, answers)) != study.checks:
+            folder.retire_files(COMPARED)
+            folder.journal.add(Record(group_checks=found))
 
 
 def _reader(folder: ResultsFolder, row: Row, number: int) -> Reader:

@@ -1,8 +1,10 @@
 """Comparing the groups of a study. It works from the records, so no image is classified again."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +13,25 @@ from bayesbrush._util.words import comparable, counted, listed
 from bayesbrush.batch import tables
 from bayesbrush.batch.folder import locked
 from bayesbrush.batch.journal import Record
-from bayesbrush.batch.measures import Totals, find_measure, totals_of
-from bayesbrush.batch.study import Row, Study, common_size, group_key
-from bayesbrush.evaluation.groups import Bias, Group, contrasts
+from bayesbrush.batch.measures import find_measure, totals_of
+from bayesbrush.batch.study import Row, Study, common_size
+from bayesbrush.evaluation.groups import Bias, Group, contrasts, true_share
 from bayesbrush.io.tables.grid import write_csv
-from bayesbrush.project.document import Project
+from bayesbrush.project.document import SKIPPED, Project
 from bayesbrush.tables.comparison import Comparison, Question, comparison_table
 
-_CONTROLS = ("control", "controls", "ctrl", "ctl", "untreated", "mock", "vehicle", "wt", "wild type", "wildtype")
+_CONTROL = re.compile(r"(?<![a-z])(controls?|ctrl|ctl|untreated|mock|vehicle|wt|wild.?type)(?![a-z])")
+
+
+class _Value(NamedTuple):
+    """Of one image, or one plane."""
+
+    row: Row
+    total: float
+    number: int  # of the values in that total
+
+
+Replicates = dict[str, list[_Value]]  # by name
 
 
 def compare(study: Study, question: Question) -> Comparison:
@@ -26,42 +39,33 @@ def compare(study: Study, question: Question) -> Comparison:
     name, measure = find_measure(project, study, question.measure)
     by, replicate = study.condition(question.by), question.replicate
     replicate = "" if comparable(replicate) in ("", "image") else study.condition(replicate)
-    totals, members = totals_of(project, study, measure), study.groups(by)
-    left_out = {
-        column: [row.name for row in study.rows if not row.conditions[column]] for column in (by, replicate) if column
-    }
-    left_out[name] = [row.name for row, count in zip(study.rows, totals.counts, strict=True) if not count]
-    notes = [
-        f"Left out, for want of a value of {what}: {counted(len(images), 'image')} ({listed(images)})."
-        for what, images in left_out.items()
-        if images
-    ]
-    parts = {group: _replicates(study, rows, replicate, totals) for group, rows in members.items() if group}
-    if len(names := sorted((group for group in parts if parts[group]), key=_natural)) < 2:
+    totals = totals_of(project, study, measure)
+    values = list(map(_Value, study.rows, totals.sums, totals.counts))
+    parts, notes = _replicates(values, by, replicate), _left_out(values, name, [by, replicate])
+    if len(names := sorted(parts, key=_natural)) < 2:
         raise BayesBrushError(
             " ".join([f"A comparison needs two groups with a value, and {by} gives {len(names)}.", *notes])
         )
     reference = _reference(names, question.reference, by)
     names = [reference, *(group for group in names if group != reference)]
+    groups = [Group(group, np.array([*map(_mean, parts[group].values())])) for group in names]
     class_id = next((each.id for each in project.classes if measure[:2] == ("summary", f"{each.name}_share")), None)
-    biases = [_bias(project, study, members[group], class_id) for group in names]
-    groups = [
-        Group(
-            group,
-            np.array([np.divide(*np.sum(each, axis=0)) for each in parts[group].values()]),
-            bias if all(biases) else None,
-        )
-        for group, bias in zip(names, biases, strict=True)
-    ]
+    if class_id and study.is_checked_within(study.groups(by)[group] for group in names):
+        biases = [_bias(project, study, parts[group.name], class_id, group.mean) for group in groups]
+        groups = [
+            group._replace(bias=bias if all(biases) else None) for group, bias in zip(groups, biases, strict=True)
+        ]
     found = contrasts(groups[1:], groups[0])
     if alone := [group.name for group in groups if len(group.values) == 1]:
         notes.append(f"There is only one replicate of {listed(alone)}, which gives no spread, no interval and no p.")
     elif flat := [group.name for group, contrast in zip(groups[1:], found, strict=True) if contrast.p is None]:
         notes.append(f"The replicates of {listed([reference, *flat])} do not vary, so there is no interval and no p.")
-    if replicate and (shared := sorted(set(parts[reference]).intersection(*(parts[group] for group in names)))):
+    if replicate and (shared := sorted(set(parts[reference]).intersection(*parts.values()))):
         notes.append(f"Every group has a {replicate} called {listed(shared)}. They were taken to be different ones.")
+    if joined := _with_several_parts(value.row for value in values):
+        notes.append(f"The planes, time points or positions of each stack were averaged: {listed(joined)}.")
     question = Question(name, by, replicate, reference)
-    images = [[[total / count for total, count in each] for each in parts[group].values()] for group in names]
+    images = [[[_mean([value]) for value in each] for each in parts[group].values()] for group in names]
     return Comparison(question, totals.unit, measure.of_rows, class_id is not None, groups, images, found, notes)
 
 
@@ -84,36 +88,61 @@ def write_comparison(
     return found
 
 
-def _replicates(
-    study: Study, rows: Sequence[Row], replicate: str, totals: Totals
-) -> dict[str, list[tuple[float, int]]]:
-    """Each one's sum and count in each of its rows. Without a column for them each file is one, with all its planes."""
-    members, found = set(rows), dict[str, list[tuple[float, int]]]()
-    for row, total, count in zip(study.rows, totals.sums, totals.counts, strict=True):
-        if row in members and count and (name := row.conditions[replicate] if replicate else row.file_name):
-            found.setdefault(name, []).append((total, count))
+def _replicates(values: Sequence[_Value], by: str, replicate: str) -> dict[str, Replicates]:
+    """By group. Without a column for them each file is a replicate, with all its planes."""
+    found: dict[str, Replicates] = {}
+    for value in values:
+        group, name = value.row.conditions[by], value.row.conditions[replicate] if replicate else value.row.file_name
+        if group and name and value.number:
+            found.setdefault(group, {}).setdefault(name, []).append(value)
     return found
+
+
+def _mean(values: Sequence[_Value]) -> float:
+    return sum(value.total for value in values) / sum(value.number for value in values)
+
+
+def _left_out(values: Sequence[_Value], measure: str, columns: Sequence[str]) -> list[str]:
+    lacking = {name: [v.row.name for v in values if not v.row.conditions[name]] for name in columns if name}
+    lacking[measure] = [value.row.name for value in values if not value.number]
+    return [
+        f"Left out, for want of a value of {what}: {counted(len(images), 'image')} ({listed(images)})."
+        for what, images in lacking.items()
+        if images
+    ]
+
+
+def _with_several_parts(rows: Iterable[Row]) -> list[str]:
+    parts = Counter(row.file_name for row in rows for _ in range(max(len(row.counted.volumes), 1)))
+    return [name for name, count in parts.items() if count > 1]
 
 
 def _reference(names: Sequence[str], wanted: str, by: str) -> str:
     """By default the group that is named like a control, or else the first."""
     if not wanted:
-        return next((name for name in names if comparable(name) in _CONTROLS), names[0])
+        return next((name for name in sorted(names, key=len) if _CONTROL.search(comparable(name))), names[0])
     if found := [name for name in names if comparable(name) in (comparable(wanted), wanted.replace(",", "."))]:
         return found[0]
     raise BayesBrushError(f"“{wanted}” is not one of the groups of {by} ({listed(names)}).")
 
 
-def _bias(project: Project, study: Study, rows: Sequence[Row], class_id: int | None) -> Bias | None:
-    """The group's true share by its own points, less its share as it was counted."""
-    checked = study.group_shares.get(group_key(rows))
-    if checked is None or class_id not in checked.shares:
-        return None
-    weights = zip(rows, common_size(rows)[1], strict=True)
-    pixels = np.sum([plane.inside.weighted * weight for row, weight in weights for plane in row.result.planes], axis=0)
-    whole = sum(pixels[action] for action in project.loss.action_ids if not project.categories[action].background)
-    share, variance = checked.shares[class_id]
-    return Bias(share - float(pixels[class_id] / whole), variance, checked.points) if whole else None
+def _bias(project: Project, study: Study, replicates: Replicates, class_id: int, mean: float) -> Bias | None:
+    """The group's true share by its own points, less its `mean`. Each replicate counts alike, however large it is."""
+    actions, answers = list(project.loss.action_ids), [*project.class_ids, SKIPPED]
+    in_share = [action for action in actions if not project.categories[action].background]
+    rows = [(value.row, len(values)) for values in replicates.values() for value in values]
+    wholes = [sum(plane.inside.weighted[in_share].sum() for plane in row.result.planes) for row, _ in rows]
+    # Points fell by area on the ground, so a pixel of each image is first given its own.
+    sizes = np.array(common_size([row for row, _ in rows])[1])
+    weights = 1 / (np.array(wholes) * sizes * [images for _, images in rows])
+    mapped = np.array([sum(row.frame(plane).weighted[actions] for plane in row.result.planes) for row, _ in rows])
+    points = np.zeros((len(rows), len(actions), len(answers)))
+    for place, (row, _) in enumerate(rows):
+        for action, answer, count in study.checks.answers.get(row.name, ()):
+            points[place, actions.index(action), answers.index(answer)] += count
+    counted = np.isin(project.class_ids, in_share)
+    found = true_share(weights, mapped * sizes[:, None], points, counted, project.class_ids.index(class_id))
+    return Bias(found[0] - mean, found[1], int(points[..., :-1].sum())) if found else None
 
 
 def _natural(name: str) -> list[float | str]:

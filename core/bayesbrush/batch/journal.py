@@ -56,7 +56,7 @@ class Journal:
         self.choices: RunChoices | None = None  # of the latest run
         self.tables: Record | None = None  # the record of the tables, if they are all there and no result is newer
         self.legend: Legend | None = None
-        self.design, self.group_checks = Design(), GroupChecks("", {})
+        self.design, self.group_checks = Design(), GroupChecks("")
         self.questions: dict[tuple[str, str], Question] = {}  # the latest for each measure and grouping
         self.change: Change | None = None
         with suppress(OSError), (folder / NAME).open("rb") as lines:

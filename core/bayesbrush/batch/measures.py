@@ -1,6 +1,7 @@
 """The columns of a study's tables, as values that can be compared between its images."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ Line = dict[str, Any]  # a row of a table, by column
 
 _NOT_MEASURES = {"image", "region", "object", "id", "name", "kind", "unit", "counted", "warnings", "review_rank"}
 _NOT_MEASURES |= {"density_unit", "smallest_unit", "channel", "x", "y", "z"}
+_MOST_OFFERED = 8
 _ROWS = {"summary": "image", "sizes": "image", "intensities": "image", "pieces": "region", "regions": "region"}
 
 
@@ -51,6 +53,8 @@ def measures_of(project: Project, study: Study) -> dict[str, Measure]:
 
     columns = {table: _columns(project, study, table) for table in ("summary", "sizes", "objects", "pieces", "regions")}
     offer("summary")
+    for background in (category for category in project.classes if category.background):
+        found.pop(f"{background.name}_share", None)
     for table in ("sizes", "objects"):
         for name in counted:
             offer(table, "{column} of {name}" if len(counted) > 1 else "{column}", name=name)
@@ -82,7 +86,8 @@ def find_measure(project: Project, study: Study, wanted: str) -> tuple[str, Meas
         return names[asked], found[names[asked]]
     if choices := [name for key, name in names.items() if key.startswith(f"{asked} of ")]:
         raise BayesBrushError(f"“{wanted}” could mean several things, so say which: {listed(choices)}.")
-    raise BayesBrushError(f"No table has the column “{wanted}”. These can be compared: {', '.join(found)}.")
+    near = [names[key] for key in get_close_matches(asked, names, _MOST_OFFERED, 0)]
+    raise BayesBrushError(f"No table has the column “{wanted}”. The nearest are: {', '.join(near)}.")
 
 
 def totals_of(project: Project, study: Study, measure: Measure) -> Totals:
@@ -96,7 +101,7 @@ def totals_of(project: Project, study: Study, measure: Measure) -> Totals:
             if (factor := _conversion(own_unit, unit)) is None:
                 raise BayesBrushError(
                     f"{row.name} has {measure.column} in {own_unit}, and other images in {unit}. "
-                    "Give every image a pixel size, and classify again."
+                    "Give every image a pixel size, and keep flat images apart from stacks."
                 )
             sums[place] += float(cells[measure.column]) * factor
             counts[place] += 1

@@ -11,6 +11,7 @@ from bayesbrush._util.errors import BayesBrushError, Cancelled
 from bayesbrush._util.threads import checkpoint, monitored, part_of_progress
 from bayesbrush._util.words import counted, listed
 from bayesbrush.analysis import Analysis
+from bayesbrush.analysis.examples import outdated_examples
 from bayesbrush.batch import tables
 from bayesbrush.batch.checking import checked_rows, record_group_checks
 from bayesbrush.batch.finding import Found, absolute, find_images
@@ -148,11 +149,12 @@ class _Run:
         earlier = {key: r.stem for key, r in folder.journal.records.items() if r.model or os.path.lexists(key[0])}
         stems = assign_stems(list(self._names), folder.path, earlier)
         waiting = {source: stems[_key(source)] for source in plan.waiting}
-        if waiting and self._analysis.project.kinds:
+        if waiting and self._analysis.project.objects.class_ids:
             with part_of_progress(0, 0):
                 taught = self._analysis.with_examples(self._job.options.stack)
             self._job = replace(self._job, mapper=taught.mapper())
             self.summary.notes += Examples.of(taught.project, self._job.options.stack).notes
+            self.summary.notes += outdated_examples(self._job.mapper, taught.missing)
         with closing(self._results(waiting, scheduler)) as results:
             for finished, (source, outcome) in enumerate(results, 1):
                 self._finish(folder, source, waiting[source], outcome)
@@ -176,6 +178,10 @@ class _Run:
                     write_csv(staging / name, rows)
                 others = [f"{passed.path} is {passed.reason}" for passed in self._found.unused()]
                 write_review_page(staging / tables.REVIEW, project, study, self.summary.failures, others)
+        if project.ratios and wanted and "pieces.csv" not in wanted:
+            self.summary.notes.append(
+                "Ratios are given for each region, and there are none: add --pieces or --regions."
+            )
         self.summary.notes += [*folder.notes, *study.design_notes]
         self.summary.study = replace(study, legend=None if brief else legend, checks=folder.journal.group_checks)
 

@@ -2,9 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 from bayesbrush._util.digest import digest
@@ -21,7 +20,7 @@ from bayesbrush.io.tables.design import Design, assign
 from bayesbrush.io.tables.image_names import common_folder
 from bayesbrush.mapper import Mapper
 from bayesbrush.project.document import Place, Project, RunChoices
-from bayesbrush.tables.comparison import GroupChecks, GroupShares, Question
+from bayesbrush.tables.comparison import GroupChecks, Question
 from bayesbrush.tables.legend import Legend
 from bayesbrush.tables.records import Measured, PlaneRecord, Tally
 
@@ -56,7 +55,9 @@ class Row(Measured):
 
     def place(self, plane: int = 0) -> Place:
         outcome = self.outcome
-        return Place(self.key[0], outcome.size, self.result.planes[plane].plane, outcome.reading, outcome.georeference)
+        return Place(
+            self.key[0], outcome.size, self.result.planes[plane].plane, outcome.reading, outcome.georeference, self.name
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,15 +141,9 @@ class Study:
             found.setdefault(row.conditions[by], []).append(row)
         return found
 
-    @property
-    def shares_signature(self) -> str:
-        """As `signature`, with all else that decides a class's share."""
-        return digest((self.signature, self.choices and self.choices.backgrounds))
-
-    @cached_property
-    def group_shares(self) -> dict[str, GroupShares]:
-        """What a check of these very maps has found, by `group_key`."""
-        return self.checks.groups if self.checks.signature == self.shares_signature else {}
+    def is_checked_within(self, groups: Iterable[Sequence[Row]]) -> bool:
+        """Whether points were drawn over these very maps, within each of these groups."""
+        return self.checks.signature == self.signature and set(map(group_key, groups)) <= set(self.checks.groups)
 
     @property
     def signature(self) -> str:

@@ -30,10 +30,10 @@ class Summary:
         return "; ".join(parts) + "."
 
     def about_specks(self) -> str:
-        """What the smallest size that was chosen for each image has left out, if anything."""
+        """What the smallest size that was chosen has left out, if anything."""
         rows = self.study.rows if self.study and self.project.objects.min_size is None else []
         dropped = sum(sizes.dropped for row in rows for each in row.counted.populations for sizes in each.sizes)
-        remedy = "sizes.csv has each image's smallest size, and --min-size sets another"
+        remedy = "sizes.csv has the smallest size, and --min-size sets another"
         return f"Left out of the objects: {counted(dropped, 'speck')}. {remedy}." if dropped else ""
 
     def brief_notes(self) -> list[str]:

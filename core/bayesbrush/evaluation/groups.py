@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesbrush._util.arrays import Array
+from bayesbrush.evaluation.map_check import drawn_pixels
 
 
 class Bias(NamedTuple):
@@ -40,6 +41,26 @@ class Contrast(NamedTuple):
     high: float | None = None
     p: float | None = None  # adjusted for the number of groups
     p_alone: float | None = None
+
+
+def true_share(weights: Array, mapped: Array, answers: Array, counted: Array, place: int) -> tuple[float, float] | None:
+    """One class's share of a group, and that estimate's variance. None until every mapped action has an answer.
+
+    Each of the (n,) images has a weight for its pixels, which are (n, A) by action. `answers` has its (n, A, K + 1)
+    points by action and true class, the skipped ones last. The share is of the (K,) `counted` classes, for the one at
+    `place`.
+
+    Points fell on every pixel alike, so where the weights differ they are worth fewer than their number (Kish 1965).
+    """
+    sizes, weighted = weights @ mapped, np.tensordot(weights, answers, 1)
+    if not weighted[sizes > 0, :-1].any(axis=1).all():
+        return None
+    worth = weighted.sum(axis=1) / np.maximum(weights**2 @ answers.sum(axis=2), 1e-300)
+    points, skipped = weighted[:, :-1] * worth[:, None], weighted[:, -1] * worth
+    expected = sizes @ (points / np.maximum(points.sum(axis=1, keepdims=True), 1e-300))
+    draws = np.asarray(sum(drawn for _, drawn in drawn_pixels(points, sizes, skipped)))
+    shares = draws[..., place] / np.maximum(draws[..., counted].sum(axis=-1), 1e-300)
+    return float(expected[place] / max(expected[counted].sum(), 1e-300)), float(shares.var(axis=1).max())
 
 
 def contrasts(groups: Sequence[Group], reference: Group) -> list[Contrast]:

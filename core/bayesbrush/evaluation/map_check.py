@@ -35,7 +35,6 @@ class CheckEstimate:
     precision: dict[int, Interval]  # for each class that is on the map
     recall: dict[int, Interval]  # for each class that some point was
     points: Array  # the answered points, with the rows and columns of `confusion`
-    share_variances: dict[int, float]
 
 
 class Truth(NamedTuple):
@@ -99,9 +98,7 @@ def estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
         return found
     if (honest := _estimate(unpainted, project)) is None:
         return replace(found, accuracy=None, precision={}, recall={})
-    return replace(
-        honest, pixels=found.pixels, shares=found.shares, points=found.points, share_variances=found.share_variances
-    )
+    return replace(honest, pixels=found.pixels, shares=found.shares, points=found.points)
 
 
 def _without_hand_work(check: MapCheck, project: Project) -> MapCheck | None:
@@ -173,7 +170,6 @@ def _estimate(check: MapCheck, project: Project) -> CheckEstimate | None:
             for column in np.flatnonzero(totals)
         },
         answers,
-        {class_ids[column]: float(shares[..., column].var(axis=1).max()) for column in np.flatnonzero(counted)},
     )
 
 

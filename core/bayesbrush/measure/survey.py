@@ -104,10 +104,11 @@ class Survey:
         return {} if self.objects is None else self.objects.counts_in(place)
 
     def kind_in_region(self, place: int) -> int:
-        """The id of the kind of its largest object, or 0."""
+        """The id of the kind of its largest object that has one, or 0."""
         if self.objects is None or not len(numbers := self.objects.numbers_in(place)):
             return 0
-        return int(self.objects.column("kind", numbers)[self.objects.column("pixels", numbers).argmax()])
+        kinds = self.objects.column("kind", numbers)
+        return int(kinds[(self.objects.column("pixels", numbers) * (kinds > 0)).argmax()])
 
     def sampled(self) -> SampledMap:
         """For drawing points in its `frame`."""
@@ -201,8 +202,9 @@ def with_objects(found: Survey) -> Survey:
     if not (settings := found.project.objects_for()).class_ids:
         return found
     segmentation = _segmented(found.project, found.image, found.class_map, found.segmentation)
-    edits, in_pieces = found.marks.edits_on(found.image.plane), found.project.map_regions and found.regions.weighted
-    objects = Objects(segmentation, settings, edits, found.regions.placed, in_pieces.by_region if in_pieces else None)
+    edits, typical = found.marks.edits_on(found.image.plane), found.project.typical_objects
+    in_pieces = found.regions.weighted.by_region if found.project.map_regions else None
+    objects = Objects(segmentation, settings, edits, found.regions.placed, in_pieces, typical)
     return replace(found, segmentation=segmentation, objects=sort_objects(objects, found.project, found.marks))
 
 
@@ -272,5 +274,7 @@ def _objects_through(planes: list[Survey]) -> Objects | None:
     segmentation = segment([p.class_map for p in planes], [p.image for p in planes], settings, first.pixel_size)
     # Pieces of the map differ from plane to plane, so only drawn regions can hold objects that cross planes.
     drawn = PlacedRegions.of(first.marks.regions, first.image.bounds)
-    objects = Objects(segmentation, settings, first.marks.edits_on(first.image.plane), drawn)
+    objects = Objects(
+        segmentation, settings, first.marks.edits_on(first.image.plane), drawn, typical=first.project.typical_objects
+    )
     return sort_objects(objects, first.project, first.marks)

@@ -26,7 +26,7 @@ from bayesbrush.model.settings import Settings
 from bayesbrush.project.display import Display
 from bayesbrush.project.indices import value_names
 from bayesbrush.project.labels import Labels
-from bayesbrush.project.objects import KindLabel, ObjectEdit, ObjectSettings, PieceEdit, Threshold
+from bayesbrush.project.objects import KindLabel, ObjectEdit, ObjectSettings, PieceEdit, Threshold, TypicalObject
 from bayesbrush.project.quantities import PIXEL_UNIT, POWERS, Quantity, Size, amount_of
 from bayesbrush.project.ratios import Ratio
 from bayesbrush.project.regions import MapRegions, Region
@@ -72,6 +72,7 @@ class Place:
     plane: dict[str, int]
     reading: Reading
     georeference: Georeference | None = None
+    row: str = ""  # its name in a study's tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,10 +213,11 @@ class Project:
     map_regions: MapRegions | None = None
     study_check: MapCheck | None = None  # points over a whole run, or a whole stack
     change_check: MapCheck | None = None  # points over the change between two dates
+    typical_objects: dict[int, TypicalObject] = field(default_factory=dict)  # by class id, as last measured
     ratios: tuple[Ratio, ...] = ()
     kinds: tuple[Category, ...] = ()  # of objects
     kind_loss: LossMatrix = field(default_factory=lambda: LossMatrix.zero_one(()))
-    thresholds: tuple[Threshold, ...] = ()  # in the order of their kinds
+    thresholds: tuple[Threshold, ...] = ()  # an object must meet all of its kind's
 
     @cached_property
     def categories(self) -> dict[int, Category]:
@@ -306,6 +308,10 @@ class Project:
         if isinstance(size, Quantity):
             return size
         return Quantity(size, self.unit_of_length + POWERS[power] if self.unit_of_length else PIXEL_UNIT)
+
+    def kept_in_pixels(self, size: Size) -> Size:
+        """A number that is typed while the project has no unit means pixels, even once it has one."""
+        return size if self.unit_of_length or not amount_of(size) else self.quantity(size, 1)
 
     def objects_for(self, deep: bool = False) -> ObjectSettings:
         """Its settings, with a unit on every size."""

@@ -43,8 +43,14 @@ class Index:
                 first, second = (pixels[..., band].astype(np.float32) for band in self.bands)
                 return np.asarray(np.where(first + second != 0, (first - second) / (first + second), 0))
             # Black would be infinitely dense, so it is taken for the darkest grey of an 8-bit image.
-            densities = -np.log10(np.maximum(pixels.astype(np.float32) / np.float32(channels.white), 1 / 255))
+            densities = -np.log10(np.maximum(pixels.astype(np.float32) / np.float32(_white(channels)), 1 / 255))
             return np.asarray(np.maximum((densities * _UNMIXING[self.name].astype(np.float32)).sum(axis=-1), 0))
+
+
+def _white(channels: Channels) -> float:
+    """Cameras store 10, 12 or 14 bits in 16, and the clear glass of a slide is near their limit."""
+    limits = (1023, 4095, 16383) if channels.bits == 16 else ()
+    return next((limit for limit in limits if channels.peak <= limit), channels.white)
 
 
 STAINS = tuple(map(Index, _STAINS))

@@ -77,23 +77,32 @@ def delete_kind(project: Project, kind_id: int) -> Project:
 
 
 def set_threshold(project: Project, kind_id: int, text: str) -> Project:
-    """From text such as "mean_DAB > 0.2". Empty text takes the kind's threshold away."""
+    """From text such as "mean_DAB > 0.2" or "area > 50 and roundness > 0.8". Empty text takes the kind's away."""
     thresholds = [each for each in project.thresholds if each.kind_id != kind_id]
-    if text.strip():
-        if (found := _THRESHOLD.fullmatch(text.strip())) is None:
-            raise BayesBrushError(f"“{text}” is not a threshold: give a measure, > or <, and a number, as “area > 50”.")
+    for part in filter(None, re.split(r"(?i)\s+and\s+", text.strip())):
+        if (found := _THRESHOLD.fullmatch(part)) is None:
+            raise BayesBrushError(f"“{part}” is not a threshold: give a measure, > or <, and a number, as “area > 50”.")
         thresholds.append(Threshold(kind_id, found[1], _RELATIONS[found[2]], parse_size(found[3])))
-    return replace(project, thresholds=tuple(sorted(thresholds, key=lambda each: each.kind_id)))
+    return replace(project, thresholds=tuple(thresholds))
 
 
-def with_threshold(project: Project, text: str) -> Project:
-    """From text such as "positive: mean_DAB > 0.2". The kind is added if it is new. A name alone adds just that."""
-    name, colon, rule = text.partition(":")
-    if not re.search("[:<>≤≥=]", text):
-        return ensure_kind(project, text.strip())[0]
-    if not (colon and name.strip() and rule.strip()):
-        raise BayesBrushError(f"“{text}” needs a kind and its threshold, as in “positive: mean_DAB > 0.2”.")
-    return set_threshold(*ensure_kind(project, name.strip()), rule)
+def threshold_text(project: Project, kind_id: int) -> str:
+    """As `set_threshold` reads it."""
+    return " and ".join(str(each) for each in project.thresholds if each.kind_id == kind_id)
+
+
+def with_thresholds(project: Project, texts: Iterable[str]) -> Project:
+    """From texts such as "positive: mean_DAB > 0.2", or a kind's name alone. Kinds that are not named keep theirs."""
+    rules: dict[int, list[str]] = {}
+    for text in texts:
+        name, _, rule = text.partition(":")
+        if not name.strip() or re.search("[<>≤≥=]", name):
+            raise BayesBrushError(f"“{text}” needs a kind and its threshold, as in “positive: mean_DAB > 0.2”.")
+        project, kind_id = ensure_kind(project, name.strip())
+        rules.setdefault(kind_id, []).append(rule)
+    for kind_id, own in rules.items():
+        project = set_threshold(project, kind_id, " and ".join(filter(str.strip, own)))
+    return project
 
 
 def relabel(

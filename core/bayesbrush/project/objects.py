@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.ids import CLASS_IDS
 from bayesbrush.project.indices import Index
 from bayesbrush.project.quantities import Size, amount_of, as_typed, is_less
@@ -23,7 +24,7 @@ class ObjectSettings:
     class_ids: tuple[int, ...] = ()  # the classes that are counted
     split: bool = True
     eagerness: float = 0.5  # 0 parts objects only at a thin neck, and 1 at the slightest waist
-    min_size: Size | None = None  # None leaves out specks, judged by the objects themselves
+    min_size: Size | None = None  # None leaves out specks, judged by the painted images' objects
     max_size: Size | None = None
     drop_border: bool = False
     fill_holes: bool = False
@@ -94,12 +95,26 @@ def is_still_meant(pixels_now: int, pixels_then: int) -> bool:
 
 
 @dataclass(frozen=True)
+class TypicalObject:
+    """Of one class, on the map of the painted images. It is saved, like an `Example`."""
+
+    model: str  # the digest of what decided that map
+    pixels: int
+    pixel_size: PixelSize | None
+
+    def __post_init__(self) -> None:
+        if self.pixels < 1:
+            raise BayesBrushError("An object has at least one pixel.")
+
+
+@dataclass(frozen=True)
 class Example:
     """What was measured of a labelled object. It is saved, so that a project sorts objects without its images."""
 
     signature: str  # of all that decided the measures
     number: int  # of the object, or 0 if the label is on none
     measures: dict[str, float | None]
+    class_id: int = 0
 
 
 @dataclass(frozen=True)
@@ -121,7 +136,7 @@ class KindLabel:
 
 @dataclass(frozen=True)
 class Threshold:
-    """A kind that is defined by one measure. A bare number is in the project's unit, if the measure has a unit."""
+    """What one measure of a kind must be. A bare number is in the project's unit, if the measure has a unit."""
 
     kind_id: int
     measure: str  # a column of the objects

@@ -41,6 +41,7 @@ class Change(msgspec.Struct):
     pixel_size: PixelSize | None
     model: str  # the digest of what decided the maps
     legend: Legend
+    warnings: list[str]  # of a date that is unlike the painted images
 
     @property
     def unit(self) -> tuple[float | None, str]:

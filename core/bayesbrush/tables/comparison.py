@@ -15,16 +15,15 @@ class Question(msgspec.Struct, frozen=True):
     reference: str = ""  # the group that the others are compared with
 
 
-class GroupShares(msgspec.Struct, frozen=True):
-    """What a check found in one group."""
-
-    shares: dict[int, tuple[float, float]]  # by class id, its true share and that estimate's variance
-    points: int
+Answers = list[tuple[int, int, int]]  # the action that was mapped, the answer, and how many such points there are
 
 
 class GroupChecks(msgspec.Struct, frozen=True):
-    signature: str  # of the maps and the backgrounds that they hold for
-    groups: dict[str, GroupShares]  # by the digest of which images a group holds
+    """The answers of a check whose points were drawn within groups."""
+
+    signature: str  # of the maps
+    groups: tuple[str, ...] = ()  # the digest of which images each holds
+    answers: dict[str, Answers] = {}  # by the image's name
 
 
 @dataclass(frozen=True, eq=False)

@@ -146,6 +146,12 @@ def test_the_smallest_size_is_shown_and_can_be_typed_with_a_unit(cytologist):
     assert (len(objects), objects.column("ring_mean_R").mean()) == (12, pytest.approx(220, abs=1))
 
 
+def test_objects_that_cannot_be_found_again_leave_the_view(cytologist):
+    user, controls = cytologist, cytologist.window.objects.controls
+    user.type(controls.sizes["ring"], "2 µm")
+    assert (user.window.objects.editor.objects, "pixel size" in user.window.measurements.problem) == (None, True)
+
+
 def test_a_stain_is_shown_and_measured_until_it_is_removed(cytologist):
     user, indices = cytologist, cytologist.window.channels.indices
     user.press("S")
@@ -204,6 +210,9 @@ def test_typed_groups_join_the_tables_and_are_compared(agronomist, tmp_path):
         user.press("F2")
         user.type(next(line for line in groups.table.findChildren(QLineEdit) if line.isVisible()), name)
     assert column(out / "summary.csv", "group") == ["wet"] * 4 + ["dry"] * 4
+    user.press("Ctrl+Z")
+    assert (column(out / "summary.csv", "group")[-1], user.project.sample_counts.any()) == ("", True)
+    user.press("Ctrl+Y")
     assert maps == {name: (out / name).stat().st_mtime_ns for name in maps}
     assert user.window.study.is_current
     comparing = user.window.sheet.comparing

@@ -96,6 +96,14 @@ def test_stains_are_scikit_images_as_optical_densities():
     assert ours == pytest.approx(6 * rgb2hed(pixels), abs=1e-4)  # its unit is a density of 6
 
 
+@pytest.mark.parametrize("white", [1023, 4095, 16383, 65535])
+def test_a_stain_is_as_dense_whatever_the_cameras_bits(white):
+    pixels = np.array([[[250, 250, 250], [120, 80, 40]]], np.uint8)
+    deeper = (pixels / 255 * white).round().astype(np.uint16)
+    densities = [STAINS[2].values(each, ArrayImage(each).channels) for each in (pixels, deeper)]
+    assert densities[1] == pytest.approx(densities[0], abs=0.005)
+
+
 def test_an_object_has_the_mean_of_each_index():
     actions, pixels = balls((30, 30), [(15, 15)], 8), np.zeros((30, 30, 4), np.uint16)
     pixels[actions == BLOB] = 1, 2, 10_000, 60_000

@@ -5,13 +5,13 @@ from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QAbstractItemView, QColorDialog, QTableWidgetItem, QTabWidget, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QColorDialog, QScrollArea, QTableWidgetItem, QTabWidget, QWidget
 
 from bayesbrush._util import typed_values
 from bayesbrush.analysis.points import with_kind_table
 from bayesbrush.evaluation.confusion import Confusion
 from bayesbrush.io.tables.named_points import write_kind_labels
-from bayesbrush.measure.objects.kinds import Examples, held_out_confusion, require_measures
+from bayesbrush.measure.objects.kinds import Examples, held_out_confusion, settled_thresholds
 from bayesbrush.model.decision.loss import with_costs
 from bayesbrush.project import edits, kinds
 from bayesbrush.project.document import Project
@@ -68,15 +68,22 @@ class KindsPanel(QWidget):
             Matrix("Loss matrix of the kinds", self._cost_typed),
             Matrix("Confusion of the kinds"),
         )
-        self.note, self.problem, self.scores = Note(), Note(warning=True), Note()
+        self.note, self.problem, self.cautions, self.scores = Note(), Note(warning=True), Note(warning=True), Note()
         self._matrices = QTabWidget()
         for title, matrix, below in ("Confusion", self.confusion, [self.scores]), ("Costs", self.costs, []):
             page = QWidget()
             page.setLayout(column(matrix.caption, matrix, *below, None, margin=4))
-            self._matrices.addTab(page, title)
+            scrolling = QScrollArea(widgetResizable=True)
+            scrolling.setFrameShape(QScrollArea.Shape.NoFrame)
+            scrolling.setWidget(page)
+            self._matrices.addTab(scrolling, title)
         buttons = row(self.add, self.label, self.recolour, self.delete, self.selection, None, self.files)
         self.setLayout(
-            column(both := row(column(buttons, self.problem, self.note, self.table, margin=0), self._matrices))
+            column(
+                both := row(
+                    column(buttons, self.problem, self.cautions, self.note, self.table, margin=0), self._matrices
+                )
+            )
         )
         both.setStretch(0, 4)
         both.setStretch(1, 3)
@@ -103,6 +110,7 @@ class KindsPanel(QWidget):
         if not self.isVisible():
             return
         self._list(project)
+        self.cautions.say(" ".join(editor.objects.kind_notes if editor.objects is not None else ()))
         self.label.setChecked(self.is_labelling)
         self.label.setEnabled(kind_id is not None and editor.objects is not None)
         self.selection.setVisible(kind_id is not None and len(editor.selection) > 0)
@@ -119,19 +127,17 @@ class KindsPanel(QWidget):
 
     def _list(self, project: Project) -> None:
         objects = self._labelling.editor.objects
-        counts, thresholds = (
-            objects.kind_counts() if objects else {},
-            {each.kind_id: str(each) for each in project.thresholds},
-        )
+        counts = objects.kind_counts() if objects else {}
         shown = kinds.shown_outcomes(project, (key for key, count in counts.items() if count)) if project.kinds else []
         labelled = [label.kind_id for entry in project.images for label in entry.kind_labels]
+        total = sum(counts.values())
         rows = [
             (
                 kind,
                 f"{labelled.count(kind.id):,}" if kind in project.kinds else "",
                 f"{counts[kind.id]:,}" if kind.id in counts else UNKNOWN,
-                percent(counts[kind.id] / sum(counts.values()) if kind.id in counts else None),
-                thresholds.get(kind.id, ""),
+                percent(counts[kind.id] / total if kind.id in counts and total else None),
+                kinds.threshold_text(project, kind.id),
             )
             for kind in shown
         ]
@@ -181,9 +187,7 @@ class KindsPanel(QWidget):
 
         def set_threshold(project: Project) -> Project:
             project = kinds.set_threshold(project, kind_id, text)
-            if objects is not None and text.strip():
-                require_measures(objects, project)
-            return project
+            return project if objects is None else settled_thresholds(objects, project, kind_id)
 
         if item.column() == _THRESHOLD:
             self._apply("change of a threshold", set_threshold)

@@ -187,7 +187,9 @@ class ObjectControls(QWidget):
 
         def edit(project: Project) -> Project:
             changes: dict[str, Any] = {
-                name: parse_size(text) if text not in ("", AUTOMATIC) else getattr(ObjectSettings(), name)
+                name: project.kept_in_pixels(parse_size(text))
+                if text not in ("", AUTOMATIC)
+                else getattr(ObjectSettings(), name)
             }
             return replace(project, objects=replace(project.objects, **changes))
 

@@ -47,7 +47,7 @@ class Menus:
         window.toolbar.arrange(
             first, [self.actions[name] for name in ("Side by side", "Suggest where to click", "Plots", "Tables")]
         )
-        for signal in (window.workspace.changed, window.turned, window.panes.rearranged):
+        for signal in (window.workspace.changed, window.turned, window.study.changed, window.panes.rearranged):
             signal.connect(self._refresh)
 
     def _add(
@@ -122,8 +122,8 @@ class Menus:
 
     def _edit(self, menu: QMenu) -> None:
         window, add = self._window, self._add
-        add(menu, "Undo", window.workspace.undo, "Ctrl+Z", "undo", "undo")
-        add(menu, "Redo", window.workspace.redo, "Ctrl+Shift+Z Ctrl+Y", "redo", "redo")
+        add(menu, "Undo", window.undo, "Ctrl+Z", "undo", "undo")
+        add(menu, "Redo", window.redo, "Ctrl+Shift+Z Ctrl+Y", "redo", "redo")
         menu.addSeparator()
         add(menu, "Add a class", window.workspace.add_class, "Ctrl+N", "project")
         add(menu, "Suggest where to click", window.suggestions.go_to_next, "N", "map in view", "lightbulb-on-outline")
@@ -197,7 +197,11 @@ class Menus:
 
     def _refresh(self) -> None:
         workspace, entry = self._window.workspace, self._window.workspace.entry
-        project, history, sampled = workspace.project, workspace.history, workspace.project.sample_counts.any()
+        project, (undo, redo), sampled = (
+            workspace.project,
+            self._window.undo_names,
+            workspace.project.sample_counts.any(),
+        )
         in_view = not self._window.on_sheet
         met = {
             "": True,
@@ -216,8 +220,8 @@ class Menus:
             "stack map": sampled and self._window.stage.sliders.rows,
             "objects": sampled and workspace.image and project.objects.class_ids,
             "regions": sampled and workspace.image and (project.map_regions or (entry and entry.regions)),
-            "undo": history.undo_name,
-            "redo": history.redo_name,
+            "undo": undo,
+            "redo": redo,
         }
         for action, needs in self._needs:
             action.setEnabled(bool(met[needs]))
@@ -228,5 +232,5 @@ class Menus:
             ("Image only", panes.image_only),
         ):
             self.actions[text].setChecked(on)
-        for text, name in (("Undo", history.undo_name), ("Redo", history.redo_name)):
+        for text, name in (("Undo", undo), ("Redo", redo)):
             self.actions[text].setText(f"{text} {name or ''}".strip())

@@ -55,7 +55,7 @@ from bayesbrush_app.gui.widgets.basic import column, recolour_icons, row
 
 
 class Workbench(QMainWindow):
-    turned = Signal()  # to the sheet of results, or back
+    turned = Signal()  # to the sheet of results, to one of its tabs, or back
 
     def __init__(self) -> None:
         super().__init__()
@@ -122,6 +122,7 @@ class Workbench(QMainWindow):
         change.finished.connect(partial(self.show_panel, self.change_panel))
         self.change_panel.check_wanted.connect(self.check_change)
         self.check.questions.toggled.connect(self._follow_questions)
+        self.sheet.tabs.currentChanged.connect(self.turned)
         self.sheet.check_wanted.connect(self.check_study)
         self.study_bar.sheet_wanted.connect(self.show_sheet)
         self.study_bar.run_wanted.connect(self.running.ask_run)
@@ -157,6 +158,20 @@ class Workbench(QMainWindow):
             self.areas,
             {"Samples": self.samples},
         )
+
+    @property
+    def undo_names(self) -> tuple[str | None, str | None]:
+        """What Undo and Redo would act on. While the groups are in view it is those, and no stroke out of sight."""
+        if self.sheet.groups.isVisible():
+            name = "change of conditions"
+            return name if self.study.earlier_designs else None, name if self.study.later_designs else None
+        return self.workspace.history.undo_name, self.workspace.history.redo_name
+
+    def undo(self) -> None:
+        (self.study.undo_design if self.sheet.groups.isVisible() else self.workspace.undo)()
+
+    def redo(self) -> None:
+        (self.study.redo_design if self.sheet.groups.isVisible() else self.workspace.redo)()
 
     def press_digit(self, digit: int) -> None:
         class_ids = self.workspace.project.class_ids

@@ -88,7 +88,9 @@ class Measurements(QObject):
         project, entry, image = self._workspace.project, self._workspace.entry, self._workspace.image
         class_map, earlier, analysis = self._results.class_map, self.survey, self._workspace.analysis
         is_current = self._results.current
-        if (key := (class_map, image, self._choices(), bool(project.kinds) and self._results.current)) == self._key:
+        if (
+            key := (class_map, image, self._choices(), bool(project.objects.class_ids) and self._results.current)
+        ) == self._key:
             return
         self._key, self.problem = key, ""
         if class_map is None or entry is None or image is None or (earlier and earlier.class_map is not class_map):
@@ -108,7 +110,9 @@ class Measurements(QObject):
                 if project.objects.class_ids and found.segmentation is None:
                     publish(self._arrived, found)  # the areas need not wait for the objects
                 is_new = earlier is None or earlier.class_map is not class_map
-                found = with_objects(replace(found, project=replace(found.project, kinds=())))
+                typical = (analysis.with_typical_objects() if is_current else analysis.with_known_examples).project
+                unsorted = replace(found.project, kinds=(), typical_objects=typical.typical_objects)
+                found = with_objects(replace(found, project=unsorted))
                 if not project.kinds or found.objects is None:
                     return replace(found, project=replace(found.project, kinds=project.kinds))
                 if is_new:
@@ -118,12 +122,17 @@ class Measurements(QObject):
                     found, project=taught.project, objects=sort_objects(found.objects, taught.project, marks)
                 )
 
-            self._lane.submit(work, self._arrived, self._refused)
+            self._lane.submit(work, self._arrived, self._failed)
         self.changed.emit()
 
     def _arrived(self, found: Survey) -> None:
         self.survey = found
         self.changed.emit()
+
+    def _failed(self, problem: str) -> None:
+        """The objects that are in view were found under other choices, so they go."""
+        self.survey = self.survey and replace(self.survey, objects=None)
+        self._refused(problem)
 
     def _refused(self, problem: str) -> None:
         self.problem = problem

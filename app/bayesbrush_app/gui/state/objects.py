@@ -197,7 +197,7 @@ class ObjectEditor(QObject):
 
         def work() -> tuple[Objects, Project]:
             regions = PlacedRegions.of(marks.regions, objects.stack.bounds.box)
-            found = objects.redone(project.objects_for(objects.stack.deep), marks.edits_on(keeper.plane), regions)
+            found = objects.redone(analysis.with_typical_objects().project, marks.edits_on(keeper.plane), regions)
             taught = analysis.with_examples(deep=True, at_hand=[found]).project
             return sort_objects(found, taught, marks), taught
 

@@ -59,6 +59,8 @@ class StudyState(QObject):
         self._reopening = workspace.workers.lane(priority=Priority.BACKGROUND)
         self._rewriting = workspace.workers.lane(queued=True)
         self._design: Design | None = None  # the latest that was given, until the tables have it
+        self.earlier_designs: list[Design] = []  # for undo
+        self.later_designs: list[Design] = []
         self._judged: Project | None = None
         workspace.replaced.connect(self._reopen)
         workspace.changed.connect(self._follow_project)
@@ -117,7 +119,20 @@ class StudyState(QObject):
         return self._design is not None
 
     def redesign(self, design: Design) -> None:
-        """Give the study other conditions. Of several that wait, only the last is written."""
+        """Give the study other conditions."""
+        self.later_designs.clear()
+        self._step_to(design, self.earlier_designs)
+
+    def undo_design(self) -> None:
+        self._step_to(self.earlier_designs.pop(), self.later_designs)
+
+    def redo_design(self) -> None:
+        self._step_to(self.later_designs.pop(), self.earlier_designs)
+
+    def _step_to(self, design: Design, left: list[Design]) -> None:
+        """Of several designs that wait, only the last is written."""
+        if self.findings:
+            left.append(self._design or self.findings.study.design)
         self._design = design
         self._reread(lambda folder: set_design(folder, design) if self._design is design else None, design)
 
@@ -190,6 +205,8 @@ class StudyState(QObject):
 
         def done(findings: Findings) -> None:
             if self._workspace.history is history:
+                if self.output != findings.study.folder:
+                    self.earlier_designs, self.later_designs = [], []
                 self.findings, self.is_current = findings, True
                 if then:
                     then()
@@ -207,6 +224,7 @@ class StudyState(QObject):
     def _reopen(self) -> None:
         """A saved project comes back with its latest run, if that is still there."""
         self.findings = self._request = None
+        self.earlier_designs, self.later_designs = [], []
         self._judging.cancel()
         self.changed.emit()
         analysis, history, request = self._workspace.analysis, self._workspace.history, self.remembered

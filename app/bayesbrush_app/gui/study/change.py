@@ -35,13 +35,13 @@ class ChangePanel(QWidget):
         self._drawn: Change | None = None
         self._estimated: object = None
         self.table, self.plot = Listing("Change"), Plot(workspace, tasks, "Change")
-        self.note, self.stale = Note(), Note(warning=True)
+        self.note, self.unlike, self.stale = Note(), Note(warning=True), Note(warning=True)
         self.check = button("Check the change", "Answer random points on both dates, for areas with intervals")
         self.check.clicked.connect(self.check_wanted)
         self.again = button("Find again…", "With the project as it now is, or for other dates", self.ask)
         folder = button("Open the folder", "Show the maps and the table", self._open_folder)
         buttons = row(self.check, self.again, folder, None), row(self.plot.enlarge_button, self.plot.save_button, None)
-        words = column(self.note, self.stale, None, *buttons, margin=0)
+        words = column(self.note, self.unlike, self.stale, None, *buttons, margin=0)
         self.setLayout(column(parts := row(words, self.table, self.plot)))
         for place, share in enumerate((3, 4, 4)):
             parts.setStretch(place, share)
@@ -93,6 +93,7 @@ class ChangePanel(QWidget):
         header, *rows = change_cells(change, found)
         self.table.fill(header, rows, stretch=False)
         self.note.say(change_sentence(change, found))
+        self.unlike.say(" ".join(change.warnings))
         self.note.setToolTip(tip(" ".join(self._state.notes)) if self._state.notes else "")
 
     def _open_folder(self) -> None:

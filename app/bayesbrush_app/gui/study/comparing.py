@@ -102,7 +102,6 @@ class ComparePage(QWidget):
 
     def _refuse(self, problem: str) -> None:
         self.found = None
-        self.reference.offer({})
         self.plot.say(problem)
         for note in (self.caution, self.notes):
             note.say("")

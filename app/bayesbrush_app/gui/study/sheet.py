@@ -46,7 +46,7 @@ class Sheet(QWidget):
         self.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         self.groups, self.comparing = GroupsPage(study, tasks), ComparePage(workspace, study, tasks)
         self.comparing.check_wanted.connect(self.check_wanted)
-        self._tabs = QTabWidget()
+        self.tabs = QTabWidget()
         for page, title in (
             (self.thumbnails, "Least trustworthy first"),
             (self.table, "Table"),
@@ -54,14 +54,14 @@ class Sheet(QWidget):
             (self.comparing, "Compare"),
             (self._notes, "Notes"),
         ):
-            self._tabs.addTab(page, title)
-        self._tabs.setCornerWidget(self._legend)
+            self.tabs.addTab(page, title)
+        self.tabs.setCornerWidget(self._legend)
         self.check = button("Check the study", "Answer random points, for each class's share with an interval")
         self.check.clicked.connect(lambda: self.check_wanted.emit(""))
         self.export = button("Export the table…", "As it is sorted here", self._export)
         folder = button("Open the folder", "Show the maps and tables", self._open_folder)
         self.setLayout(
-            layout := column(top := row(self.heading, self.check, self.export, folder), self.failures, self._tabs)
+            layout := column(top := row(self.heading, self.check, self.export, folder), self.failures, self.tabs)
         )
         top.setStretch(0, 1)
         layout.setStretch(2, 1)
@@ -82,8 +82,8 @@ class Sheet(QWidget):
         failures, notes = (summary.failures, summary.brief_notes()) if summary else ([], [])
         self.failures.say(" ".join([*failures[:2], *(["The rest are under Notes."] if failures[2:] else [])]))
         self._notes.setPlainText("\n".join([*failures, *notes]))
-        self._tabs.setTabVisible(self._tabs.indexOf(self._notes), bool(failures or notes))
-        self._tabs.setTabVisible(self._tabs.indexOf(self.comparing), bool(findings.study.conditions))
+        self.tabs.setTabVisible(self.tabs.indexOf(self._notes), bool(failures or notes))
+        self.tabs.setTabVisible(self.tabs.indexOf(self.comparing), bool(findings.study.conditions))
         self._show_legend(findings.project)
 
     def _show_legend(self, project: Project) -> None:

@@ -1,5 +1,6 @@
 """Lining up two images of one place, so that the map of one can be read on the grid of the other."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,9 +9,11 @@ import numpy as np
 from bayesbrush._util.arrays import Array
 from bayesbrush._util.boxes import CELL, Box
 from bayesbrush._util.errors import BayesBrushError
+from bayesbrush.data.calibration import PixelSize
 from bayesbrush.data.georeference import Georeference
 from bayesbrush.data.image import Image
 from bayesbrush.io.geo.projection import to_pixels
+from bayesbrush.project.quantities import conversion
 
 _NODE_SPACING = 32  # pixels. Between nodes so close, a change of projection is as good as linear
 _MOST_READ = 16 * CELL**2  # pixels at once
@@ -28,6 +31,7 @@ class Alignment:
     def of(cls, first: Image, second: Image, names: tuple[str, str]) -> "Alignment":
         """Images that cannot be lined up are refused with the cause."""
         places, both = (first.metadata.georeference, second.metadata.georeference), " and ".join(names)
+        sizes = first.metadata.pixel_size, second.metadata.pixel_size
         if places[0] and places[1]:
             if bool(places[0].crs) != bool(places[1].crs) and places[0].transform != places[1].transform:
                 raise BayesBrushError(
@@ -37,6 +41,8 @@ class Alignment:
             raise BayesBrushError(f"{both} cannot be lined up: {names[bool(places[0])]} has no georeference.")
         elif first.bounds != second.bounds:
             raise BayesBrushError(f"{both} cannot be lined up: they differ in size, and neither has a georeference.")
+        elif _differ(*sizes):
+            raise BayesBrushError(f"{both} cannot be lined up: their pixels are {sizes[0]} and {sizes[1]}.")
         elif (shift := _shift(first, second)) > 1:
             raise BayesBrushError(
                 f"{both} cannot be lined up: neither has a georeference, and one is shifted by {shift} pixels. "
@@ -67,6 +73,15 @@ class Alignment:
         inside, values = (x >= 0) & (x < bounds.right) & (y >= 0) & (y < bounds.bottom), np.zeros(box.shape, np.uint8)
         values[inside] = _picked(read, y[inside].astype(int), x[inside].astype(int))
         return values
+
+
+def _differ(first: PixelSize | None, second: PixelSize | None) -> bool:
+    """Where both are stated."""
+    if first is None or second is None:
+        return False
+    return not math.isclose(
+        first.area * (conversion(f"{first.unit}²", f"{second.unit}²") or 1), second.area, rel_tol=0.01
+    )
 
 
 def _picked(read: Callable[[Box], Array], rows: Array, columns: Array) -> Array:

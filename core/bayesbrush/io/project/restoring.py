@@ -54,6 +54,7 @@ def restore_project(document: stored.Document, archive: ArchiveReader, folder: P
         map_regions=document.map_regions,
         study_check=parts.check(document.study_check, None),
         change_check=parts.check(document.change_check, None),
+        typical_objects=document.typical_objects,
         ratios=document.ratios,
         kinds=document.kinds,
         kind_loss=LossMatrix(kind_ids, document.kind_loss, [*kind_ids, REJECT]),
@@ -96,7 +97,7 @@ class _Parts:
         strata, answers = (self._archive.array(name, points.shape, "u") for name in (check.strata, check.answers))
         counts = self._archive.array(check.mapped_counts, (256,), "i")
         places = tuple(
-            Place(self._path(at.path), at.size, at.plane, self.reading(at.reading), at.georeference)
+            Place(self._path(at.path), at.size, at.plane, self.reading(at.reading), at.georeference, at.row)
             for at in check.places
         )
         members, areas = None, np.array([_area(size)] if size else [_area(place.size) for place in places])

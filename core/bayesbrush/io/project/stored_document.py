@@ -13,7 +13,7 @@ from bayesbrush.io.project.stored_model import StoredModel
 from bayesbrush.model.settings import Settings
 from bayesbrush.project.display import Display
 from bayesbrush.project.document import Category, RunChoices
-from bayesbrush.project.objects import KindLabel, ObjectEdit, ObjectSettings, PieceEdit, Threshold
+from bayesbrush.project.objects import KindLabel, ObjectEdit, ObjectSettings, PieceEdit, Threshold, TypicalObject
 from bayesbrush.project.ratios import Ratio
 from bayesbrush.project.regions import MapRegions, Region
 
@@ -33,6 +33,7 @@ class StoredPlace(msgspec.Struct, kw_only=True):
     plane: dict[str, int]
     reading: Reading
     georeference: Georeference | None = None
+    row: str = ""
 
 
 class StoredCheck(msgspec.Struct, kw_only=True):
@@ -106,6 +107,7 @@ class Document(Header, kw_only=True):
     area_unit: str | None = None
     objects: ObjectSettings = ObjectSettings()
     map_regions: MapRegions | None = None
+    typical_objects: dict[int, TypicalObject] = msgspec.field(default_factory=dict)
     ratios: tuple[Ratio, ...] = ()
     kinds: tuple[Category, ...] = ()
     kind_loss: list[list[float]] = msgspec.field(default_factory=lambda: [[]])

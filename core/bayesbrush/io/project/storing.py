@@ -34,6 +34,7 @@ def store_project(project: Project, archive: ArchiveWriter, folder: Path) -> sto
         area_unit=project.area_unit,
         objects=project.objects,
         map_regions=project.map_regions,
+        typical_objects=project.typical_objects,
         ratios=project.ratios,
         kinds=project.kinds,
         kind_loss=project.kind_loss.costs.tolist(),
@@ -116,6 +117,7 @@ def _check(check: MapCheck | None, archive: ArchiveWriter, folder: Path) -> stor
             plane=place.plane,
             reading=_reading(place.reading, folder),
             georeference=place.georeference,
+            row=place.row,
         )
         for place in check.places
     ]

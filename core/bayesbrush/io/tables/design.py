@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,10 +67,11 @@ def assign(design: Design, images: Sequence[tuple[Path, Sequence[str]]], names: 
     spellings: dict[tuple[str, str], str] = {}
 
     def spelt(column: str, text: str) -> str:
-        """As it was first written, so that "Control" and "control " are one group."""
+        """As it was first written, so that "Control" and "control " are one group, as are 1 and 1.0."""
         is_decimal = is_number(text) and not re.fullmatch(r"[1-9]\d{0,2},\d{3}", text)  # "1,500" stays as it is
         plain = " ".join((text.replace(",", ".") if is_decimal else text).split())
-        return spellings.setdefault((column, comparable(plain)), plain)
+        key = str(Decimal(plain).normalize()) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", plain) else comparable(plain)
+        return spellings.setdefault((column, key), plain)
 
     found = [named | given for named, given in zip(from_names, from_rows, strict=True)]
     conditions = [{column: spelt(column, each.get(column, "")) for column in columns} for each in found]

@@ -16,6 +16,7 @@ from bayesbrush.project.document import Project, ProjectImage, plane_label
 
 class NamedPoint(NamedTuple):
     path: Path
+    series: str  # its number or name, or empty
     plane: Plane  # empty where none is named
     x: float
     y: float
@@ -25,7 +26,7 @@ class NamedPoint(NamedTuple):
 
 def read_named_points(path: Path, heading: str, entries: Sequence[ProjectImage]) -> list[NamedPoint]:
     """An image is a file beside the table or in the working folder, or else one of these entries, by its name."""
-    table = read_headed(path, {"image": IMAGE, "x": ("x",), "y": ("y",), heading: (heading,)}, ("plane", "z"))
+    table = read_headed(path, {"image": IMAGE, "x": ("x",), "y": ("y",), heading: (heading,)}, ("series", "plane", "z"))
     files = list(dict.fromkeys(entry.path for entry in entries))
     names, points = ImageNames([(file, ()) for file in files]), []
     for row in table.rows:
@@ -33,7 +34,8 @@ def read_named_points(path: Path, heading: str, entries: Sequence[ProjectImage])
         x, y = (table.grid.number(row, table.columns[axis]) for axis in "xy")
         axis = next((depth_axis(entry.plane) for entry in entries if entry.path == file), None) or "Z"
         word, where = table.required_text(row, heading), f"{path.name}, row {row.number}"
-        points.append(NamedPoint(file, _plane(table, row, axis), x, y, word, where))
+        series = table.text(row, table.columns["series"]) if "series" in table.columns else ""
+        points.append(NamedPoint(file, series, _plane(table, row, axis), x, y, word, where))
     return points
 
 
@@ -69,8 +71,15 @@ def write_kind_labels(path: Path, project: Project) -> None:
     """As `read_named_points` reads them."""
     names, folder = {kind.id: kind.name for kind in project.kinds}, path.resolve().parent
     rows = (
-        [relative_path(entry.path, folder), plane_label(entry.plane), label.x, label.y, names[label.kind_id]]
+        [
+            relative_path(entry.path, folder),
+            entry.reading.series or 1,
+            plane_label(entry.plane),
+            label.x,
+            label.y,
+            names[label.kind_id],
+        ]
         for entry in project.images
         for label in entry.kind_labels
     )
-    write_csv(path, [["image", "plane", "x", "y", "kind"], *rows])
+    write_csv(path, [["image", "series", "plane", "x", "y", "kind"], *rows])

@@ -2,6 +2,8 @@
 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
@@ -27,13 +29,23 @@ from bayesbrush.project.quantities import POWERS, Quantity, amount_in, conversio
 
 _MOST_CHANNELS = 8  # of a cube, whose neighbouring bands say the same
 _OBJECTS_AT_ONCE = 20_000
+_PLACES, _NOT_MEASURES = ("x", "y", "z"), ("object", "id", "kind", "kind_posterior")
+_NEEDS = {
+    **dict.fromkeys(("ring", "ratio"), "a ring (--ring)"),
+    **dict.fromkeys(("dab", "eosin", "haematoxylin"), "the stains to be measured (--stains)"),
+    "volume": "objects in 3D (--stack)",
+}
+_FEWER_MEASURES = (
+    "These objects lack some measures of the labelled ones, as between 2D and 3D or with no pixel size, so their kinds "
+    "are less sure. Label some objects in images like this one."
+)
 _RELATIONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 
 
 def features(objects: Objects, numbers: Array) -> dict[str, Array]:
     """The measures by which kinds are told apart, each (n,). A size's name has its unit, so none is mistaken."""
     stack, found = objects.stack, {}
-    for name in (stack.size_name, "surface" if stack.deep else "perimeter", "piece_area"):
+    for name in ("diameter", "surface" if stack.deep else "perimeter", "piece_area"):
         if column := objects.columns.get(name):
             unit = "m" + column.unit.removeprefix(stack.unit)
             factor = conversion(column.unit, unit)
@@ -58,12 +70,13 @@ class Examples(NamedTuple):
 
     measures: list[Mapping[str, float | None]]
     kinds: Array  # (n,)
+    class_ids: set[int]  # of those objects
     notes: list[str]
 
     @classmethod
     def of(cls, project: Project, deep: bool = False) -> "Examples":
         by_object: dict[object, tuple[Mapping[str, float | None], int]] = {}
-        lost, twice = [], []
+        lost, twice, class_ids = [], [], set()
         for entry in project.images:
             for label in entry.kind_labels:
                 if (example := label.example(deep)) is None or not example.number:
@@ -74,6 +87,7 @@ class Examples(NamedTuple):
                 if key in by_object and by_object[key][1] != label.kind_id:
                     twice.append(_place(entry, label))
                 by_object[key] = example.measures, label.kind_id
+                class_ids.add(example.class_id)
         kinds, notes = np.array([kind_id for _, kind_id in by_object.values()], int), []
         if lost:
             notes.append(f"On no object, and so not learnt from: {counted(len(lost), 'label')}, at {listed(lost)}.")
@@ -86,7 +100,7 @@ class Examples(NamedTuple):
             notes.append(f"No object can be {listed(idle)}, for want of an example or a threshold.")
         if len(set(kinds.tolist())) == 1 and not project.thresholds:
             notes.append("Objects are sorted once two kinds have examples.")
-        return cls([measures for measures, _ in by_object.values()], kinds, notes)
+        return cls([measures for measures, _ in by_object.values()], kinds, class_ids, notes)
 
     @property
     def suffice(self) -> bool:
@@ -117,25 +131,38 @@ def held_out_confusion(project: Project, deep: bool = False) -> Confusion:
 
 
 def sort_objects(objects: Objects, project: Project, marks: Marks) -> Objects:
-    """With their kinds, if the project has any. It learns from the examples that the project's labels hold."""
+    """With their kinds, if the project has any. It learns from the examples that the project's labels hold.
+
+    Once some objects are labelled, only those of the same classes are sorted. If a threshold is unusable, none is.
+    """
     if not project.kinds:
         return objects
     kinds, posteriors = np.full(len(objects) + 1, rest_kind(project), np.uint8), np.full(len(objects) + 1, np.nan)
-    notes = []
-    if (examples := Examples.of(project, objects.stack.deep)).suffice and len(objects):
+    examples, notes = Examples.of(project, objects.stack.deep), []
+    try:
+        meeting = {kind.id: _meeting(objects, project, kind.id) for kind in project.kinds}
+    except BayesBrushError as error:
+        return objects.with_kinds(0 * kinds, posteriors, {0: ""}, [f"No kinds were given. {error}"])
+    if examples.suffice and len(objects):
         names = [name for name in features(objects, objects.numbers[:1]) if name in examples.names]
-        if lacking := [name for name in examples.names if name not in names]:
-            notes.append(f"Its objects were sorted without {listed(lacking)}, which the labelled ones have.")
+        if len(names) < len(examples.names):
+            notes.append(_FEWER_MEASURES)
         kinds[1:], posteriors[1:] = _by_least_risk(objects, project, examples, names)
-    for threshold in reversed(project.thresholds):  # so that the first one that is met holds
-        met = objects.numbers[_meets(objects, project, threshold)]
-        kinds[met], posteriors[met] = threshold.kind_id, 1
+    for kind_id, numbers in reversed(meeting.items()):  # so that the first kind that fits holds
+        kinds[numbers], posteriors[numbers] = kind_id, 1
+    if examples.class_ids:
+        others = objects.numbers[~np.isin(objects.column("id"), list(examples.class_ids))]
+        kinds[others], posteriors[others] = 0, np.nan
+    elif project.thresholds and len(objects.counts) > 1:
+        notes.append("The kinds are of all the counted classes together. Label an object to keep them to its class.")
     for plane, image in enumerate(objects.stack.images):
         for label in marks.kinds_on(image.plane):
             number = objects.at(label.x, label.y, plane)
             kinds[number], posteriors[number] = label.kind_id, 1
     kinds[0] = 0
-    return objects.with_kinds(kinds, posteriors, {key: kind.name for key, kind in outcomes(project).items()}, notes)
+    return objects.with_kinds(
+        kinds, posteriors, {0: ""} | {n: kind.name for n, kind in outcomes(project).items()}, notes
+    )
 
 
 def _by_least_risk(objects: Objects, project: Project, examples: Examples, names: list[str]) -> Iterable[Array]:
@@ -153,26 +180,37 @@ def _by_least_risk(objects: Objects, project: Project, examples: Examples, names
     return map(np.concatenate, zip(*parallel_map(of_some, range(0, len(objects), _OBJECTS_AT_ONCE)), strict=True))
 
 
-def _meets(objects: Objects, project: Project, threshold: Threshold) -> Array:
-    """(n,) bool."""
-    column, value = _resolved(objects, project, threshold)
-    return np.asarray(_RELATIONS[threshold.relation](column.values(objects.numbers), value))
+def _meeting(objects: Objects, project: Project, kind_id: int) -> Array:
+    """The numbers of the objects that meet all of a kind's thresholds, if it has any."""
+    thresholds = [each for each in project.thresholds if each.kind_id == kind_id]
+    numbers = objects.numbers[: None if thresholds else 0]
+    for threshold in thresholds:
+        column, value = _resolved(objects, project, threshold)
+        numbers = numbers[_RELATIONS[threshold.relation](column.values(numbers), value)]
+    return numbers
 
 
-def require_measures(objects: Objects, project: Project) -> None:
-    """Refuse a threshold that cannot be applied to these objects."""
-    for threshold in project.thresholds:
-        _resolved(objects, project, threshold)
+def settled_thresholds(objects: Objects, project: Project, kind_id: int) -> Project:
+    """With a kind's thresholds checked against these objects. A size in pixels stays so if the project gets a unit."""
+    thresholds = list(project.thresholds)
+    for place, each in enumerate(thresholds):
+        is_size = each.kind_id == kind_id and _resolved(objects, project, each)[0].unit and each.measure not in _PLACES
+        thresholds[place] = replace(each, value=project.kept_in_pixels(each.value)) if is_size else each
+    return replace(project, thresholds=tuple(thresholds))
 
 
 def _resolved(objects: Objects, project: Project, threshold: Threshold) -> tuple[Column, float]:
     """A threshold's column, and its value in that column's unit."""
-    names = {as_heading(name): name for name, column in objects.columns.items() if not column.names}
-    if (name := names.get(as_heading(threshold.measure))) is None:
-        known = ", ".join(names.values())
-        raise BayesBrushError(f"The threshold “{threshold}” names no measure of these objects. They have: {known}.")
+    names = {as_heading(name): name for name in objects.columns if name not in _NOT_MEASURES}
+    if (name := names.get(asked := as_heading(threshold.measure))) is None:
+        near = [names[key] for key in get_close_matches(asked, names, 3, 0.3)]
+        needs = next((f" It needs {need}." for word, need in _NEEDS.items() if word in asked), "")
+        raise BayesBrushError(
+            f"The threshold “{threshold}” names no measure of these objects."
+            + (needs or f" They have {', '.join(near or ['roundness'])} and the other columns of their table.")
+        )
     column, value = objects.columns[name], threshold.value
-    if column.unit and name not in ("x", "y", "z"):
+    if column.unit and name not in _PLACES:
         power = next(key for key, mark in POWERS.items() if column.unit == objects.stack.unit + mark)
         value = amount_in(project.quantity(value, power), objects.stack.pixel_size, power)
     if isinstance(value, Quantity):

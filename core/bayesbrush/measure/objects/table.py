@@ -19,7 +19,8 @@ from bayesbrush.measure.objects.segmentation import LARGEST_SPLIT, Segmentation,
 from bayesbrush.measure.objects.specks import fewest_pixels
 from bayesbrush.measure.objects.stack import SIZE_TOLERANCE
 from bayesbrush.measure.regions import PlacedRegions
-from bayesbrush.project.objects import ObjectEdit, ObjectSettings, Position
+from bayesbrush.project.document import Project
+from bayesbrush.project.objects import ObjectEdit, ObjectSettings, Position, TypicalObject
 from bayesbrush.project.quantities import amount_in
 
 
@@ -40,11 +41,13 @@ class Objects:
         edits: Sequence[ObjectEdit] = (),
         regions: PlacedRegions | None = None,
         region_pixels: Array | None = None,
+        typical: Mapping[int, TypicalObject] | None = None,
     ) -> None:
         """`segmentation` must suit the settings. This is quick beside making it.
 
         An object is in a drawn region if its centre is. One that is excluded, or in none of the regions, is left out.
         Where some regions are pieces of the map, `region_pixels` has their (regions, 256) pixels by action id.
+        `typical` has, by class id, the objects beside which a speck is judged.
         """
         self._segmentation, self.stack, self.settings = segmentation, segmentation.stack, settings
         self._edits, self._corrected = edits, (corrected := Corrected(segmentation, edits))
@@ -58,7 +61,7 @@ class Objects:
         self.region_names = regions.names if regions else []
         members, held_by = _placed(ids, measures, regions)
         ids = np.flatnonzero(np.bincount(members, minlength=1))
-        large, self.limits = self._large_enough(ids)
+        large, self.limits = self._large_enough(ids, typical or {})
         ids, (members, held_by) = ids[large[ids]], np.array([members, held_by])[:, large[members]]
         self._ids = np.concatenate([[0], ids[np.argsort(measures.firsts[ids])]])  # by number
         numbers = np.zeros(len(kept), np.uint32)
@@ -75,7 +78,7 @@ class Objects:
             self.columns |= self._piece_columns(regions.drawn, region_pixels)
         self.kind_notes: tuple[str, ...] = ()
 
-    def _large_enough(self, ids: Array) -> tuple[Array, dict[int, Limit]]:
+    def _large_enough(self, ids: Array, typical: Mapping[int, TypicalObject]) -> tuple[Array, dict[int, Limit]]:
         """By id, whether an object reaches the smallest size; and what that does to the candidates `ids`."""
         corrected, stack, given = self._corrected, self.stack, self.settings.min_size
         class_ids, measures, made = corrected.extents.class_ids, corrected.measures, corrected.first_made
@@ -84,7 +87,7 @@ class Objects:
             own = np.flatnonzero(class_ids == class_id)
             if given is None:
                 own = own[own < made]  # what the user has cut or merged is no speck, and does not move the limit
-                fewest = fewest_pixels(measures.pixels[own], len(stack.axes))
+                fewest = fewest_pixels(stack, measures.pixels[own], typical.get(class_id))
                 large[own], smallest = measures.pixels[own] >= fewest, fewest * stack.voxel_size
             else:
                 smallest = stack.size_of(given)
@@ -117,17 +120,17 @@ class Objects:
             return {}
         kinds = self.column("kind", None if region is None else self.numbers_in(region))
         counts = np.bincount(kinds, minlength=256)
-        return {kind_id: int(counts[kind_id]) for kind_id in self.columns["kind"].names or ()}
+        return {kind_id: int(counts[kind_id]) for kind_id in self.columns["kind"].names or () if kind_id}
 
     def numbers_in(self, region: int) -> Array:
         return np.asarray(self.row_numbers[slice(*np.searchsorted(self.row_regions, [region, region + 1]))])
 
-    def redone(self, settings: ObjectSettings, edits: Sequence[ObjectEdit], regions: PlacedRegions | None) -> "Objects":
-        """The objects of the same maps under other choices. They are segmented again only if that is needed."""
-        found, stack = self._segmentation, self.stack
+    def redone(self, project: Project, edits: Sequence[ObjectEdit], regions: PlacedRegions | None) -> "Objects":
+        """The objects of the same maps under a project's choices. They are segmented again only if that is needed."""
+        found, stack, settings = self._segmentation, self.stack, project.objects_for(self.stack.deep)
         if not found.suits(settings):
             found = segment(stack.maps, stack.images, settings, stack.pixel_size)
-        return Objects(found, settings, edits, regions)
+        return Objects(found, settings, edits, regions, typical=project.typical_objects)
 
     def __len__(self) -> int:
         return len(self._ids) - 1
