@@ -132,6 +132,9 @@ def test_a_change_overwrites_neither_a_study_nor_a_file_of_the_users(land, tmp_p
     project.run(paths, tmp_path / "study")
     with pytest.raises(bb.BayesBrushError, match="holds the results of a study"):
         project.change(*paths, tmp_path / "study")
+    project.change(*paths, tmp_path / "change")
+    with pytest.raises(bb.BayesBrushError, match="holds a change"):
+        project.run(paths, tmp_path / "change")
     (tmp_path / "change.csv").write_text("mine")
     with pytest.warns(UserWarning, match="change.csv"):
         project.change(*paths, tmp_path)

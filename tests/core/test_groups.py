@@ -276,6 +276,14 @@ def test_a_pattern_reads_folders_and_names(tmp_path, pattern, groups):
     assert (found[0], len(found[1].notes)) == (groups, groups.count(""))
 
 
+def test_a_pattern_reads_the_name_of_a_series(tmp_path):
+    images = [(tmp_path / "day_1.lif", [name]) for name in ("mock_1", "drug_1")]
+    assert assign(Design("day_{day}.lif {group}_*"), images, ["a", "b"]).conditions == [
+        {"day": "1", "group": "mock"},
+        {"day": "1", "group": "drug"},
+    ]
+
+
 @pytest.mark.parametrize("pattern", ["*", "{a}{b}", "{a}_{a}", "{a_*"])
 def test_a_pattern_that_cannot_be_read_is_refused(pattern):
     with pytest.raises(bb.BayesBrushError, match="not a pattern"):

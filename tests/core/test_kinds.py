@@ -11,7 +11,9 @@ from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestClassifier
 
 import bayesbrush as bb
+from bayesbrush.data.calibration import PixelSize
 from bayesbrush.model.kinds import fit_kinds
+from bayesbrush.project import edits
 from cells import CENTRES, field, kind_table, picture, project_on
 from pictures import load, save
 from runs import column, contents, table
@@ -176,6 +178,16 @@ def test_a_control_with_only_specks_has_no_objects_even_without_the_painted_imag
     summary = bb.load_project(tmp_path / "p.bbrush").run(tmp_path / "in", tmp_path / "out")["summary"]
     assert [row["nucleus_objects"] for row in summary] == [12, 12, 0]
     assert len(set(column(tmp_path / "out/sizes.csv", "smallest"))) == 1
+
+
+def test_a_corrected_pixel_size_leaves_the_specks_as_they_were(fields, tmp_path):
+    project, smallest = project_on(next(iter(fields)), field(0)[0]), []
+    for side in 1, 2:
+        analysis, size = project._analysis, PixelSize(side, side, "µm")
+        project._analysis = analysis.of(edits.set_pixel_size(analysis.project, analysis.project.images[0], size))
+        project.run(tmp_path / "in/c.png", tmp_path / "out", objects="nucleus")
+        smallest += column(tmp_path / "out/sizes.csv", "smallest")
+    assert float(smallest[1]) == 4 * float(smallest[0])
 
 
 def test_a_point_on_no_object_and_two_kinds_on_one_are_named(sorter, tmp_path):

@@ -40,17 +40,17 @@ class TypicalObjects:
         image_of: Callable[[ProjectImage], Image],
         features: FeatureStore,
     ) -> None:
-        """`painted` are those that are at hand. If any is missing, what was saved for this model holds."""
-        saved = mapper.project.typical_objects
-        for class_id in mapper.project.objects.class_ids:
-            if current := [
-                t for t in (saved.get(class_id), self._latest.get(class_id)) if t and t.model == mapper.digest
-            ]:
-                self._latest[class_id] = current[0]
-            elif cells := _painted_cells(painted, class_id):
+        """`painted` are those that are at hand. If one is missing, what was saved for this model holds."""
+        project = mapper.project
+        for class_id in project.objects.class_ids:
+            if not (cells := _painted_cells(painted, class_id)):
+                continue
+            key = mapper.digest, project.pixel_size_of(cells[0][0])
+            known = project.typical_objects.get(class_id), self._latest.get(class_id)
+            if (found := next((each for each in known if each and (each.model, each.pixel_size) == key), None)) is None:
                 sizes = np.concatenate([_sizes(mapper, image_of(e), cell, class_id, features) for e, cell in cells])
-                size = mapper.project.pixel_size_of(cells[0][0])
-                self._latest[class_id] = TypicalObject(mapper.digest, typical_pixels(sizes, 2), size)
+                found = TypicalObject(mapper.digest, typical_pixels(sizes, 2), key[1])
+            self._latest[class_id] = found
 
 
 def _painted_cells(painted: Sequence[ProjectImage], class_id: int) -> list[tuple[ProjectImage, Box]]:

@@ -68,6 +68,8 @@ def run_batch(
     if design:
         run.require_usable(design)
     with locked(folder) as results:
+        if results.journal.change:
+            raise BayesBrushError(f"{folder} holds a change between two dates, so choose another folder for the study.")
         with part_of_progress(0, 0):
             plan = run.plan(results)
         run.clear_the_way(results, plan)

@@ -62,7 +62,7 @@ def assign(design: Design, images: Sequence[tuple[Path, Sequence[str]]], names: 
     """To images as `ImageNames` takes them, which have these `names` in the tables."""
     if not (columns := design.columns):
         return Assigned([{} for _ in images], [], [])
-    from_names = [_from_name(design.pattern, path) for path, _ in images]
+    from_names = [_from_name(design.pattern, path, labels) for path, labels in images]
     from_rows, problems, unused = _from_rows(design, images, names)
     spellings: dict[tuple[str, str], str] = {}
 
@@ -114,13 +114,17 @@ def _from_rows(
     return [best[place][1] if place in best else {} for place in range(len(images))], problems, unused
 
 
-def _from_name(pattern: str, path: Path) -> Conditions:
-    """A pattern with slashes takes in as many of the folders above the file. The extension may be left out."""
+def _from_name(pattern: str, path: Path, labels: Sequence[str]) -> Conditions:
+    """A pattern with slashes takes in as many of the folders above the file.
+
+    The extension may be left out, and so may the `labels` of a well or a series that follow it.
+    """
     if not pattern:
         return {}
     expression, columns = _compiled(pattern)
     folders = path.parts[-1 - len(re.findall(r"[/\\]", pattern)) : -1]
-    found = (expression.fullmatch("/".join([*folders, name])) for name in (path.stem, path.name))
+    names = path.stem, path.name, *(f"{path.name} {label}" for label in labels if label)
+    found = (expression.fullmatch("/".join([*folders, name])) for name in names)
     return next((dict(zip(columns, match.groups(), strict=True)) for match in found if match), {})
 
 
