@@ -93,6 +93,9 @@ class Panes(QSplitter):
             height = _DRAWER_HEIGHT * self.fontMetrics().height()
             self.setSizes([max(self.height() - height, height), height])
 
+    def scroll_to_results(self) -> None:
+        self._sides[1].verticalScrollBar().setValue(0)
+
     def show_image_only(self, wanted: bool) -> None:
         self.image_only = wanted
         self._arrange()

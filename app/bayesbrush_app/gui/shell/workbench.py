@@ -208,6 +208,7 @@ class Workbench(QMainWindow):
 
     def _follow_questions(self) -> None:
         """The map of change is put away while its points are answered, since they are answered blind."""
+        self.panes.scroll_to_results()
         if self.checking.scope == "change" and self.change.found:
             self.panes.drawer.setCurrentWidget(self.change_panel)
             self.panes.show_drawer(not self.check.questions.asking)
