@@ -35,7 +35,8 @@ def launch(paths: list[Path]) -> int:
     except Exception as error:
         details, log = log_error(error, data_folder())
         advice = " Installing it again may help." if is_packaged() else ""
-        sentence = f"BayesBrush could not start ({error!r}).{advice} The details are in {log}."
+        cause = details.strip().splitlines()[-1][:200]  # a library's own account may fill a page
+        sentence = f"BayesBrush could not start ({cause}).{advice} The details are in {log}."
         _show_failure(sentence, details)
         raise BayesBrushError(sentence) from error
 
