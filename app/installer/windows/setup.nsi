@@ -6,6 +6,8 @@ SetCompressorDictSize 128 ; megabytes, enough to reach from one copy of GDAL or 
 RequestExecutionLevel user
 ManifestDPIAware true
 AllowSkipFiles off
+ShowInstDetails nevershow
+ShowUninstDetails nevershow
 
 !include LogicLib.nsh
 !include MUI2.nsh
@@ -95,6 +97,7 @@ Function Start
 FunctionEnd
 
 Section
+    SetDetailsPrint textonly ; listing thousands of files would take longer than writing them
     !insertmacro WaitUntilClosed "${PROGRAM}"
     !insertmacro WaitUntilClosed "${COMMAND}"
     ; Set aside whole, so that no file of another version is left among the new ones.
@@ -144,6 +147,7 @@ SectionEnd
 
 ; Only what was installed goes. Whatever else the user has put in the folder stays, and so does the folder.
 Section Uninstall
+    SetDetailsPrint textonly
     !insertmacro WaitUntilClosed "${PROGRAM}"
     !insertmacro WaitUntilClosed "${COMMAND}"
     !insertmacro ChangePath remove
