@@ -200,6 +200,19 @@ def test_a_deleted_object_leaves_the_areas_and_a_deleted_speck_takes_no_large_ob
     ) == (not left, bool(left))
 
 
+def test_an_object_that_is_deleted_in_3d_leaves_the_volumes(work):
+    truth = np.ones((5, 40, 60), int)
+    truth[1:4, 5:15, 5:15] = truth[2:, 20:30, 30:50] = 2
+    colours = np.uint8([PIXELS[np.equal(TRUTH, class_id)].mean(axis=0) for class_id in (1, 2)])
+    tifffile.imwrite("s.tif", colours[truth - 1], imagej=True, metadata={"axes": "ZYXS"})
+    work = changed(work.with_image(Path("s.tif"), plane={"Z": 0}), objects=ObjectSettings((2,), split=False))
+    deletion = ObjectEdit("delete", ((40, 25, 3),), deep=True)
+    run(work.of(edits.change_image(work.project, 2, object_edits=(deletion,))), "s.tif", stack=True)
+    (found,) = rows(Path("out/summary.csv"))
+    assert (found["Class 2_objects"], found["counted"]) == ("1", "whole image, less 1 deleted object")
+    assert [row["voxels"] for row in rows(Path("out/volumes.csv"))][:2] == ["11100", "300"]
+
+
 def test_an_outline_whose_corners_are_out_of_order_is_refused(work):
     ring = np.random.default_rng(0).uniform(0, 60, (300, 2)).tolist()
     Path("r.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [[*ring, ring[0]]]}))

@@ -1,6 +1,6 @@
 """All that is measured on the map of one image, or on the maps of a stack."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -29,6 +29,7 @@ from bayesbrush.project.document import Project
 from bayesbrush.project.indices import with_indices
 from bayesbrush.project.marks import Marks
 from bayesbrush.project.quantities import amount_in
+from bayesbrush.project.runs import Runs
 
 WHOLE_IMAGE = "whole image"
 NO_SPACING = 'No Z spacing is known, so there is no volume; give one as in --pixel-size "0.5 x 0.5 x 2 µm".'
@@ -46,7 +47,7 @@ class Survey:
     regions: MeasuredRegions
     segmentation: Segmentation | None = None
     objects: Objects | None = None
-    deleted: int = 0  # objects, whose pixels are left out of every count
+    deleted: frozenset[Hashable] = frozenset()  # objects, whose pixels are left out of every count
     touched_up: int = 0  # pixels
     ratios: tuple[Array, ...] = ()  # for each of the project's, (regions,) with NaN where there is none
 
@@ -136,25 +137,37 @@ class Survey:
         return np.asarray(sum(with_progress(parallel_map(of_cell, cells), len(cells))))
 
 
-def survey(project: Project, image: Image, marks: Marks, class_map: ClassMap, earlier: Survey | None = None) -> Survey:
-    """Areas and regions. What an `earlier` survey of the same map has found is used again where it still holds."""
+def survey(
+    project: Project,
+    image: Image,
+    marks: Marks,
+    class_map: ClassMap,
+    earlier: Survey | None = None,
+    deleted_in_depth: Mapping[Hashable, Runs] | None = None,
+) -> Survey:
+    """Areas and regions. What an `earlier` survey of the same map has found is used again where it still holds.
+
+    `deleted_in_depth` has this plane's pixels of each object that was deleted in 3D.
+    """
     earlier = earlier if earlier and earlier.class_map is class_map else None
     if earlier and earlier.project.sieve == project.sieve:
         exported = earlier.exported_map
     else:
         size = image.metadata.pixel_size
         exported = sieved(class_map, amount_in(project.sieve or 0, size, 2), size)
-    segmentation, edits, deleted = earlier.segmentation if earlier else None, marks.edits_on(image.plane), []
+    segmentation, edits = earlier.segmentation if earlier else None, marks.edits_on(image.plane)
+    deleted = dict(deleted_in_depth or {})
     if project.objects.class_ids and any(edit.kind == "delete" and not edit.deep for edit in edits):
         with part_of_progress(0, 0):
             segmentation = _segmented(project, image, class_map, segmentation)
-            deleted = Corrected(segmentation, edits).deleted_pixels()
-    ground = image.metadata.ground_areas
+            flat = Corrected(segmentation, edits).deleted_pixels()
+            deleted |= {(*image.plane.items(), number): runs for number, runs in flat.items()}
+    ground, gone = image.metadata.ground_areas, list(deleted.values())
     pieces = marks.pieces_on(image.plane)
-    regions = measure_regions(exported, project.classes, marks.regions, project.map_regions, ground, deleted, pieces)
+    regions = measure_regions(exported, project.classes, marks.regions, project.map_regions, ground, gone, pieces)
     ratios = tuple(region_ratios(project, ratio, image, exported, regions) for ratio in project.ratios)
     return Survey(
-        project, image, marks, class_map, exported, regions, segmentation, deleted=len(deleted), ratios=ratios
+        project, image, marks, class_map, exported, regions, segmentation, deleted=frozenset(deleted), ratios=ratios
     )
 
 
@@ -177,7 +190,8 @@ def pieces_left_out(surveys: Sequence[Survey]) -> str:
 
 def remark_on(surveys: Sequence[Survey]) -> str:
     """How their counts differ from a plain count of the model's map."""
-    excluded, deleted = sum(region.excluded for region in surveys[0].marks.regions), sum(one.deleted for one in surveys)
+    excluded = sum(region.excluded for region in surveys[0].marks.regions)
+    deleted = len({key for one in surveys for key in one.deleted})
     touched = sum(one.touched_up for one in surveys)
     parts = [
         f"less {counted(excluded, 'excluded region')}" if excluded else "",
@@ -263,8 +277,20 @@ def volumes_of(planes: Sequence[Survey]) -> list[Volume]:
                 flat = with_objects(members[0])
                 found.append(Volume(dict(moment), [flat], flat.objects))
             else:
-                found.append(Volume(dict(moment), members, _objects_through(members)))
+                found.append(_less_deleted(Volume(dict(moment), members, _objects_through(members))))
     return found
+
+
+def _less_deleted(volume: Volume) -> Volume:
+    """With the planes that held a deleted object counted again."""
+    planes = list(volume.planes)
+    for place, one in enumerate(planes):
+        if volume.objects is not None and (pixels := volume.objects.deleted_pixels(place)):
+            gone: dict[Hashable, Runs] = {(*volume.moment.items(), number): runs for number, runs in pixels.items()}
+            with part_of_progress(0, 0):
+                again = survey(one.project, one.image, one.marks, one.class_map, one, gone)
+            planes[place] = replace(again, touched_up=one.touched_up)
+    return volume._replace(planes=planes)
 
 
 def _objects_through(planes: list[Survey]) -> Objects | None:

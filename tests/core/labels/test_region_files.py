@@ -11,7 +11,7 @@ from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.data.image import ArrayImage, Metadata
 from bayesbrush.io.labels.region_files import read_regions, write_regions
 from bayesbrush.project.regions import Region
-from labelling import MAPPED, PLAIN, UTM, feature, geojson, ring
+from labelling import MAPPED, PLAIN, STACK, UTM, feature, geojson, ring
 
 REGIONS = [
     Region.between("Blätt/1", "rectangle", (3.25, 4), (20, 30.75)),
@@ -74,6 +74,15 @@ def test_doubtful_outlines_are_repaired_or_named(tmp_path):
 def test_regions_that_all_miss_the_image_are_refused_by_name(tmp_path):
     with pytest.raises(BayesBrushError, match=r"a\.geojson lies outside the image.*“far”"):
         read_regions(geojson(tmp_path, feature(ring(100, 100, 120, 120), name="far")), PLAIN)
+
+
+def test_regions_of_different_planes_are_refused_and_those_of_one_hold_for_all(tmp_path):
+    outlines = [feature(ring(2, 2, 9, 9)), feature(ring(12, 2, 19, 9))]
+    for outline, depth in zip(outlines, (1, 2), strict=True):
+        outline["geometry"]["plane"] = {"z": depth}
+    assert len(read_regions(geojson(tmp_path, outlines[1]), STACK).regions) == 1
+    with pytest.raises(BayesBrushError, match="belong to different planes"):
+        read_regions(geojson(tmp_path, *outlines), STACK)
 
 
 def test_every_region_gets_a_name_of_its_own(tmp_path):

@@ -47,6 +47,11 @@ def read_regions(path: Path, image: Image) -> FoundRegions:
                 regions.append(region)
                 if _overhangs(region, image):
                     cut.append(f"“{name}”")
+    if len({tuple(outline.plane.items()) for outline in file.outlines if outline.plane}) > 1:
+        raise BayesBrushError(
+            f"The outlines in {path.name} belong to different planes, and a region holds for every plane. If they are "
+            "all meant to, save them without their positions, as with Remove Positions in ImageJ's ROI Manager."
+        )
     # With none left to measure inside, the whole image would be measured in their place.
     if outside and all(region.excluded for region in regions) and not _only_exclusions(file.outlines):
         raise BayesBrushError(
@@ -58,8 +63,6 @@ def read_regions(path: Path, image: Image) -> FoundRegions:
     notes += left_out_note(path, outside, "outside the image, or too small to hold a pixel's centre")
     if cut:
         notes.append(f"In {path.name}, only the part on the image is measured of {listed(cut)}.")
-    if len({tuple(outline.plane.items()) for outline in file.outlines if outline.plane}) > 1:
-        notes.append(f"The outlines in {path.name} were drawn on several planes, but each holds for every plane.")
     return FoundRegions(tuple(regions), tuple(notes))
 
 

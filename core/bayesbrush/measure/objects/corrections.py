@@ -61,12 +61,13 @@ class Corrected:
             pairs = zip(found.measures, self._measure_made(), strict=True)
             self.measures = Measures(*(np.concatenate([old, new[1:]]) for old, new in pairs))
 
-    def deleted_pixels(self) -> list[PixelRuns]:
-        """Of each object that was deleted from a single plane."""
-        found = []
-        for window in (self._extents_of(index).cuboid(0) for index in self._deleted):
-            ids = self.ids.read(window)[0]
-            found.append(PixelRuns.of_mask((ids > 0) & (self.current[ids] == 0), window.box))
+    def deleted_pixels(self, plane: int = 0) -> dict[int, PixelRuns]:
+        """By id, of each deleted object that reaches one plane."""
+        found = {}
+        for index in self._deleted:
+            if plane in (window := self._extents_of(index).cuboid(0)).planes:
+                ids = self.ids.read(Cuboid(plane, plane + 1, window.box))[0]
+                found[index] = PixelRuns.of_mask((ids > 0) & (self.current[ids] == 0), window.box)
         return found
 
     def _still_meant(self, edit: ObjectEdit) -> Sequence[Position]:

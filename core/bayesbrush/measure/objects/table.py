@@ -22,6 +22,7 @@ from bayesbrush.measure.regions import PlacedRegions
 from bayesbrush.project.document import Project
 from bayesbrush.project.objects import ObjectEdit, ObjectSettings, Position, TypicalObject
 from bayesbrush.project.quantities import amount_in
+from bayesbrush.project.runs import Runs
 
 
 class Limit(NamedTuple):
@@ -121,6 +122,10 @@ class Objects:
         kinds = self.column("kind", None if region is None else self.numbers_in(region))
         counts = np.bincount(kinds, minlength=256)
         return {kind_id: int(counts[kind_id]) for kind_id in self.columns["kind"].names or () if kind_id}
+
+    def deleted_pixels(self, plane: int) -> dict[int, Runs]:
+        """Of each object that the user deleted from one plane, by a number of its own."""
+        return self._corrected.deleted_pixels(plane)
 
     def numbers_in(self, region: int) -> Array:
         return np.asarray(self.row_numbers[slice(*np.searchsorted(self.row_regions, [region, region + 1]))])
