@@ -16,14 +16,14 @@ HEAVY = {
     "bayesbrush.api",
 }
 PRELUDE = """
-import json, os, sys
+import json, os, signal, sys
 from pathlib import Path
 from bayesbrush_app import error_log
 error_log.data_folder = lambda: Path(sys.argv[1])
 
 def answer(value):
     print(json.dumps(value), flush=True)
-    os._exit(0)
+    os.kill(os.getpid(), signal.SIGTERM)  # under Wine, os._exit can hang while Qt is running
 
 def on_dialog(then):
     from PySide6.QtWidgets import QMessageBox
