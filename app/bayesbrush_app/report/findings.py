@@ -22,8 +22,9 @@ class Compared:
     def of(cls, study: Study | None) -> "Compared":
         """Each that was ever made of this study is made again from its present records."""
         found = cls([], [])
-        for question in study.questions if study else ():
-            assert study
+        if study is None:
+            return found
+        for question in study.questions:
             try:
                 found.comparisons.append(compare(study, question))
             except BayesBrushError as error:

@@ -76,13 +76,12 @@ def outdated_examples(mapper: Mapper, missing: Sequence[ProjectImage]) -> list[s
     names = [
         entry.name
         for entry in missing
-        if any(each.flat and each.flat.signature != mapper.objects_digest(entry) for each in entry.kind_labels)
+        if (saved := {label.flat.signature for label in entry.kind_labels if label.flat})
+        and saved != {mapper.objects_digest(entry)}
     ]
-    return (
-        [f"Missing or changed: {listed(names)}. Their labelled objects are as they were last measured."]
-        if names
-        else []
-    )
+    if not names:
+        return []
+    return [f"Missing or changed: {listed(names)}. Their labelled objects are as they were last measured."]
 
 
 def _key(entry: ProjectImage, label: KindLabel, deep: bool) -> Hashable:

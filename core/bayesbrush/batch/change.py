@@ -158,9 +158,8 @@ def change_palette(project: Project, transitions: list[Transition]) -> Array:
 
 
 def read_change(folder: Path) -> Change | None:
-    """None unless the folder holds a change, and no study."""
-    journal = ResultsFolder(folder).journal
-    return None if any(record.result for record in journal.records.values()) else journal.change
+    """None unless the folder holds a change."""
+    return ResultsFolder(folder).journal.change
 
 
 def draw_change_points(analysis: Analysis, folder: Path, change: Change, per_stratum: int) -> MapCheck:

@@ -79,10 +79,11 @@ def write_comparison(
         found = compare(Study.of(folder), question)
         with folder.writing("comparison") as staging:
             write_csv(staging / tables.COMPARISON, comparison_table(found))
-            for name in tables.FIGURES if draw else ():
-                assert draw
-                draw(found, staging / name)
-            folder.retire_files([] if draw else tables.FIGURES)
+            if draw:
+                for name in tables.FIGURES:
+                    draw(found, staging / name)
+            else:
+                folder.retire_files(tables.FIGURES)
         folder.journal.add(Record(question=found.question))
     found.notes.extend(folder.notes)
     return found
@@ -113,7 +114,7 @@ def _left_out(values: Sequence[_Value], measure: str, columns: Sequence[str]) ->
 
 
 def _with_several_parts(rows: Iterable[Row]) -> list[str]:
-    parts = Counter(row.file_name for row in rows for _ in range(max(len(row.counted.volumes), 1)))
+    parts = Counter(row.file_name for row in rows for _ in range(row.counted.moments))
     return [name for name, count in parts.items() if count > 1]
 
 

@@ -118,7 +118,7 @@ def _parts(project: Project, study: Study, table: str) -> Iterator[Iterable[Line
     """For each of the study's rows, its lines in a table."""
     if table == "summary":  # its columns depend on all the images, and it has a line for each time point
         lines = _lines(_rows(project, table, study.rows))
-        return (list(islice(lines, max(len(row.counted.volumes), 1))) for row in study.rows)
+        return (list(islice(lines, row.counted.moments)) for row in study.rows)
     return (_lines(_rows(project, table, [row])) if _applies(table, row) else () for row in study.rows)
 
 

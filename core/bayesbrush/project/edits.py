@@ -194,6 +194,14 @@ def ensure_image(project: Project, entry: ProjectImage) -> tuple[Project, int]:
     return replace(project, images=(*project.images, replace(entry, id=image_id))), image_id
 
 
+def joined(project: Project, entry: ProjectImage) -> tuple[Project, ProjectImage]:
+    """As `ensure_image`, with the project's own entry, which has the marks that were made so far."""
+    project, image_id = ensure_image(project, entry)
+    own = project.image(image_id)
+    assert own
+    return project, own
+
+
 def relink(project: Project, places: Mapping[str, Path]) -> Project:
     """`places` holds new paths by digest."""
     return replace(project, images=tuple(replace(e, path=places.get(e.digest, e.path)) for e in project.images))
@@ -218,9 +226,9 @@ def set_regions(project: Project, entry: ProjectImage, regions: Sequence[Region]
 
 def set_indices(project: Project, indices: Sequence[Index]) -> Project:
     """A ratio or a view of one that goes, goes with it."""
-    for index in indices if project.channels else ():
-        assert project.channels
-        index.require_channels(project.channels)
+    if project.channels:
+        for index in indices:
+            index.require_channels(project.channels)
     project = replace(project, objects=replace(project.objects, indices=tuple(indices)))
     known = {"", *project.value_names}
     ratios = tuple(each for each in project.ratios if {term.value for term in each.terms} <= known)
@@ -229,9 +237,8 @@ def set_indices(project: Project, indices: Sequence[Index]) -> Project:
 
 
 def edit_piece(project: Project, entry: ProjectImage, edit: PieceEdit) -> Project:
-    project, image_id = ensure_image(project, entry)
-    (own,) = (other for other in project.images if other.id == image_id)
-    return change_image(project, image_id, piece_edits=(*own.piece_edits, edit))
+    project, own = joined(project, entry)
+    return change_image(project, own.id, piece_edits=(*own.piece_edits, edit))
 
 
 def with_check(project: Project, check: MapCheck) -> Project:

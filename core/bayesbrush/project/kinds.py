@@ -109,8 +109,7 @@ def relabel(
     project: Project, entry: ProjectImage, new: Iterable[KindLabel], gone: Collection[tuple[float, float]] = ()
 ) -> Project:
     """An image's labels, less those at the points that are `gone`. A new one replaces any at its own point."""
-    project, image_id = edits.ensure_image(project, entry)
-    (own,) = (other for other in project.images if other.id == image_id)
+    project, own = edits.joined(project, entry)
     kept = (label for label in own.kind_labels if (label.x, label.y) not in gone)
     by_point = {(label.x, label.y): label for label in (*kept, *new)}
-    return edits.change_image(project, image_id, kind_labels=tuple(by_point.values()))
+    return edits.change_image(project, own.id, kind_labels=tuple(by_point.values()))

@@ -100,6 +100,11 @@ class Counted(msgspec.Struct, omit_defaults=True, kw_only=True):
         )
 
     @property
+    def moments(self) -> int:
+        """Its time points or positions, each of which has a line in the summary."""
+        return max(len(self.volumes), 1)
+
+    @property
     def has_regions(self) -> bool:
         return self.in_regions or any(plane.regions for plane in self.planes)
 

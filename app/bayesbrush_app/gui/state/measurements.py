@@ -88,9 +88,8 @@ class Measurements(QObject):
         project, entry, image = self._workspace.project, self._workspace.entry, self._workspace.image
         class_map, earlier, analysis = self._results.class_map, self.survey, self._workspace.analysis
         is_current = self._results.current
-        if (
-            key := (class_map, image, self._choices(), bool(project.objects.class_ids) and self._results.current)
-        ) == self._key:
+        key = class_map, image, self._choices(), bool(project.objects.class_ids) and is_current
+        if key == self._key:
             return
         self._key, self.problem = key, ""
         if class_map is None or entry is None or image is None or (earlier and earlier.class_map is not class_map):

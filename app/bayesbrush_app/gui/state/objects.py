@@ -221,6 +221,5 @@ class ObjectEditor(QObject):
 def _with_edit(project: Project, entry: ProjectImage, edit: ObjectEdit) -> Project:
     if not any(other.source == entry.source for other in project.images):  # it was removed meanwhile
         return project
-    project, image_id = edits.ensure_image(project, entry)
-    (own,) = (other for other in project.images if other.id == image_id)
-    return edits.change_image(project, image_id, object_edits=(*own.object_edits, edit))
+    project, own = edits.joined(project, entry)
+    return edits.change_image(project, own.id, object_edits=(*own.object_edits, edit))

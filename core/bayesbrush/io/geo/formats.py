@@ -5,7 +5,6 @@ from pathlib import Path
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.io.geo.sidecars import beside
 
-FORMAT_NAMES = {"JP2OpenJPEG": "JPEG 2000", "ENVI": "ENVI", "VRT": "VRT", "HFA": "Erdas Imagine"}
 _ENVI_SUFFIXES = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".bin", ".envi")
 GDAL_SUFFIXES = (".jp2", ".j2k", ".jpx", ".vrt", ".img", ".bil", ".bip", ".bsq")
 _PICTURES = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"\x89PNG", b"\xff\xd8\xff"

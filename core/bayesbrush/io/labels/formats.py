@@ -3,13 +3,9 @@
 import zipfile
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from bayesbrush._util.errors import BayesBrushError
 from bayesbrush.io.files import reading
-
-if TYPE_CHECKING:
-    pass
 
 SHAPEFILE_START = b"\0\0\x27\x0a"
 _SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")

@@ -144,8 +144,9 @@ def sort_objects(objects: Objects, project: Project, marks: Marks) -> Objects:
     except BayesBrushError as error:
         return objects.with_kinds(0 * kinds, posteriors, {0: ""}, [f"No kinds were given. {error}"])
     if examples.suffice and len(objects):
-        names = [name for name in features(objects, objects.numbers[:1]) if name in examples.names]
-        if len(names) < len(examples.names):
+        taught = examples.names
+        names = [name for name in features(objects, objects.numbers[:1]) if name in taught]
+        if len(names) < len(taught):
             notes.append(_FEWER_MEASURES)
         kinds[1:], posteriors[1:] = _by_least_risk(objects, project, examples, names)
     for kind_id, numbers in reversed(meeting.items()):  # so that the first kind that fits holds
